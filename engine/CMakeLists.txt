@@ -1,0 +1,31 @@
+find_package(fmt REQUIRED)
+find_package(GIF REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(PNG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(engine_packages REQUIRED IMPORTED_TARGET libisal re2 libutf8proc kissfft-float)
+find_library(FARMHASH farmhash REQUIRED)
+
+add_library(millrace_engine STATIC)
+target_include_directories(millrace_engine PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(millrace_engine
+  PUBLIC fmt::fmt millrace_proto Threads::Threads
+  PRIVATE GIF::GIF JPEG::JPEG nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB PkgConfig::engine_packages ${FARMHASH})
+
+# Each layer may use only those before it.
+foreach(layer core io function kernels runtime stages script pipeline analysis exchange)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  add_library(millrace_${layer} OBJECT ${sources})
+  target_include_directories(millrace_${layer} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(millrace_${layer} PRIVATE fmt::fmt millrace_proto PkgConfig::engine_packages)
+  target_sources(millrace_engine PRIVATE $<TARGET_OBJECTS:millrace_${layer}>)
+endforeach()
+
+# Integers wrap as they do in TensorFlow, and loops over tensors vectorize whatever their length.
+foreach(layer core kernels)
+  target_compile_options(millrace_${layer} PRIVATE -fwrapv -fno-math-errno
+    $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+endforeach()

@@ -1,0 +1,112 @@
+#include "engine/core/buffer.h"
+
+#include "engine/core/error.h"
+#include "engine/core/limits.h"
+#include "engine/core/text.h"
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <mutex>
+
+namespace millrace {
+
+namespace {
+
+constexpr std::int64_t smallestRecycled = std::int64_t{32} << 10;
+constexpr std::int64_t mostIdleBytes = std::int64_t{128} << 20;
+
+class Recycler {
+public:
+  void* take(std::int64_t capacity) {
+    const std::lock_guard lock(mutex_);
+    const auto found = idle_.find(capacity);
+    if (found == idle_.end() || found->second.empty()) {
+      return nullptr;
+    }
+    void* memory = found->second.back();
+    found->second.pop_back();
+    idleBytes_ -= capacity;
+    return memory;
+  }
+
+  bool give(void* memory, std::int64_t capacity) {
+    if (capacity > mostIdleBytes / 2) {
+      return false;
+    }
+    const std::lock_guard lock(mutex_);
+    if (idleBytes_ + capacity > mostIdleBytes) {
+      dropAll();
+    }
+    idle_[capacity].push_back(memory);
+    idleBytes_ += capacity;
+    return true;
+  }
+
+private:
+  // Sizes that an earlier pipeline left behind must not crowd out those in use now.
+  void dropAll() {
+    for (const auto& [capacity, blocks] : idle_) {
+      for (void* memory : blocks) {
+        ::operator delete(memory);
+      }
+    }
+    idle_.clear();
+    idleBytes_ = 0;
+  }
+
+  std::mutex mutex_;
+  std::map<std::int64_t, std::vector<void*>> idle_;
+  std::int64_t idleBytes_ = 0;
+};
+
+Recycler& recycler() {
+  static auto& instance = *new Recycler;
+  return instance;
+}
+
+/// Eight sizes per doubling, so that images of similar size share blocks.
+std::int64_t sizeClass(std::int64_t bytes) {
+  const auto step = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)) / 8);
+  return (bytes + step - 1) / step * step;
+}
+
+} // namespace
+
+Buffer Buffer::allocate(std::int64_t bytes) {
+  if (bytes < 0 || bytes > limits::tensorBytes) {
+    fail(ErrorCode::ResourceExhausted, "a tensor of {} is past the limit of {}",
+         formatBytes(static_cast<double>(bytes)), formatBytes(limits::tensorBytes));
+  }
+  const bool recycled = bytes >= smallestRecycled;
+  const std::int64_t capacity = recycled ? sizeClass(bytes) : bytes;
+  void* memory = recycled ? recycler().take(capacity) : nullptr;
+  auto* block = new (memory != nullptr ? memory : ::operator new(sizeof(Block) + capacity)) Block;
+  block->capacity = capacity;
+  return Buffer(block);
+}
+
+Buffer Buffer::holding(std::shared_ptr<const Variant> variant) {
+  Buffer buffer = allocate(0);
+  buffer.block_->variant = std::move(variant);
+  return buffer;
+}
+
+void Buffer::keep(const Buffer& other) {
+  // Neighbouring strings mostly come from the same few blocks; an occasional repeat is harmless.
+  constexpr std::ptrdiff_t recent = 16;
+  auto& kept = block_->kept;
+  const auto oldest = kept.rbegin() + std::min(recent, std::ssize(kept));
+  if (other && other != *this && std::find(kept.rbegin(), oldest, other) == oldest) {
+    kept.push_back(other);
+  }
+}
+
+void Buffer::release(Block* block) noexcept {
+  const std::int64_t capacity = block->capacity;
+  block->~Block();
+  if (capacity < smallestRecycled || !recycler().give(block, capacity)) {
+    ::operator delete(block);
+  }
+}
+
+} // namespace millrace

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+/// Bounds above any real use, so that damaged or hostile input is refused instead of exhausting the machine.
+namespace millrace::limits {
+
+constexpr int rank = 8;
+constexpr std::int64_t tensorBytes = std::int64_t{8} << 30;
+constexpr std::int64_t recordBytes = std::int64_t{2} << 30;
+constexpr std::int64_t imagePixels = std::int64_t{1} << 29;
+constexpr std::int64_t scriptBytes = std::int64_t{64} << 20;
+constexpr std::int64_t scriptSteps = 50'000'000;
+constexpr std::int64_t scriptItems = 20'000'000;
+constexpr int scriptNesting = 100;
+constexpr int callDepth = 100;
+constexpr int stages = 5000;
+constexpr int parallelism = 4096;
+constexpr int passesWithoutElements = 10'000;
+
+} // namespace millrace::limits

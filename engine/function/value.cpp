@@ -1,0 +1,279 @@
+#include "engine/function/value.h"
+
+#include "engine/core/text.h"
+#include "engine/function/operand.h"
+#include <cmath>
+
+namespace millrace {
+
+namespace {
+
+class NativeFunction final : public Object {
+public:
+  explicit NativeFunction(std::function<Value(const Arguments&)> body) : body_(std::move(body)) {}
+  std::string typeName() const override { return "function"; }
+  Value call(const Arguments& arguments) override { return body_(arguments); }
+
+private:
+  std::function<Value(const Arguments&)> body_;
+};
+
+/// Equal for keys that Python takes as equal.
+std::string hashKey(const Value& key) {
+  key.requireSupported();
+  if (const auto* text = key.as<Text>()) {
+    return (text->kind == Text::Kind::Bytes ? "b" : "s") + text->text;
+  }
+  const auto* symbol = key.as<Symbol>();
+  if (symbol != nullptr && symbol->isNumpy && symbol->shape.isScalar()) {
+    return hashKey(pythonValue(*symbol->constant, Text::Kind::Str));
+  }
+  if (symbol != nullptr || key.as<Dict>() != nullptr) {
+    invalid("a {} cannot be a dict key; for tensors use a tf.lookup table", key.typeName());
+  }
+  if (const auto* number = key.get<double>();
+      number != nullptr && std::abs(*number) < 1e18 && *number == std::floor(*number)) {
+    return std::to_string(static_cast<std::int64_t>(*number));
+  }
+  if (key.get<bool>() != nullptr) {
+    return std::to_string(key.toInteger());
+  }
+  return key.object() == nullptr || key.as<Sequence>() != nullptr
+             ? key.repr()
+             : fmt::format("@{}", static_cast<void*>(key.object()));
+}
+
+const Tensor* constantScalar(const Value& value) {
+  const auto* symbol = value.as<Symbol>();
+  return symbol != nullptr && symbol->constant && symbol->constant->size() == 1 ? &*symbol->constant : nullptr;
+}
+
+thread_local int valueNesting = 0;
+
+} // namespace
+
+NestingGuard::NestingGuard() {
+  if (valueNesting >= limits::scriptNesting) {
+    fail(ErrorCode::ResourceExhausted, "a value is nested more than {} deep, or contains itself",
+         limits::scriptNesting);
+  }
+  ++valueNesting;
+}
+
+NestingGuard::~NestingGuard() { --valueNesting; }
+
+Value::Value(std::string text) : Value(std::make_shared<Text>(std::move(text))) {}
+Value Value::list(std::vector<Value> items) {
+  return std::make_shared<Sequence>(Sequence::Kind::List, std::move(items));
+}
+Value Value::tuple(std::vector<Value> items) {
+  return std::make_shared<Sequence>(Sequence::Kind::Tuple, std::move(items));
+}
+Value Value::function(std::function<Value(const Arguments&)> body) {
+  return std::make_shared<NativeFunction>(std::move(body));
+}
+
+Value Value::record(std::string type, const std::vector<std::pair<std::string, Value>>& fields) {
+  auto record = std::make_shared<Sequence>(Sequence::Kind::Tuple, std::vector<Value>());
+  record->recordType = std::move(type);
+  for (const auto& [name, value] : fields) {
+    record->fields.push_back(name);
+    record->items.push_back(value);
+  }
+  return record;
+}
+
+bool Value::isRecord(std::string_view type) const {
+  const auto* sequence = as<Sequence>();
+  return sequence != nullptr && sequence->recordType == type;
+}
+
+void Value::requireSupported() const {
+  if (const auto* missing = as<Unsupported>()) {
+    throw missing->reason;
+  }
+}
+
+void Value::failOnType(std::string_view expected) const {
+  requireSupported();
+  const auto* symbol = as<Symbol>();
+  if (symbol != nullptr && !symbol->constant) {
+    invalid("expected {} that is known before the pipeline runs, but got a tensor ({} {})", expected, symbol->dtype,
+            symbol->shape);
+  }
+  invalid("expected {}, but got {}", expected,
+          object() == nullptr || as<Text>() != nullptr || symbol != nullptr ? repr() : "a " + typeName());
+}
+
+std::int64_t Value::toInteger() const {
+  if (const auto* number = get<std::int64_t>()) {
+    return *number;
+  }
+  if (const auto* flag = get<bool>()) {
+    return *flag ? 1 : 0;
+  }
+  if (const Tensor* tensor = constantScalar(*this);
+      tensor != nullptr && (isInteger(tensor->dtype()) || tensor->dtype() == DType::Bool)) {
+    return tensor->integer();
+  }
+  failOnType("an integer");
+}
+
+double Value::toNumber() const {
+  if (const auto* number = get<double>()) {
+    return *number;
+  }
+  if (isNumber()) {
+    return static_cast<double>(toInteger());
+  }
+  if (const Tensor* tensor = constantScalar(*this)) {
+    return tensor->number();
+  }
+  failOnType("a number");
+}
+
+std::string Value::toText() const {
+  if (const auto* text = as<Text>()) {
+    return text->text;
+  }
+  if (const Tensor* tensor = constantScalar(*this)) {
+    return std::string(tensor->text());
+  }
+  failOnType("a string");
+}
+
+const std::vector<Value>& Value::items() const {
+  const auto* sequence = as<Sequence>();
+  if (sequence == nullptr) {
+    failOnType("a list or tuple");
+  }
+  if (sequence->kind == Sequence::Kind::UnknownShape) {
+    invalid("the rank of this shape is unknown; state it with set_shape or tf.ensure_shape");
+  }
+  return sequence->items;
+}
+
+const Value& Value::field(std::string_view name) const {
+  const auto& values = items();
+  const auto& fields = as<Sequence>()->fields;
+  const auto found = std::find(fields.begin(), fields.end(), name);
+  if (found == fields.end()) {
+    invalid("a {} has no field {}", typeName(), name);
+  }
+  return values[found - fields.begin()];
+}
+
+std::string Value::typeName() const {
+  static constexpr std::array<const char*, 5> names = {"NoneType", "bool", "int", "float", "DType"};
+  return object() != nullptr ? object()->typeName() : names.at(content_.index());
+}
+
+std::string Value::repr() const {
+  if (const auto* flag = get<bool>()) {
+    return *flag ? "True" : "False";
+  }
+  if (const auto* number = get<std::int64_t>()) {
+    return std::to_string(*number);
+  }
+  if (const auto* number = get<double>()) {
+    return pythonFloat(*number);
+  }
+  if (const auto* dtype = get<DType>()) {
+    return fmt::format("tf.{}", *dtype);
+  }
+  const NestingGuard guard;
+  return isNone() ? "None" : object()->repr();
+}
+
+Value Value::call(const Arguments& arguments) const {
+  if (object() == nullptr || as<Unsupported>() != nullptr) {
+    failOnType("a function");
+  }
+  const Value keptAlive = *this;
+  return keptAlive.object()->call(arguments);
+}
+
+void Object::setAttribute(const std::string& name, const Value& /*value*/) {
+  invalid("cannot set attribute {} of a {}", name, typeName());
+}
+Value Object::call(const Arguments& /*arguments*/) { invalid("a {} cannot be called", typeName()); }
+
+std::string Text::repr() const {
+  std::string quoted = pythonQuoted(text, kind == Kind::Bytes);
+  if (text.find_first_of("'\"") == std::string::npos) {
+    std::replace(quoted.begin(), quoted.end(), '"', '\'');
+  }
+  return kind == Kind::Path ? "PosixPath(" + quoted + ")" : quoted;
+}
+
+std::string Sequence::typeName() const {
+  static constexpr std::array<const char*, 5> names = {"list", "tuple", "set", "TensorShape", "TensorShape"};
+  return recordType.empty() ? names.at(static_cast<std::size_t>(kind)) : recordType;
+}
+
+std::string Sequence::repr() const {
+  if (kind == Kind::UnknownShape) {
+    return "<unknown>";
+  }
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    parts.push_back((fields.empty() ? "" : fields[i] + "=") + items[i].repr());
+  }
+  if (kind == Kind::List || kind == Kind::Set) {
+    return kind == Kind::List ? "[" + joined(parts) + "]" : "{" + joined(parts) + "}";
+  }
+  return recordType + "(" + joined(parts) + (parts.size() == 1 && fields.empty() ? ",)" : ")");
+}
+
+std::optional<Value> Sequence::attribute(std::string_view name) {
+  const auto found = std::find(fields.begin(), fields.end(), name);
+  return found == fields.end() ? std::nullopt : std::optional(items[found - fields.begin()]);
+}
+
+std::string Dict::repr() const {
+  std::vector<std::string> parts;
+  parts.reserve(items_.size());
+  for (const auto& [key, value] : items_) {
+    parts.push_back(key.repr() + ": " + value.repr());
+  }
+  return "{" + joined(parts) + "}";
+}
+
+const Value* Dict::find(const Value& key) const {
+  const auto found = positions_.find(hashKey(key));
+  return found == positions_.end() ? nullptr : &items_[found->second].second;
+}
+
+const Value& Dict::at(const Value& key) const {
+  if (const Value* value = find(key)) {
+    return *value;
+  }
+  std::vector<std::string> keys;
+  keys.reserve(items_.size());
+  for (const Item& item : items_) {
+    keys.push_back(item.first.repr());
+  }
+  const std::string nearest = suggestion(key.repr(), keys);
+  keys.resize(std::min<std::size_t>(keys.size(), 50));
+  invalid("there is no key {} among {}{}", key.repr(), keys.empty() ? "none" : joined(keys), nearest);
+}
+
+void Dict::set(const Value& key, Value value) {
+  const auto [position, isNew] = positions_.emplace(hashKey(key), items_.size());
+  if (isNew) {
+    items_.emplace_back(key, std::move(value));
+  } else {
+    items_[position->second].second = std::move(value);
+  }
+}
+
+void Dict::erase(const Value& key) {
+  at(key);
+  const std::size_t erased = positions_.extract(hashKey(key)).mapped();
+  items_.erase(items_.begin() + static_cast<std::ptrdiff_t>(erased));
+  for (auto& [hash, position] : positions_) {
+    position -= position > erased ? 1 : 0;
+  }
+}
+
+} // namespace millrace

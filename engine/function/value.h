@@ -1,0 +1,167 @@
+#pragma once
+
+#include "engine/core/dtype.h"
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+namespace millrace {
+
+class Object;
+struct Arguments;
+
+/// A Python value while a script is traced. Tensors and datasets are kinds of Object.
+class Value {
+public:
+  Value() = default;
+  Value(bool flag) : content_(flag) {}
+  Value(int number) : content_(std::int64_t{number}) {}
+  Value(std::int64_t number) : content_(number) {}
+  Value(double number) : content_(number) {}
+  Value(DType dtype) : content_(dtype) {}
+  Value(std::string text);
+  Value(const char* text) : Value(std::string(text)) {}
+  template <class T> Value(std::shared_ptr<T> object) : content_(std::shared_ptr<Object>(std::move(object))) {}
+
+  static Value list(std::vector<Value> items);
+  static Value tuple(std::vector<Value> items);
+  /// A named tuple, which is also what TensorFlow's feature descriptions are.
+  static Value record(std::string type, const std::vector<std::pair<std::string, Value>>& fields);
+  static Value function(std::function<Value(const Arguments&)> body);
+
+  bool isNone() const { return content_.index() == 0; }
+  /// For bool, int64_t, double and DType.
+  template <class T> const T* get() const { return std::get_if<T>(&content_); }
+  Object* object() const {
+    const auto* held = get<std::shared_ptr<Object>>();
+    return held != nullptr ? held->get() : nullptr;
+  }
+  template <class T> T* as() const { return dynamic_cast<T*>(object()); }
+  template <class T> std::shared_ptr<T> share() const {
+    return as<T>() != nullptr ? std::static_pointer_cast<T>(*get<std::shared_ptr<Object>>()) : nullptr;
+  }
+  bool isNumber() const { return get<bool>() != nullptr || get<std::int64_t>() != nullptr || get<double>() != nullptr; }
+  /// Python's `is`.
+  bool isSameAs(const Value& other) const { return content_ == other.content_; }
+  bool isRecord(std::string_view type) const;
+
+  /// These accept constant tensors too, and fail naming the type that they found.
+  std::int64_t toInteger() const;
+  double toNumber() const;
+  std::string toText() const;
+  /// The items of a list or tuple.
+  const std::vector<Value>& items() const;
+  const Value& field(std::string_view name) const;
+
+  std::string typeName() const;
+  std::string repr() const;
+  Value call(const Arguments& arguments) const;
+  /// Fails with the reason if this stands for something that could not be evaluated.
+  void requireSupported() const;
+  [[noreturn]] void failOnType(std::string_view expected) const;
+
+private:
+  std::variant<std::monostate, bool, std::int64_t, double, DType, std::shared_ptr<Object>> content_;
+};
+
+struct Arguments {
+  std::vector<Value> positional;
+  std::vector<std::pair<std::string, Value>> named;
+};
+
+/// The call that made an object, so that import can write it out again.
+struct Recipe {
+  Value callee;
+  Arguments arguments;
+};
+
+class Object {
+public:
+  virtual ~Object() = default;
+  /// Also the prefix under which the registry holds this type's methods.
+  virtual std::string typeName() const = 0;
+  virtual std::string repr() const { return "<" + typeName() + ">"; }
+  virtual std::optional<Value> attribute(std::string_view /*name*/) { return std::nullopt; }
+  virtual void setAttribute(const std::string& name, const Value& value);
+  virtual Value call(const Arguments& arguments);
+
+  std::shared_ptr<const Recipe> recipe;
+};
+
+/// A range of bytes in a source text.
+struct SourceSpan {
+  const std::string* file = nullptr;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  auto operator<=>(const SourceSpan&) const = default;
+};
+
+struct Text final : Object {
+  enum class Kind : std::uint8_t { Str, Bytes, Path };
+
+  explicit Text(std::string content, Kind textKind = Kind::Str, SourceSpan start = {})
+      : text(std::move(content)), kind(textKind), literal(start) {}
+  std::string typeName() const override { return kind == Kind::Str ? "str" : kind == Kind::Bytes ? "bytes" : "Path"; }
+  std::string repr() const override;
+
+  std::string text;
+  Kind kind;
+  /// The literal that the text starts with. If the text is used as a relative path, export re-bases that literal.
+  SourceSpan literal;
+};
+
+struct Sequence final : Object {
+  enum class Kind : std::uint8_t { List, Tuple, Set, Shape, UnknownShape };
+
+  Sequence(Kind sequenceKind, std::vector<Value> values) : kind(sequenceKind), items(std::move(values)) {}
+  std::string typeName() const override;
+  std::string repr() const override;
+  std::optional<Value> attribute(std::string_view name) override;
+
+  Kind kind;
+  std::vector<Value> items;
+  std::string recordType;
+  std::vector<std::string> fields;
+};
+
+class Dict final : public Object {
+public:
+  using Item = std::pair<Value, Value>;
+
+  std::string typeName() const override { return "dict"; }
+  std::string repr() const override;
+  const std::vector<Item>& items() const { return items_; }
+  const Value* find(const Value& key) const;
+  /// Fails listing the keys that there are.
+  const Value& at(const Value& key) const;
+  void set(const Value& key, Value value);
+  void erase(const Value& key);
+
+private:
+  std::vector<Item> items_;
+  std::unordered_map<std::string, std::size_t> positions_;
+};
+
+/// Stands for something that could not be evaluated, such as a Keras layer. It is an error only if the pipeline needs
+/// it.
+struct Unsupported final : Object {
+  explicit Unsupported(Error why) : reason(std::move(why)) {}
+  std::string typeName() const override { return "unsupported"; }
+
+  Error reason;
+};
+
+/// Guards a recursion over values, which a script can make cyclic or arbitrarily deep.
+class NestingGuard {
+public:
+  NestingGuard();
+  NestingGuard(const NestingGuard&) = delete;
+  NestingGuard& operator=(const NestingGuard&) = delete;
+  ~NestingGuard();
+};
+
+} // namespace millrace

@@ -1,0 +1,173 @@
+#include "engine/io/input_stream.h"
+
+#include <fcntl.h>
+#include <isa-l/igzip_lib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace millrace {
+
+namespace {
+
+class FileStream final : public InputStream {
+public:
+  FileStream(const std::filesystem::path& location, std::string_view path)
+      : path_(path), descriptor_(::open(location.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (descriptor_ < 0) {
+      failFromErrno("open", path);
+    }
+    struct stat status{};
+    ::fstat(descriptor_, &status);
+    size_ = status.st_size;
+    if (!S_ISREG(status.st_mode)) {
+      ::close(descriptor_);
+      fail(ErrorCode::FailedPrecondition, "{} is {}", path,
+           S_ISDIR(status.st_mode) ? "a folder, not a file; list the files in it with a pattern that ends in /*"
+                                   : "not a regular file");
+    }
+  }
+  FileStream(const FileStream&) = delete;
+  FileStream& operator=(const FileStream&) = delete;
+  ~FileStream() override { ::close(descriptor_); }
+
+  std::int64_t read(char* into, std::int64_t size) override {
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor_, into, size));
+    if (count < 0) {
+      failFromErrno("read", path_);
+    }
+    return count;
+  }
+  std::int64_t size() const { return size_; }
+
+private:
+  std::string path_;
+  int descriptor_;
+  std::int64_t size_ = 0;
+};
+
+class InflatingStream final : public InputStream {
+public:
+  InflatingStream(std::unique_ptr<InputStream> source, Compression compression, std::string_view path)
+      : source_(std::move(source)), compression_(compression), path_(path) {
+    isal_inflate_init(&state_);
+  }
+
+  std::int64_t read(char* into, std::int64_t size) override {
+    size = std::min<std::int64_t>(size, 1 << 30);
+    state_.next_out = reinterpret_cast<std::uint8_t*>(into);
+    state_.avail_out = static_cast<std::uint32_t>(size);
+    while (state_.avail_out == size && problem_.empty() && advance()) {
+    }
+    const std::int64_t count = size - state_.avail_out;
+    if (count == 0 && !problem_.empty()) {
+      fail(ErrorCode::DataLoss, "{} {}", path_, problem_);
+    }
+    return count;
+  }
+
+private:
+  bool advance() {
+    const std::uint32_t room = state_.avail_out;
+    if (state_.avail_in == 0) {
+      state_.next_in = reinterpret_cast<std::uint8_t*>(input_.data());
+      state_.avail_in = static_cast<std::uint32_t>(source_->read(input_.data(), input_.capacity()));
+    }
+    const bool starved = state_.avail_in == 0;
+    if (!insideMember_ && (starved || !startMember())) {
+      return false;
+    }
+    if (isal_inflate(&state_) != ISAL_DECOMP_OK) {
+      problem_ = fmt::format("holds damaged {} data, or data after the end of the compressed stream",
+                             compressionName(compression_));
+    } else if (state_.block_state == ISAL_BLOCK_FINISH) {
+      insideMember_ = false;
+    } else if (starved && state_.avail_out == room) {
+      problem_ = "ends in the middle of its compressed stream: it is truncated, or its writer was never closed";
+    }
+    return true;
+  }
+
+  bool startMember() {
+    const Compression found = sniffCompression({reinterpret_cast<const char*>(state_.next_in), state_.avail_in});
+    if (std::exchange(atStart_, false) && found != compression_) {
+      problem_ = fmt::format(R"(is not {}-compressed; set compression_type="{}")", compressionName(compression_),
+                             compressionName(found));
+      return false;
+    }
+    isal_inflate_reset(&state_);
+    state_.crc_flag = compression_ == Compression::Gzip ? ISAL_GZIP : ISAL_ZLIB;
+    insideMember_ = true;
+    return true;
+  }
+
+  std::unique_ptr<InputStream> source_;
+  Compression compression_;
+  std::string path_;
+  Buffer input_ = Buffer::allocate(1 << 17);
+  inflate_state state_{};
+  bool atStart_ = true;
+  bool insideMember_ = false;
+  std::string problem_;
+};
+
+} // namespace
+
+std::string_view compressionName(Compression compression) {
+  return compression == Compression::Gzip ? "GZIP" : compression == Compression::Zlib ? "ZLIB" : "";
+}
+
+Compression compressionFromName(std::string_view name) {
+  for (const Compression compression : {Compression::None, Compression::Zlib, Compression::Gzip}) {
+    if (name == compressionName(compression)) {
+      return compression;
+    }
+  }
+  invalid(R"(compression_type must be "", "GZIP" or "ZLIB", not "{}")", name);
+}
+
+Compression sniffCompression(std::string_view start) {
+  if (start.starts_with("\x1f\x8b")) {
+    return Compression::Gzip;
+  }
+  if (start.size() < 2) {
+    return Compression::None;
+  }
+  const unsigned method = static_cast<unsigned char>(start[0]);
+  const unsigned flags = static_cast<unsigned char>(start[1]);
+  return (method & 0x8fU) == 8 && (method * 256 + flags) % 31 == 0 && (flags & 0x20U) == 0 ? Compression::Zlib
+                                                                                           : Compression::None;
+}
+
+std::unique_ptr<InputStream> openFile(const Environment& environment, std::string_view path) {
+  return std::make_unique<FileStream>(environment.resolve(path), path);
+}
+
+std::int64_t fileSize(const Environment& environment, std::string_view path) {
+  return FileStream(environment.resolve(path), path).size();
+}
+
+Tensor readWholeFile(const Environment& environment, std::string_view path) {
+  FileStream file(environment.resolve(path), path);
+  const Buffer bytes = Buffer::allocate(file.size());
+  std::int64_t filled = 0;
+  while (const std::int64_t count = file.read(bytes.data() + filled, file.size() - filled)) {
+    filled += count;
+  }
+  Tensor contents;
+  contents.setString({bytes.data(), static_cast<std::size_t>(filled)}, bytes);
+  return contents;
+}
+
+std::string readTextFile(const std::filesystem::path& path) {
+  return std::string(readWholeFile(Environment(), path.string()).text());
+}
+
+std::unique_ptr<InputStream> decompressing(std::unique_ptr<InputStream> source, Compression compression,
+                                           std::string_view path) {
+  if (compression == Compression::None) {
+    return source;
+  }
+  return std::make_unique<InflatingStream>(std::move(source), compression, path);
+}
+
+} // namespace millrace

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "engine/pipeline/document.h"
+#include "engine/runtime/dataset.h"
+
+namespace millrace {
+
+/// One of the user's stages, after checking.
+struct PlannedStage {
+  std::string id;
+  std::string name;
+  std::string op;
+  /// Gives its spec and cardinality, and can be run for a preview. Null if it, or a stage before it, has a problem.
+  DatasetPtr dataset;
+  /// Why `dataset` is null. The error's stageId says which stage is at fault.
+  std::optional<Error> problem;
+};
+
+/// A checked pipeline, ready to run. Immutable, and safe to share between threads.
+struct Plan {
+  const PlannedStage* findStage(std::string_view id) const;
+  /// Fails with the problem that keeps the pipeline from running.
+  const DatasetPtr& requireOutput() const;
+
+  std::vector<PlannedStage> stages;
+  /// Every distinct problem: in the definitions, then in the stages where they arise, then a missing output.
+  std::vector<Error> problems;
+  /// Null if `outputProblem` is set.
+  DatasetPtr output;
+  std::optional<Error> outputProblem;
+  proto::Options options;
+  proto::RunOptions runOptions;
+  std::shared_ptr<const SiteTable> sites;
+  /// The string literals that stand for relative paths.
+  std::set<SourceSpan> pathLiterals;
+};
+
+/// The file name in the positions of errors in a document's definitions.
+constexpr std::string_view definitionsSourceName = "definitions";
+/// The same for a stage's argument: "decode.map_func".
+std::string sourceNameOf(const proto::Stage& stage, std::string_view argument);
+
+/// Checks every stage, wired to the output or not. Problems go into the plan; only Cancelled is thrown.
+/// It may list and read files, so call it off the GUI thread.
+Plan planDocument(const Document& document, Environment& environment, const std::stop_token& stop = {});
+
+struct Script {
+  std::string text;
+  std::string fileName;
+  /// Which variable holds the pipeline; if empty, `ds`, else the dataset assigned last.
+  std::string variable;
+};
+
+/// Fails if the script itself does; a problem in a stage goes into the plan.
+Plan planScript(const Script& script, Environment& environment, const std::stop_token& stop = {});
+
+} // namespace millrace

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "engine/pipeline/plan.h"
+#include "engine/runtime/iterator.h"
+
+namespace millrace {
+
+/// Which part of the data one worker of a distributed job reads.
+struct WorkerShard {
+  std::int64_t workers = 1;
+  std::int64_t index = 0;
+};
+
+struct RunRequest {
+  /// The stage whose elements to give; the plan's output if empty.
+  std::string stageId;
+  std::optional<WorkerShard> shard;
+  /// Ends the run: `next` then throws Cancelled, promptly, whatever the stages are doing.
+  std::stop_token stop;
+  const Clock* clock = &Clock::system();
+};
+
+/// The dataset that a run reads: the requested stage after auto-sharding and rewrites.
+DatasetPtr datasetToRun(const Plan& plan, const RunRequest& request, Environment& environment);
+
+/// One pass over a plan, with its own threads, caches and shuffle orders. Destroying it stops all its work.
+class Run {
+public:
+  /// The plan need not outlive the run, but the environment must.
+  Run(const Plan& plan, Environment& environment, const RunRequest& request = {});
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run();
+
+  /// False at the end. After an error, the next call goes on with the next element.
+  bool next(Element& out) { return root_ && root_->next(out); }
+  /// Stops all work and makes the counters final. `next` then gives no more.
+  void close();
+  const Dataset& dataset() const { return *dataset_; }
+  /// Its counters may be read from any thread.
+  const RunContext& context() const { return context_; }
+
+  /// The position, with buffered and in-flight elements. Call between calls of `next`.
+  std::string saveState();
+  /// Continues from a state saved by a run of the same plan. Call before `next`.
+  void restoreState(std::string_view state);
+
+private:
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> onRequestStop_;
+  DatasetPtr dataset_;
+  RunContext context_;
+  IteratorPtr root_;
+};
+
+} // namespace millrace

@@ -1,0 +1,176 @@
+#include "engine/runtime/meter.h"
+
+#include <cmath>
+#include <ctime>
+
+namespace millrace {
+
+namespace {
+
+/// One call is timed for each stretch of this length that a stage is seen to take.
+constexpr std::int64_t timePerTimedCall = 10'000;
+constexpr std::int64_t sampleInterval = 64;
+constexpr std::int64_t callsAlwaysTimed = 256;
+/// A call this slow is worth the microsecond that it costs to ask whether the thread had a CPU throughout.
+constexpr std::int64_t slowCall = 100'000;
+
+template <clockid_t Which> std::int64_t readClock() {
+  timespec now{};
+  clock_gettime(Which, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+/// What has been charged on this thread, so that the calls around a measurement can leave it out.
+struct ThreadLedger {
+  void restart(const Clock& clock, std::int64_t now) {
+    wall = now;
+    cpu = clock.threadCpu();
+    offCpu = 0;
+  }
+  void settle(const Clock& clock, std::int64_t now) {
+    const std::int64_t cpuNow = clock.threadCpu();
+    offCpu += (now - std::exchange(wall, now)) - (cpuNow - std::exchange(cpu, cpuNow));
+  }
+  /// How much of the last `span` the thread spent off the CPU for no known reason.
+  std::int64_t takeOffCpu(const Clock& clock, std::int64_t now, std::int64_t span) {
+    if (span < slowCall) {
+      return 0;
+    }
+    settle(clock, now);
+    return std::clamp<std::int64_t>(std::exchange(offCpu, 0), 0, span);
+  }
+  /// Outside any measurement the thread may have slept, which is no stage's doing.
+  std::int64_t begin(const Clock& clock) {
+    std::int64_t now = clock.wall();
+    if (depth++ == 0 && (lastClock != &clock || now - lastEnd > slowCall / 2)) {
+      lastClock = &clock;
+      restart(clock, now);
+      now = clock.wall();
+    }
+    return now;
+  }
+  std::int64_t end(const Clock& clock) {
+    --depth;
+    return lastEnd = clock.wall();
+  }
+
+  std::int64_t charged = 0;
+  std::int64_t wall = 0;
+  std::int64_t cpu = 0;
+  std::int64_t offCpu = 0;
+  std::int64_t lastEnd = 0;
+  const Clock* lastClock = nullptr;
+  int depth = 0;
+};
+
+thread_local ThreadLedger ledger;
+
+} // namespace
+
+const Clock& Clock::system() {
+  static const Clock clock = [] {
+    Clock measured{readClock<CLOCK_MONOTONIC>, readClock<CLOCK_THREAD_CPUTIME_ID>};
+    std::array<std::int64_t, 101> gaps{};
+    for (std::int64_t& gap : gaps) {
+      const std::int64_t before = measured.wall();
+      gap = measured.wall() - before;
+    }
+    std::sort(gaps.begin(), gaps.end());
+    measured.readingCost = gaps[gaps.size() / 2];
+    return measured;
+  }();
+  return clock;
+}
+
+Meter::TimedCall::TimedCall(Meter& meter)
+    : meter_(meter), chargedBefore_(ledger.charged), inputsBefore_(meter.inputEstimate_),
+      readingBefore_(meter.readingTime_), start_(ledger.begin(meter.clock_)) {}
+
+Meter::TimedCall::~TimedCall() {
+  const Clock& clock = meter_.clock_;
+  Counters& counters = meter_.counters_;
+  const std::int64_t end = ledger.end(clock);
+  const std::int64_t span =
+      std::max<std::int64_t>(end - start_ - (ledger.charged - chargedBefore_) - clock.readingCost, 0);
+  const std::int64_t offCpu = ledger.takeOffCpu(clock, end, span);
+  const std::int64_t busy = span - offCpu;
+
+  // Scaling up one rare slow call, or a preemption, would swamp the estimate.
+  const bool isExact = meter_.weight_ == 1 || span > 2 * timePerTimedCall;
+  if (isExact) {
+    Counters::add(counters.exactTime, busy);
+    Counters::add(counters.cpuWait, offCpu);
+    ledger.charged += span + 2 * clock.readingCost;
+  } else {
+    Counters::add(counters.sampledTime, busy * meter_.weight_);
+    meter_.typicalCall_ += (busy - meter_.typicalCall_) / 4;
+    if (meter_.caller_ != nullptr) {
+      meter_.caller_->inputEstimate_ += busy;
+    }
+  }
+  if (result != nullptr) {
+    Counters::add(counters.bytes, result->byteSize() * meter_.weight_);
+    if (meter_.recordsLatency_) {
+      counters.addLatency(busy + (meter_.readingTime_ - readingBefore_) - (meter_.inputEstimate_ - inputsBefore_),
+                          meter_.weight_);
+    }
+  }
+  meter_.publishCount();
+  meter_.planNextSample(end - start_);
+}
+
+void Meter::planNextSample(std::int64_t lastCall) {
+  credit_ = std::min(credit_ + lastCall, 1000 * timePerTimedCall);
+  if (counters_.timedCalls.fetch_add(1, std::memory_order_relaxed) < callsAlwaysTimed || credit_ >= timePerTimedCall) {
+    credit_ = std::max<std::int64_t>(credit_ - timePerTimedCall, 0);
+    countdown_ = weight_ = 1;
+    return;
+  }
+  credit_ = 0;
+  random_ = random_ * 6364136223846793005U + 1442695040888963407U;
+  const double uniform = (static_cast<double>(random_ >> 11U) + 1) * 0x1p-53;
+  countdown_ = 1 + static_cast<std::int64_t>(std::log(uniform) / std::log1p(-1.0 / sampleInterval));
+  weight_ = sampleInterval;
+}
+
+Meter::Reading::Reading(Meter& meter) : meter_(meter), start_(ledger.begin(meter.clock_)) {}
+
+Meter::Reading::~Reading() {
+  const std::int64_t end = ledger.end(meter_.clock_);
+  const std::int64_t span = end - start_;
+  const std::int64_t offCpu = ledger.takeOffCpu(meter_.clock_, end, span);
+  Counters::add(meter_.counters_.exactTime, span - offCpu);
+  Counters::add(meter_.counters_.storageWait, offCpu);
+  meter_.readingTime_ += span;
+  ledger.charged += span;
+}
+
+TimedWait::TimedWait(const Clock& clock, Counters::Total& total) : clock_(clock), total_(total), start_(clock.wall()) {
+  if (ledger.depth > 0) {
+    ledger.settle(clock, start_);
+  }
+}
+
+TimedWait::~TimedWait() {
+  const std::int64_t offCpu = ledger.depth > 0 ? ledger.offCpu : 0;
+  const std::int64_t end = clock_.wall();
+  ledger.restart(clock_, end);
+  ledger.offCpu = offCpu;
+  ledger.charged += end - start_;
+  Counters::add(total_, end - start_);
+}
+
+std::int64_t timeWorkerTask(const Clock& clock, Counters& counters, std::int64_t elementCount,
+                            const std::function<void()>& task) {
+  const std::int64_t start = ledger.begin(clock);
+  task();
+  const std::int64_t end = ledger.end(clock);
+  const std::int64_t offCpu = ledger.takeOffCpu(clock, end, end - start);
+  const std::int64_t busy = end - start - offCpu;
+  Counters::add(counters.workerTime, busy);
+  Counters::add(counters.cpuWait, offCpu);
+  counters.addLatency(busy / elementCount, elementCount);
+  return busy;
+}
+
+} // namespace millrace

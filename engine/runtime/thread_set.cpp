@@ -1,0 +1,60 @@
+#include "engine/runtime/thread_set.h"
+
+#include "engine/core/error.h"
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+namespace millrace {
+
+ThreadSet::~ThreadSet() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  wake_.notify_all();
+  for (std::thread& thread : threads_) {
+    thread.join();
+  }
+}
+
+void ThreadSet::submit(std::function<void()> task) {
+  const std::lock_guard lock(mutex_);
+  if (tasks_.size() >= idle_ && threads_.size() < mostThreads_) {
+    try {
+      threads_.emplace_back([this] { serve(); });
+    } catch (const std::system_error& problem) {
+      fail(ErrorCode::ResourceExhausted, "cannot start thread {}: {}; lower the parallelism", threads_.size() + 1,
+           problem.what());
+    }
+  }
+  tasks_.push_back(std::move(task));
+  wake_.notify_one();
+}
+
+void ThreadSet::serve() {
+  pthread_setname_np(pthread_self(), threadName_);
+  std::unique_lock lock(mutex_);
+  while (true) {
+    ++idle_;
+    wake_.wait(lock, [this] { return closing_ || !tasks_.empty(); });
+    --idle_;
+    if (tasks_.empty()) {
+      return;
+    }
+    std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    std::exchange(task, nullptr)();
+    lock.lock();
+  }
+}
+
+int availableCores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+std::int64_t availableMemory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+} // namespace millrace

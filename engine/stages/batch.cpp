@@ -1,0 +1,101 @@
+#include "engine/runtime/pump.h"
+#include "engine/stages/batch_builder.h"
+#include "engine/stages/rows.h"
+#include "engine/stages/stages.h"
+
+namespace millrace {
+
+namespace {
+
+/// Collects a batch's tensors without copying them, for a worker to join.
+class GatheringIterator final : public BatchIterator {
+public:
+  using BatchIterator::BatchIterator;
+
+private:
+  void startBatch() override {
+    tensors_.clear();
+    origins_.clear();
+  }
+  void addRow(Element& row) override {
+    std::move(row.components.begin(), row.components.end(), std::back_inserter(tensors_));
+    origins_.push_back(row.origin);
+  }
+  void finishBatch(Element& out) override {
+    out = {.components = std::exchange(tensors_, {}),
+           .rowOrigins = std::make_shared<const std::vector<Origin>>(origins_)};
+  }
+
+  std::vector<Tensor> tensors_;
+  std::vector<Origin> origins_;
+};
+
+PumpSettings parallelBatchSettings(const IteratorContext& context) {
+  const auto join = [&spec = context.dataset->spec()](Element& element, std::int64_t /*index*/) {
+    BatchBuilder builder(spec);
+    builder.start(std::ssize(*element.rowOrigins));
+    for (std::size_t row = 0; row < element.rowOrigins->size(); ++row) {
+      builder.add(std::span(element.components).subspan(row * spec.leaves.size()), (*element.rowOrigins)[row]);
+    }
+    builder.finish(element);
+  };
+  return {.makeTransform = [join] { return join; },
+          .parallelism = context.dataset->integer("num_parallel_calls"),
+          .ordered = keepsOrder(context),
+          .makeInput = iterateWith<GatheringIterator>};
+}
+
+IteratorPtr iterateBatch(const IteratorContext& context) {
+  if (!context.dataset->has("num_parallel_calls")) {
+    return std::make_unique<BatchIterator>(context);
+  }
+  return std::make_unique<PumpedIterator>(context, context.dataset, parallelBatchSettings);
+}
+
+ElementSpec defineRaggedBatch(StageCall& stage) {
+  ElementSpec rows = stage.input();
+  for (LeafSpec& leaf : rows.leaves) {
+    if (leaf.kind != LeafSpec::Kind::Tensor) {
+      continue;
+    }
+    for (int axis = 0; axis < leaf.shape.rank(); ++axis) {
+      if (leaf.shape[axis] == unknownDim) {
+        leaf.kind = LeafSpec::Kind::Ragged;
+        leaf.raggedRank = axis;
+      }
+    }
+  }
+  return batchedSpec(rows, staticBatchSize(stage));
+}
+
+} // namespace
+
+StageDescriptor batchStage() {
+  return {.op = "batch",
+          .title = "Batch",
+          .category = StageCategory::GroupAndOrder,
+          .help = "Stacks consecutive elements of one shape.",
+          .parameters = {inputParameter(), batchSizeParameter(), dropRemainderParameter(), parallelCallsParameter(),
+                         deterministicParameter()},
+          .traits = {.passesShardSearch = true},
+          .define = [](StageCall& call) { return batchedSpec(call.input(), staticBatchSize(call)); },
+          .cardinality = batchCardinality,
+          .iterate = iterateBatch};
+}
+
+StageDescriptor raggedBatchStage() {
+  return {.op = "ragged_batch",
+          .title = "Ragged batch",
+          .category = StageCategory::GroupAndOrder,
+          .help = "Batches elements of different lengths into ragged tensors.",
+          .parameters = {inputParameter(),
+                         batchSizeParameter(),
+                         dropRemainderParameter(),
+                         {"row_splits_dtype", ParameterType::Expression, "tf.int64", "Only tf.int64 is supported."}},
+          .traits = {.passesShardSearch = true},
+          .define = defineRaggedBatch,
+          .cardinality = batchCardinality,
+          .iterate = iterateWith<BatchIterator>};
+}
+
+} // namespace millrace

@@ -1,0 +1,126 @@
+#include "engine/stages/batch_builder.h"
+
+#include "engine/stages/rows.h"
+
+namespace millrace {
+
+BatchBuilder::BatchBuilder(const ElementSpec& batched, Join join)
+    : spec_(batched), join_(std::move(join)), columns_(batched.leaves.size()) {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    columns_[i].isStacked = !join_ && batched.leaves[i].isPlainTensor();
+  }
+}
+
+void BatchBuilder::start(std::int64_t expectedRows) {
+  expectedRows_ = expectedRows;
+  rows_ = 0;
+  mismatch_.reset();
+  origins_.clear();
+  for (Column& column : columns_) {
+    column.pending.clear();
+  }
+}
+
+void BatchBuilder::add(std::span<Tensor> components, const Origin& origin) {
+  for (std::size_t i = 0; i < columns_.size() && !mismatch_; ++i) {
+    if (columns_[i].isStacked) {
+      stackRow(i, components[i], origin);
+    } else {
+      columns_[i].pending.push_back(std::move(components[i]));
+    }
+  }
+  if (origin.file != nullptr) {
+    origins_.resize(rows_);
+    origins_.push_back(origin);
+  }
+  ++rows_;
+}
+
+void BatchBuilder::stackRow(std::size_t leaf, const Tensor& row, const Origin& origin) {
+  Column& column = columns_[leaf];
+  if (rows_ == 0) {
+    // A huge batch size is a common way to say "everything", so it must not decide the allocation.
+    constexpr std::int64_t firstBytes = 64 << 20;
+    column.rowShape = row.shape();
+    column.stack = Tensor(
+        row.dtype(),
+        row.shape().withInserted(0, std::clamp<std::int64_t>(firstBytes / (row.rawSize() + 1), 1, expectedRows_)));
+  } else if (row.shape() != column.rowShape) {
+    const std::string path = spec_.leafPaths()[leaf];
+    mismatch_.emplace(ErrorCode::InvalidArgument,
+                      fmt::format("cannot batch different shapes: element {} of the batch has {}{}, but the first has "
+                                  "{}; resize them, or use padded_batch or ragged_batch",
+                                  rows_, row.shape(), path.empty() ? "" : " in part " + path, column.rowShape));
+    mismatch_->origin = origin;
+    return;
+  } else if (rows_ == column.stack.shape()[0]) {
+    Tensor grown(row.dtype(), row.shape().withInserted(0, std::min(2 * rows_, expectedRows_)));
+    grown.copyFrom(0, column.stack, 0, column.stack.size());
+    column.stack = std::move(grown);
+  }
+  column.stack.copyFrom(rows_ * row.size(), row, 0, row.size());
+}
+
+void BatchBuilder::finish(Element& out) {
+  if (mismatch_) {
+    throw Error(*mismatch_);
+  }
+  out.origin = origins_.empty() ? Origin() : origins_.front();
+  out.rowOrigins = origins_.empty() ? nullptr : std::make_shared<const std::vector<Origin>>(origins_);
+  out.components.resize(columns_.size());
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    Column& column = columns_[i];
+    try {
+      out.components[i] = column.isStacked ? std::exchange(column.stack, {}).rows(0, rows_)
+                          : join_          ? join_(i, column.pending)
+                                           : joinCompositeRows(spec_.leaves[i], column.pending);
+    } catch (Error& error) {
+      error.origin = out.originOfRow(error.row.value_or(0));
+      throw;
+    }
+    column.pending.clear();
+  }
+}
+
+bool BatchIterator::produce(Element& out) {
+  startBatch();
+  std::exception_ptr failure;
+  std::int64_t count = 0;
+  for (; count < batchSize_; ++count) {
+    try {
+      if (!input().next(row_)) {
+        break;
+      }
+      addRow(row_);
+    } catch (const Error& error) {
+      if (!isFused_ || error.code == ErrorCode::Cancelled) {
+        throw;
+      }
+      failure = failure ? failure : std::current_exception();
+    }
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+  if (count == 0 || (dropsRemainder_ && count < batchSize_)) {
+    if (count > 0 && !yieldedAny_ && dataset().site().isTopLevel) {
+      warn(fmt::format("{} elements never fill a batch of {}, and drop_remainder drops them all", count, batchSize_));
+    }
+    return false;
+  }
+  yieldedAny_ = true;
+  finishBatch(out);
+  return true;
+}
+
+std::int64_t staticBatchSize(const StageCall& call) {
+  return call.known("drop_remainder") > 0 ? std::max(call.known("batch_size"), unknownDim) : unknownDim;
+}
+
+std::int64_t batchCardinality(const Dataset& dataset) {
+  const std::int64_t count = inputCardinality(dataset);
+  const std::int64_t size = dataset.integer("batch_size");
+  return count < 0 ? count : count / size + (count % size != 0 && !dataset.flag("drop_remainder") ? 1 : 0);
+}
+
+} // namespace millrace

@@ -1,0 +1,63 @@
+#include "engine/stages/stages.h"
+
+namespace millrace {
+
+namespace {
+
+class ConcatenateIterator final : public Iterator {
+public:
+  using Iterator::Iterator;
+
+private:
+  bool produce(Element& out) override {
+    if (first_ && first_->next(out)) {
+      return true;
+    }
+    first_ = nullptr;
+    return second_->next(out);
+  }
+  void transferState(StateArchive& archive) override {
+    transferInput(archive, first_);
+    second_->transfer(archive);
+  }
+
+  IteratorPtr first_ = openInput(0);
+  IteratorPtr second_ = openInput(1);
+};
+
+std::int64_t concatenateCardinality(const Dataset& dataset) {
+  const std::int64_t first = dataset.inputs()[0]->cardinality();
+  const std::int64_t second = dataset.inputs()[1]->cardinality();
+  return first == infiniteCardinality || second == infiniteCardinality ? infiniteCardinality
+         : first < 0 || second < 0                                     ? unknownCardinality
+                                                                       : first + second;
+}
+
+} // namespace
+
+ElementSpec commonSpec(std::span<const ElementSpec> specs) {
+  ElementSpec common = specs.front();
+  for (const ElementSpec& spec : specs) {
+    const auto relaxed = common.relaxedWith(spec);
+    if (!relaxed) {
+      invalid("the inputs must have the same types, but one gives {} and another {}", specs.front().toString(),
+              spec.toString());
+    }
+    common = *relaxed;
+  }
+  return common;
+}
+
+StageDescriptor concatenateStage() {
+  return {.op = "concatenate",
+          .title = "Concatenate",
+          .category = StageCategory::Combine,
+          .help = "Reads one dataset, then another.",
+          .parameters = {inputParameter(), {"dataset", ParameterType::Input, "", "The dataset to read second."}},
+          .traits = {.passesShardSearch = true},
+          .define = [](StageCall& call) { return commonSpec(call.inputSpecs()); },
+          .cardinality = concatenateCardinality,
+          .iterate = iterateWith<ConcatenateIterator>};
+}
+
+} // namespace millrace

@@ -1,0 +1,74 @@
+#include "engine/runtime/pump.h"
+#include "engine/stages/stages.h"
+
+namespace millrace {
+
+namespace {
+
+class MapIterator final : public UnaryIterator {
+public:
+  using UnaryIterator::UnaryIterator;
+
+private:
+  bool produce(Element& out) override {
+    // A failed input element takes its number too, as it does in a parallel map.
+    const std::int64_t index = index_++;
+    if (!input().next(out)) {
+      return false;
+    }
+    function_.transform(out, index);
+    return true;
+  }
+  void transferFields(StateArchive& archive) override { archive(index_); }
+
+  FunctionCaller function_{context(), "map_func"};
+  std::int64_t index_ = 0;
+};
+
+PumpSettings parallelMapSettings(const IteratorContext& context) {
+  return {.makeTransform =
+              [&context] {
+                return [function = FunctionCaller(context, "map_func")](Element& element, std::int64_t index) mutable {
+                  function.transform(element, index);
+                };
+              },
+          .parallelism = context.dataset->integer("num_parallel_calls"),
+          .ordered = keepsOrder(context)};
+}
+
+IteratorPtr iterateMap(const IteratorContext& context) {
+  if (!context.dataset->has("num_parallel_calls")) {
+    return std::make_unique<MapIterator>(context);
+  }
+  return std::make_unique<PumpedIterator>(context, context.dataset->inputs().front(), parallelMapSettings);
+}
+
+ElementSpec defineMap(StageCall& stage) {
+  if (stage.known("synchronous") == 1 && stage.call().has("num_parallel_calls")) {
+    invalid("a synchronous map cannot have num_parallel_calls");
+  }
+  return stage.bindFunction("map_func");
+}
+
+} // namespace
+
+StageDescriptor mapStage() {
+  return {.op = "map",
+          .title = "Map",
+          .category = StageCategory::Transform,
+          .help = "Applies a function to each element.",
+          .parameters = {inputParameter(),
+                         functionParameter(
+                             "map_func", "Takes the parts of an element and returns the new element.",
+                             "def transform(*element):\n    return element if len(element) > 1 else element[0]"),
+                         parallelCallsParameter(),
+                         deterministicParameter(),
+                         {"synchronous", ParameterType::Flag, "None",
+                          "True keeps the optimizer from making this map parallel."}},
+          .traits = {.passesShardSearch = true},
+          .define = defineMap,
+          .cardinality = inputCardinality,
+          .iterate = iterateMap};
+}
+
+} // namespace millrace

@@ -1,0 +1,175 @@
+#include "engine/stages/options_value.h"
+
+#include "engine/core/text.h"
+#include "engine/stages/stage_call.h"
+#include "proto/tensorflow.pb.h"
+
+namespace millrace {
+
+namespace {
+
+namespace pb = google::protobuf;
+
+class OptionsValue final : public Object {
+public:
+  OptionsValue(std::shared_ptr<proto::Options> root, pb::Message* message)
+      : root_(std::move(root)), message_(message) {}
+
+  std::string typeName() const override { return "Options"; }
+  std::string repr() const override { return "Options(" + message_->ShortDebugString() + ")"; }
+  const proto::Options& options() const { return *root_; }
+
+  std::optional<Value> attribute(std::string_view name) override {
+    const pb::FieldDescriptor* field = findField(name);
+    if (field == nullptr) {
+      return std::nullopt;
+    }
+    const pb::Reflection& reflection = *message_->GetReflection();
+    if (field->message_type() != nullptr) {
+      return std::make_shared<OptionsValue>(root_, reflection.MutableMessage(message_, field));
+    }
+    if (field->has_presence() && !reflection.HasField(*message_, field)) {
+      return Value();
+    }
+    switch (field->cpp_type()) {
+    case pb::FieldDescriptor::CPPTYPE_BOOL:
+      return reflection.GetBool(*message_, field);
+    case pb::FieldDescriptor::CPPTYPE_INT32:
+      return reflection.GetInt32(*message_, field);
+    case pb::FieldDescriptor::CPPTYPE_INT64:
+      return reflection.GetInt64(*message_, field);
+    case pb::FieldDescriptor::CPPTYPE_ENUM:
+      return reflection.GetEnumValue(*message_, field);
+    default:
+      return reflection.GetString(*message_, field);
+    }
+  }
+
+  void setAttribute(const std::string& name, const Value& value) override {
+    const pb::FieldDescriptor* field = findField(name);
+    if (field == nullptr || field->message_type() != nullptr) {
+      failOnAttribute(name);
+    }
+    const pb::Reflection& reflection = *message_->GetReflection();
+    switch (field->cpp_type()) {
+    case pb::FieldDescriptor::CPPTYPE_BOOL:
+      if (value.get<bool>() == nullptr) {
+        value.failOnType("True or False");
+      }
+      reflection.SetBool(message_, field, *value.get<bool>());
+      break;
+    case pb::FieldDescriptor::CPPTYPE_INT32:
+      reflection.SetInt32(message_, field, static_cast<std::int32_t>(value.toInteger()));
+      break;
+    case pb::FieldDescriptor::CPPTYPE_INT64:
+      reflection.SetInt64(message_, field, value.toInteger());
+      break;
+    case pb::FieldDescriptor::CPPTYPE_ENUM:
+      if (field->enum_type()->FindValueByNumber(static_cast<int>(value.toInteger())) == nullptr) {
+        value.failOnType("a member of " + field->enum_type()->name());
+      }
+      reflection.SetEnumValue(message_, field, static_cast<int>(value.toInteger()));
+      break;
+    default:
+      reflection.SetString(message_, field, value.toText());
+    }
+  }
+
+private:
+  const pb::FieldDescriptor* findField(std::string_view name) const {
+    for (int i = 0; i < message_->GetDescriptor()->field_count(); ++i) {
+      const pb::FieldDescriptor* field = message_->GetDescriptor()->field(i);
+      const std::string attribute = pythonAttributeOf(*field);
+      if (!field->is_repeated() && (name == attribute || name == "experimental_" + attribute)) {
+        return field;
+      }
+    }
+    return nullptr;
+  }
+
+  [[noreturn]] void failOnAttribute(const std::string& name) const {
+    std::vector<std::string> names;
+    names.reserve(message_->GetDescriptor()->field_count());
+    for (int i = 0; i < message_->GetDescriptor()->field_count(); ++i) {
+      names.push_back(pythonAttributeOf(*message_->GetDescriptor()->field(i)));
+    }
+    unsupported("there is no option {} to set{}", name, suggestion(name, names));
+  }
+
+  std::shared_ptr<proto::Options> root_;
+  pb::Message* message_;
+};
+
+class PassingIterator final : public UnaryIterator {
+public:
+  using UnaryIterator::UnaryIterator;
+
+private:
+  bool produce(Element& out) override { return input().next(out); }
+};
+
+Value optionsValue(const proto::Options& options) {
+  auto root = std::make_shared<proto::Options>(options);
+  return std::make_shared<OptionsValue>(root, root.get());
+}
+
+void addEnum(Library& library, const pb::EnumDescriptor& type) {
+  for (int i = 0; i < type.value_count(); ++i) {
+    library.addConstant(
+        fmt::format("tf.data.experimental.{}.{}", type.name(), replacedAll(type.value(i)->name(), "POLICY_", "")),
+        type.value(i)->number());
+  }
+}
+
+} // namespace
+
+std::string pythonAttributeOf(const pb::FieldDescriptor& field) {
+  if (field.containing_type() != proto::Options::descriptor()) {
+    return field.name();
+  }
+  const std::string name = replacedAll(field.name(), "_options", "");
+  const bool isStable = name == "deterministic" || name == "threading" || name == "autotune" ||
+                        name == "dataset_name" || name == "framework_type";
+  return isStable ? name : "experimental_" + name;
+}
+
+const proto::Options& toOptions(const Value& value) {
+  if (value.as<OptionsValue>() == nullptr) {
+    value.failOnType("a tf.data.Options");
+  }
+  return value.as<OptionsValue>()->options();
+}
+
+const StageDescriptor& withOptionsStage() {
+  static const StageDescriptor stage = {
+      .op = "with_options",
+      .title = "Options",
+      .category = StageCategory::Performance,
+      .help = "Sets options for the whole pipeline.",
+      .parameters = {inputParameter(), {"options", ParameterType::Expression, "", "A tf.data.Options."}},
+      .traits = {.passesShardSearch = true},
+      .define =
+          [](StageCall& call) {
+            call.bind("options", {Tensor::string(toOptions(call.call()["options"]).SerializeAsString())});
+            return call.input();
+          },
+      .cardinality = inputCardinality,
+      .iterate = iterateWith<PassingIterator>};
+  return stage;
+}
+
+void registerOptions(Library& library) {
+  library.add("tf.data.Options", "", "An empty set of options.", [](Call&) { return optionsValue({}); });
+  library.add("Options.merge", "self, options", "A copy with the fields that `options` sets.", [](Call& call) {
+    proto::Options merged = toOptions(call["self"]);
+    merged.MergeFrom(toOptions(call["options"]));
+    return optionsValue(merged);
+  });
+  library.add("Dataset.with_options", "self, options, name=None", withOptionsStage().help,
+              [](Call& call) { return callStage(withOptionsStage(), {{call["self"], call["options"]}}); });
+  addEnum(library, *proto::DistributeOptions::AutoShardPolicy_descriptor());
+  addEnum(library, *proto::AutotuneOptions::AutotuneAlgorithm_descriptor());
+  addEnum(library, *proto::Options::ExternalStatePolicy_descriptor());
+}
+
+} // namespace millrace

@@ -1,0 +1,41 @@
+#include "engine/runtime/pump.h"
+#include "engine/stages/stages.h"
+
+namespace millrace {
+
+namespace {
+
+/// A buffer of 0 reads on the consumer's thread.
+class UnbufferedIterator final : public UnaryIterator {
+public:
+  using UnaryIterator::UnaryIterator;
+
+private:
+  bool produce(Element& out) override { return input().next(out); }
+};
+
+IteratorPtr iteratePrefetch(const IteratorContext& context) {
+  const std::int64_t size = context.dataset->integerOr("buffer_size", autotune);
+  if (size == 0) {
+    return std::make_unique<UnbufferedIterator>(context);
+  }
+  return std::make_unique<PumpedIterator>(context, context.dataset->inputs().front(),
+                                          [size](const IteratorContext&) { return PumpSettings{.capacity = size}; });
+}
+
+} // namespace
+
+StageDescriptor prefetchStage() {
+  return {.op = "prefetch",
+          .title = "Prefetch",
+          .category = StageCategory::Performance,
+          .help = "Prepares elements on another thread while the consumer is busy.",
+          .parameters = {inputParameter(),
+                         {"buffer_size", ParameterType::Tunable, "", "Elements to hold ready.", 0, "tf.data.AUTOTUNE"}},
+          .traits = {.passesShardSearch = true},
+          .define = sameAsInput,
+          .cardinality = inputCardinality,
+          .iterate = iteratePrefetch};
+}
+
+} // namespace millrace

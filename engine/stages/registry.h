@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/runtime/stage_descriptor.h"
+
+namespace millrace {
+
+class Library;
+
+/// Every stage, in palette order.
+const std::vector<StageDescriptor>& allStages();
+const StageDescriptor* findStage(std::string_view op);
+/// Fails with a suggestion if there is none.
+const StageDescriptor& stageNamed(std::string_view op);
+
+std::string_view categoryTitle(StageCategory category);
+/// The name that export calls: "tf.data.Dataset.range", or just the op for a method.
+std::string pythonNameOf(const StageDescriptor& stage);
+
+/// Makes the stages, and the rest of tf.data, callable from scripts.
+void registerDataApi(Library& library);
+
+} // namespace millrace
