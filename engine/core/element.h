@@ -68,6 +68,8 @@ struct LeafSpec {
   Shape shape;
   Kind kind = Kind::Tensor;
   int raggedRank = 0;
+  /// The type in which users see the row splits, which travel as int64.
+  DType splitsType = DType::Int64;
   std::shared_ptr<const ElementSpec> element;
 };
 

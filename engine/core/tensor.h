@@ -37,11 +37,14 @@ public:
   /// Numbers that lie in `owner` at `data`, which must be aligned for the type.
   static Tensor view(DType dtype, const Shape& shape, const char* data, const Buffer& owner);
 
-  template <class T> void setScalar(T value) {
-    becomeScalar(dtypeOf<T>());
+  void setUnsetScalar(DType dtype) {
+    becomeScalar(dtype);
     if (owner_) {
       owner_ = Buffer();
     }
+  }
+  template <class T> void setScalar(T value) {
+    setUnsetScalar(dtypeOf<T>());
     std::memcpy(inline_.data(), &value, sizeof value);
   }
   void setString(std::string_view text, const Buffer& owner) {

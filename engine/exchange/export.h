@@ -4,6 +4,9 @@
 
 namespace millrace {
 
+/// The first line of each text file of an export.
+constexpr std::string_view exportMarker = "# Exported by Millrace.";
+
 struct ExportedFile {
   std::string name;
   std::string content;

@@ -85,6 +85,14 @@ DType toDType(const Value& value) {
   value.failOnType("a dtype such as tf.float32");
 }
 
+Arguments spreadArguments(Call& call) {
+  Arguments arguments{call["args"].items()};
+  for (const auto& [name, value] : call["kwargs"].as<Dict>()->items()) {
+    arguments.named.emplace_back(name.toText(), value);
+  }
+  return arguments;
+}
+
 Call::Call(std::string_view function, const std::vector<Parameter>& parameters, const Arguments& arguments)
     : function_(function), parameters_(parameters), slots_(parameters.size()) {
   auto next = arguments.positional.begin();

@@ -87,5 +87,7 @@ private:
 };
 
 DType toDType(const Value& value);
+/// The arguments that a `*args, **kwargs` function was given.
+Arguments spreadArguments(Call& call);
 
 } // namespace millrace

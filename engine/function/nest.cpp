@@ -98,7 +98,9 @@ Value leafValue(const LeafSpec& leaf, const Operand& carrier) {
   const auto parts = unpackParts(carrier, specs);
   const Shape outer =
       leaf.shape.hasRank() ? leaf.shape.slice(0, leaf.raggedRank + 1) : Shape::ofRank(leaf.raggedRank + 1);
-  return std::make_shared<RaggedValue>(parts[0], std::vector(parts.begin() + 1, parts.end()), outer);
+  auto ragged = std::make_shared<RaggedValue>(parts[0], std::vector(parts.begin() + 1, parts.end()), outer);
+  ragged->splitsType = leaf.splitsType;
+  return ragged;
 }
 
 } // namespace
@@ -151,7 +153,7 @@ FlatElement flattenElement(const Value& value, ListsAre lists, const ElementSpec
   for (const Value& leaf : leaves) {
     if (const auto* ragged = leaf.as<RaggedValue>()) {
       flat.spec.leaves.push_back({ragged->flatValues.dtype(), ragged->shape(), LeafSpec::Kind::Ragged,
-                                  static_cast<int>(ragged->rowSplits.size())});
+                                  static_cast<int>(ragged->rowSplits.size()), ragged->splitsType});
       flat.operands.push_back(packParts(ragged->parts()));
     } else if (const auto* sparse = leaf.as<SparseValue>()) {
       flat.spec.leaves.push_back({sparse->values.dtype(), sparse->shape, LeafSpec::Kind::Sparse});

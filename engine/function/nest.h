@@ -10,7 +10,9 @@ struct RaggedValue final : Object {
   std::string typeName() const override { return "RaggedTensor"; }
   Shape shape() const { return outerShape + flatValues.shape().slice(1); }
   Value withFlatValues(const Operand& values) const {
-    return std::make_shared<RaggedValue>(values, rowSplits, outerShape);
+    auto result = std::make_shared<RaggedValue>(values, rowSplits, outerShape);
+    result->splitsType = splitsType;
+    return result;
   }
   /// The flat values, then the row splits.
   std::vector<Operand> parts() const;
@@ -20,6 +22,8 @@ struct RaggedValue final : Object {
   std::vector<Operand> rowSplits;
   /// The row count and one dimension per level.
   Shape outerShape;
+  /// The type in which users see the splits.
+  DType splitsType = DType::Int64;
 };
 
 struct SparseValue final : Object {

@@ -37,9 +37,15 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
+void AtomicFile::flush() {
+  if (std::fflush(file_) != 0 || ::fsync(::fileno(file_)) != 0) {
+    failFromErrno("write", target_.string());
+  }
+}
+
 void AtomicFile::commit() {
-  if (std::fflush(file_) != 0 || ::fsync(::fileno(file_)) != 0 ||
-      std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+  flush();
+  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) {
     failFromErrno("write", target_.string());
   }
 }

@@ -15,6 +15,8 @@ public:
   ~AtomicFile();
 
   void write(std::string_view bytes);
+  /// Any lack of space shows here at the latest.
+  void flush();
   void commit();
 
 private:

@@ -90,8 +90,7 @@ CsvColumns::CsvColumns(CsvDialect dialect, std::vector<Tensor> defaults, std::ve
   }
 }
 
-void CsvColumns::failOnFieldCount(std::string_view record) const {
-  const std::size_t found = fields_.fields().size();
+void CsvColumns::failOnFieldCount(std::string_view record, std::size_t found) const {
   std::string hint = found == 1 ? otherDelimiterHint(record, dialect_.delimiter) : "";
   if (hint.empty() && found == 1) {
     hint = trimmed(record).empty() ? "; the line is empty" : "; if this is a title above the header, skip it";
@@ -100,11 +99,12 @@ void CsvColumns::failOnFieldCount(std::string_view record) const {
           found, excerpt(record), hint);
 }
 
-void CsvColumns::parse(std::string_view record, const Buffer& owner, std::span<Tensor> columns, std::int64_t row) {
-  fields_.split(record, dialect_);
-  const auto& fields = fields_.fields();
+void CsvColumns::parse(std::string_view record, const Buffer& owner, std::span<Tensor> columns, std::int64_t row,
+                       CsvFields& scratch) const {
+  scratch.split(record, dialect_);
+  const auto& fields = scratch.fields();
   if (selected_.empty() ? fields.size() != defaults_.size() : std::ssize(fields) <= selected_.back()) {
-    failOnFieldCount(record);
+    failOnFieldCount(record, fields.size());
   }
   for (std::size_t i = 0; i < defaults_.size(); ++i) {
     const std::size_t position = selected_.empty() ? i : selected_[i];
@@ -122,7 +122,7 @@ void CsvColumns::parse(std::string_view record, const Buffer& owner, std::span<T
                     ? "; the file starts with a byte order mark, so save it as plain UTF-8"
                     : otherDelimiterHint(field, dialect_.delimiter));
       }
-    } else if (fields_.pointsIntoRecord()) {
+    } else if (scratch.pointsIntoRecord()) {
       column.data<std::string_view>()[row] = field;
     } else {
       column.copyFrom(row, Tensor::string(field), 0, 1);

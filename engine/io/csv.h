@@ -34,17 +34,17 @@ public:
   CsvColumns(CsvDialect dialect, std::vector<Tensor> defaults, std::vector<std::int64_t> selected);
 
   /// Parses `record`, which lies in `owner`, into item `row` of each column. All rows share one owner.
-  void parse(std::string_view record, const Buffer& owner, std::span<Tensor> columns, std::int64_t row);
+  void parse(std::string_view record, const Buffer& owner, std::span<Tensor> columns, std::int64_t row,
+             CsvFields& scratch) const;
   const CsvDialect& dialect() const { return dialect_; }
   const std::vector<Tensor>& defaults() const { return defaults_; }
 
 private:
-  [[noreturn]] void failOnFieldCount(std::string_view record) const;
+  [[noreturn]] void failOnFieldCount(std::string_view record, std::size_t found) const;
 
   CsvDialect dialect_;
   std::vector<Tensor> defaults_;
   std::vector<std::int64_t> selected_;
-  CsvFields fields_;
 };
 
 /// The next record, which may span lines inside quotes, or nothing at the end.

@@ -30,6 +30,8 @@ struct Plan {
   std::optional<Error> outputProblem;
   proto::Options options;
   proto::RunOptions runOptions;
+  /// What the last `tf.random.set_seed` left.
+  std::optional<std::int64_t> globalSeed;
   std::shared_ptr<const SiteTable> sites;
   /// The string literals that stand for relative paths.
   std::set<SourceSpan> pathLiterals;

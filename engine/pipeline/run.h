@@ -40,6 +40,9 @@ public:
   /// Its counters may be read from any thread.
   const RunContext& context() const { return context_; }
 
+  /// Reads a dataset that is a component of an element. The iterator must not outlive the run.
+  IteratorPtr openNested(const Tensor& dataset);
+
   /// The position, with buffered and in-flight elements. Call between calls of `next`.
   std::string saveState();
   /// Continues from a state saved by a run of the same plan. Call before `next`.

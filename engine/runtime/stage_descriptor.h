@@ -50,6 +50,8 @@ struct StageParameter {
   std::string initialText;
   /// For Text, the only values allowed; empty allows any.
   std::vector<std::string> choices;
+  /// TensorFlow does not take it by name.
+  bool isPositionalOnly = false;
 };
 
 struct StageTraits {
@@ -58,6 +60,8 @@ struct StageTraits {
   /// Auto-shard may look through it for a reader.
   bool passesShardSearch = false;
   bool isRandom = false;
+  /// Whether TensorFlow's function has a `name` argument.
+  bool takesName = true;
 };
 
 /// Everything about one stage. The palette, forms, checks, import, export and the reference page derive from it.

@@ -53,6 +53,10 @@ IteratorPtr iterateBatch(const IteratorContext& context) {
 }
 
 ElementSpec defineRaggedBatch(StageCall& stage) {
+  const DType splitsType = stage.call().dtype("row_splits_dtype");
+  if (splitsType != DType::Int32 && splitsType != DType::Int64) {
+    failOnDType(splitsType);
+  }
   ElementSpec rows = stage.input();
   for (LeafSpec& leaf : rows.leaves) {
     if (leaf.kind != LeafSpec::Kind::Tensor) {
@@ -62,6 +66,7 @@ ElementSpec defineRaggedBatch(StageCall& stage) {
       if (leaf.shape[axis] == unknownDim) {
         leaf.kind = LeafSpec::Kind::Ragged;
         leaf.raggedRank = axis;
+        leaf.splitsType = splitsType;
       }
     }
   }
@@ -91,7 +96,7 @@ StageDescriptor raggedBatchStage() {
           .parameters = {inputParameter(),
                          batchSizeParameter(),
                          dropRemainderParameter(),
-                         {"row_splits_dtype", ParameterType::Expression, "tf.int64", "Only tf.int64 is supported."}},
+                         {"row_splits_dtype", ParameterType::Expression, "tf.int64", "tf.int64 or tf.int32."}},
           .traits = {.passesShardSearch = true},
           .define = defineRaggedBatch,
           .cardinality = batchCardinality,

@@ -118,6 +118,7 @@ StageDescriptor chooseFromDatasetsStage() {
                       "The datasets to choose among; all inputs but the last if unset."},
                      {"choice_dataset", ParameterType::Input, "", "Gives the position of the dataset to read next."},
                      {"stop_on_empty_dataset", ParameterType::Flag, "True", "End when a chosen dataset is exhausted."}},
+      .traits = {.takesName = false},
       .define = defineChoose,
       .cardinality = chooseCardinality,
       .iterate = iterateWith<ChoosingIterator>};
@@ -135,7 +136,7 @@ StageDescriptor sampleFromDatasetsStage() {
                      seedParameter(),
                      {"stop_on_empty_dataset", ParameterType::Flag, "False", "End when a chosen dataset is exhausted."},
                      rerandomizeParameter()},
-      .traits = {.isRandom = true},
+      .traits = {.isRandom = true, .takesName = false},
       .expand = expandSample};
 }
 

@@ -50,11 +50,12 @@ private:
       out.components.emplace_back(value.dtype(), Shape());
     }
     origin().record += std::exchange(extraLines_, std::count(record->begin(), record->end(), '\n'));
-    columns_.parse(*record, file.owner(), out.components, 0);
+    columns_.parse(*record, file.owner(), out.components, 0, fields_);
     return true;
   }
 
-  CsvColumns columns_ = csvColumnsOf(dataset());
+  const CsvColumns columns_ = csvColumnsOf(dataset());
+  CsvFields fields_;
   /// Inside the quoted fields of the record before.
   std::int64_t extraLines_ = 0;
 };
@@ -110,7 +111,7 @@ StageDescriptor csvStage() {
                      {"select_cols", ParameterType::Expression, "None",
                       "The positions of the columns to keep, ascending."},
                      {"exclude_cols", ParameterType::Expression, "None", "The positions of the columns to leave out."}},
-      .traits = {.isReader = true},
+      .traits = {.isReader = true, .takesName = false},
       .expand = [](Call& call) { return expandReader(call, "csv"); },
       .define = defineCsv,
       .cardinality =

@@ -6,14 +6,6 @@ namespace millrace {
 
 namespace {
 
-Arguments forwardedArguments(Call& call) {
-  Arguments arguments{call["args"].items()};
-  for (const auto& [name, value] : call["kwargs"].as<Dict>()->items()) {
-    arguments.named.emplace_back(name.toText(), value);
-  }
-  return arguments;
-}
-
 /// The older API: a function that returns a transformation for `Dataset.apply`.
 Value transformation(std::function<Value(const Value&)> body) {
   return Value::function([body = std::move(body)](const Arguments& arguments) {
@@ -33,7 +25,7 @@ Value curried(const char* op, Arguments arguments) {
 }
 
 Value traceZip(Call& call) {
-  Arguments arguments = forwardedArguments(call);
+  Arguments arguments = spreadArguments(call);
   if (arguments.positional.size() > 1) {
     arguments.positional = {Value::tuple(arguments.positional)};
   }
@@ -41,7 +33,7 @@ Value traceZip(Call& call) {
 }
 
 Value traceRange(Call& call) {
-  Arguments arguments = forwardedArguments(call);
+  Arguments arguments = spreadArguments(call);
   if (arguments.positional.size() == 1) {
     arguments.positional.insert(arguments.positional.begin(), 0);
   }
@@ -50,7 +42,7 @@ Value traceRange(Call& call) {
 
 /// A transformation that can be traced adds its own stages; any other arrives as one marked stage.
 Value traceApply(Call& call) {
-  Arguments arguments = forwardedArguments(call);
+  Arguments arguments = spreadArguments(call);
   if (arguments.positional.size() == 1 && arguments.named.size() == 1) {
     arguments = {{arguments.positional[0], arguments.named[0].second}};
   }
@@ -84,7 +76,7 @@ void registerStages(Library& library) {
     library.add(
         stage.isMethod() ? "{Dataset,tf.data.Dataset}." + stage.op : stage.functionNames, "*args, **kwargs", stage.help,
         special != specialForms.end() ? special->second
-                                      : [&stage](Call& call) { return callStage(stage, forwardedArguments(call)); });
+                                      : [&stage](Call& call) { return callStage(stage, spreadArguments(call)); });
   }
 }
 
@@ -104,7 +96,7 @@ void registerOlderTransformations(Library& library) {
   for (const auto& form : forms) {
     library.add(std::string("tf.{data.experimental,contrib.data}.") + form.first, "*args, **kwargs",
                 fmt::format("The {} stage, for Dataset.apply.", form.second),
-                [op = form.second](Call& call) { return curried(op, forwardedArguments(call)); });
+                [op = form.second](Call& call) { return curried(op, spreadArguments(call)); });
   }
   library.add("tf.{data.experimental,contrib.data}.map_and_batch",
               "map_func, batch_size, num_parallel_batches=None, drop_remainder=False, num_parallel_calls=None",

@@ -226,7 +226,7 @@ StageDescriptor makeCsvDatasetStage() {
                          compressionParameter(),
                          {"ignore_errors", Flag, "False", "Drop rows that do not parse."},
                          {"encoding", Text, "'utf-8'", "Only UTF-8 is supported."}},
-          .traits = {.isRandom = true},
+          .traits = {.isRandom = true, .takesName = false},
           .expand = expandMakeCsv};
 }
 

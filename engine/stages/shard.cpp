@@ -18,12 +18,26 @@ private:
       }
       fail(ErrorCode::FailedPrecondition, "SHARD_HINT must be replaced by auto-sharding with the HINT policy");
     }
+    if (position_ == 0 && dataset().has("must_cover")) {
+      return readFirstRound(out);
+    }
     while (input().next(out)) {
       if (position_++ % shards_ == index_) {
         return true;
       }
     }
     return false;
+  }
+  /// Auto-sharding must leave no worker without data.
+  bool readFirstRound(Element& out) {
+    for (Element other; position_ < shards_; ++position_) {
+      if (!input().next(position_ == index_ ? out : other)) {
+        invalid(
+            "{} {} cannot be shared among {} workers, so some would get none; write more files, or use fewer workers",
+            std::exchange(position_, shards_), dataset().text("must_cover"), shards_);
+      }
+    }
+    return true;
   }
   void transferFields(StateArchive& archive) override { archive(position_); }
 

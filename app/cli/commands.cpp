@@ -1,0 +1,141 @@
+#include "app/cli/commands.h"
+
+#include "app/cli/profile_table.h"
+#include "engine/analysis/profiler.h"
+#include "engine/core/text.h"
+#include "engine/exchange/export.h"
+#include "engine/exchange/import.h"
+#include "engine/exchange/json.h"
+#include "engine/io/input_stream.h"
+#include <unistd.h>
+
+namespace millrace {
+
+namespace {
+
+void printToErrors(const std::string& text) { fmt::print(stderr, "{}\n", text); }
+
+/// The FILE of a command, with the environment that its relative paths need.
+class PipelineFile {
+public:
+  explicit PipelineFile(const CommandLine& line) : line_(line), isScript_(asciiLower(line.file).ends_with(".py")) {
+    if (!isScript_) {
+      document_ = loadDocument(line.file);
+    }
+    environment = std::make_shared<Environment>(
+        isScript_ ? std::filesystem::path() : baseDirectoryOf(document_, line.file),
+        [](const std::string& text) { printToErrors("warning: " + text); }, printToErrors);
+  }
+
+  Plan plan() const { return isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment); }
+  Document document() const { return isScript_ ? importScript(script(), *environment) : document_; }
+  std::optional<WorkerShard> shard() const {
+    return line_.workers ? std::optional(WorkerShard{*line_.workers, line_.workerIndex}) : std::nullopt;
+  }
+
+  /// For a document that was just imported, and whose notes have been shown.
+  Plan planQuietly(const Document& document) const {
+    Environment quiet(environment->baseDirectory());
+    return planDocument(document, quiet);
+  }
+
+  std::shared_ptr<Environment> environment;
+
+private:
+  Script script() const { return {readTextFile(line_.file), line_.file, line_.variable}; }
+
+  const CommandLine& line_;
+  bool isScript_;
+  Document document_;
+};
+
+void warnIfEmpty(std::int64_t elements, Environment& environment) {
+  if (elements == 0) {
+    environment.warn("the pipeline gave no elements");
+  }
+}
+
+} // namespace
+
+void printLine(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fputc('\n', stdout) == EOF) {
+    failFromErrno("write to", "standard output");
+  }
+}
+
+void runCommand(const CommandLine& line) {
+  const PipelineFile file(line);
+  Run run(file.plan(), *file.environment, {.shard = file.shard()});
+  std::int64_t count = 0;
+  for (Element element; count != line.limit && run.next(element); ++count) {
+    printLine(elementJson(run.dataset().spec(), element, run));
+  }
+  if (line.limit != 0) {
+    warnIfEmpty(count, *file.environment);
+  }
+}
+
+void specCommand(const CommandLine& line) {
+  const PipelineFile file(line);
+  printLine(specJson(*datasetToRun(file.plan(), {.shard = file.shard()}, *file.environment)));
+}
+
+void importCommand(const CommandLine& line) {
+  const PipelineFile file(line);
+  if (asciiLower(line.output).ends_with(".py")) {
+    invalid("{} would be taken for a script; give the document a name that ends in .millrace", line.output);
+  }
+  Document document = file.document();
+  for (const Error& problem : file.plan().problems) {
+    file.environment->warn("a stage is marked and cannot run here: " + problem.describe());
+  }
+  setBaseDirectory(document, file.environment->baseDirectory(), line.output);
+  saveDocument(document, line.output);
+}
+
+void profileCommand(const CommandLine& line) {
+  const PipelineFile file(line);
+  const Profiler profiler(std::make_shared<Plan>(file.plan()), file.environment,
+                          {line.seconds, line.stepMilliseconds / 1000, file.shard()});
+  const bool showsProgress = ::isatty(STDERR_FILENO) != 0;
+  while (!profiler.wait(std::chrono::milliseconds(250))) {
+    if (const auto progress = profiler.snapshot(); showsProgress) {
+      fmt::print(stderr, "\r\x1b[K{} elements in {:.1f} s", progress->elements, progress->seconds);
+    }
+  }
+  if (showsProgress) {
+    fmt::print(stderr, "\r\x1b[K");
+  }
+  const auto profile = profiler.snapshot();
+  if (profile->error) {
+    throw Error(*profile->error);
+  }
+  warnIfEmpty(profile->elements, *file.environment);
+  printLine(line.asJson ? profileJson(*profile) : profileTable(*profile));
+}
+
+void exportCommand(const CommandLine& line) {
+  const PipelineFile file(line);
+  const Document document = file.document();
+  const Plan plan = file.planQuietly(document);
+  // What only TensorFlow can run, or what needs data that is not on this machine, is still worth exporting.
+  if (const auto& problem = plan.outputProblem) {
+    if (problem->code != ErrorCode::Unimplemented && problem->code != ErrorCode::NotFound) {
+      file.plan().requireOutput();
+      throw Error(*problem);
+    }
+    file.environment->warn("the export is unchecked from this stage on: " + problem->describe());
+  }
+  const auto files = exportFiles(document, plan, file.environment->baseDirectory(), line.output);
+  if (const auto foreign = foreignFilesInTheWay(files, line.output); !foreign.empty() && !line.force) {
+    fail(ErrorCode::AlreadyExists,
+         "{} already holds {}, which Millrace did not write; choose another folder, or pass --force", line.output,
+         joined(foreign));
+  }
+  writeExport(files, line.output);
+  for (const ExportedFile& written : files) {
+    printLine((std::filesystem::path(line.output) / written.name).string());
+  }
+}
+
+} // namespace millrace

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "engine/pipeline/run.h"
+
+namespace millrace {
+
+struct CommandLine {
+  std::string file;
+  std::string variable;
+  std::string output;
+  std::optional<std::int64_t> limit;
+  std::optional<double> seconds;
+  double stepMilliseconds = 0;
+  std::optional<std::int64_t> workers;
+  std::int64_t workerIndex = 0;
+  bool asJson = false;
+  bool force = false;
+};
+
+/// Each prints its result to standard output and its warnings to standard error, and throws its failure.
+void runCommand(const CommandLine& line);
+void specCommand(const CommandLine& line);
+void importCommand(const CommandLine& line);
+void profileCommand(const CommandLine& line);
+void exportCommand(const CommandLine& line);
+
+void printLine(std::string_view text);
+
+} // namespace millrace

@@ -1,0 +1,87 @@
+#include "app/cli/commands.h"
+#include "engine/exchange/reference.h"
+
+#include <CLI/CLI.hpp>
+
+namespace millrace {
+namespace {
+
+constexpr int failureStatus = 1;
+constexpr int usageStatus = 2;
+
+CLI::App* addPipelineCommand(CLI::App& app, CommandLine& line, const char* name, const char* help,
+                             void (*action)(const CommandLine&)) {
+  CLI::App* command = app.add_subcommand(name, help)->callback([&line, action] { action(line); });
+  command->add_option("FILE", line.file, "A .millrace document or a .py script")->required();
+  command->add_option("--variable", line.variable, "The script's variable that holds the pipeline");
+  return command;
+}
+
+CLI::App* withSharding(CLI::App* command, CommandLine& line) {
+  CLI::Option* workers = command->add_option("--workers", line.workers, "Auto-shard for this many workers");
+  command->add_option("--worker-index", line.workerIndex, "Which worker to be, from 0")->needs(workers);
+  return command;
+}
+
+void declareCommands(CLI::App& app, CommandLine& line) {
+  withSharding(addPipelineCommand(app, line, "run", "Print the elements, one JSON value per line", runCommand), line)
+      ->add_option("--limit", line.limit, "Stop after this many elements")
+      ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""));
+  withSharding(
+      addPipelineCommand(app, line, "spec", "Print the elements' types and shapes, and their number", specCommand),
+      line);
+  addPipelineCommand(app, line, "import", "Turn a script into a document", importCommand)
+      ->add_option("-o,--output", line.output, "The document to write")
+      ->required();
+
+  CLI::App* profile = withSharding(
+      addPipelineCommand(app, line, "profile", "Run one pass and show where the time goes", profileCommand), line);
+  profile->add_option("--seconds", line.seconds, "Stop after this long; 10 for an endless pipeline")
+      ->check(CLI::Range(1e-6, 1e9).description(""));
+  profile->add_option("--step-ms", line.stepMilliseconds, "Simulate a training step of this length after each element")
+      ->check(CLI::Range(0.0, 3.6e6).description(""));
+  profile->add_option("--engine", "The engine to run on")->check(CLI::IsMember({"builtin"}));
+  profile->add_flag("--json", line.asJson, "Print JSON instead of a table");
+
+  CLI::App* exporting =
+      addPipelineCommand(app, line, "export", "Write pipeline.py, Options and RunOptions", exportCommand);
+  exporting->add_option("-o,--output", line.output, "The folder to write to")->required();
+  exporting->add_flag("--force", line.force, "Replace files that Millrace did not write");
+
+  app.add_subcommand("reference", "Print the list of stages and functions")->callback([] {
+    fmt::print("{}", referencePage());
+  });
+}
+
+int runProgram(int argc, char** argv) {
+  CLI::App app("Runs, profiles and exports tf.data input pipelines.", "millrace-cli");
+  app.set_version_flag("--version", "millrace-cli " MILLRACE_VERSION);
+  app.require_subcommand(1);
+  app.failure_message([](const CLI::App*, const CLI::Error& problem) {
+    return fmt::format("error: {}\nRun millrace-cli --help for the usage.\n", problem.what());
+  });
+  CommandLine line;
+  declareCommands(app, line);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& problem) {
+    return app.exit(problem) == 0 ? 0 : usageStatus;
+  }
+  if (std::fflush(stdout) != 0) {
+    failFromErrno("write to", "standard output");
+  }
+  return 0;
+}
+
+} // namespace
+} // namespace millrace
+
+int main(int argc, char** argv) {
+  try {
+    return millrace::runProgram(argc, argv);
+  } catch (const std::exception&) {
+    std::fflush(stdout);
+    std::fputs(("error: " + millrace::currentError().describe() + "\n").c_str(), stderr);
+    return millrace::failureStatus;
+  }
+}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/analysis/profile.h"
+
+namespace millrace {
+
+/// The verdict, a line of totals and a row per stage.
+std::string profileTable(const Profile& profile);
+
+} // namespace millrace

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/analysis/profile.h"
+#include "engine/pipeline/run.h"
+
+namespace millrace {
+
+/// One line. A nested dataset is read to its end, within `run`.
+std::string elementJson(const ElementSpec& spec, const Element& element, Run& run);
+std::string specJson(const Dataset& dataset);
+std::string profileJson(const Profile& profile);
+
+} // namespace millrace

@@ -1,0 +1,95 @@
+#include "engine/kernels/support.h"
+#include <numeric>
+
+namespace millrace {
+
+namespace {
+
+Shape productShape(const Shape& a, const Shape& b) {
+  if ((a.hasRank() && a.rank() < 2) || (b.hasRank() && b.rank() < 2) ||
+      !Shape{a.dim(-1)}.isCompatibleWith({b.dim(-2)})) {
+    invalid("cannot multiply matrices of shapes {} and {}", a, b);
+  }
+  return broadcastShapes(a.slice(0, a.rank() - 2), b.slice(0, b.rank() - 2)) + Shape{a.dim(-2), b.dim(-1)};
+}
+
+Tensor multiplyMatrices(KernelCall& in) {
+  const Shape shape = productShape(in[0].shape(), in[1].shape());
+  const Shape batch = shape.slice(0, shape.rank() - 2);
+  const std::int64_t rows = shape.dim(-2);
+  const std::int64_t columns = shape.dim(-1);
+  const std::int64_t depth = in[0].dim(-1);
+  const Tensor a = broadcastTensor(in[0], batch + Shape{rows, depth});
+  const bool sharesRight = in[1].rank() == 2;
+  const Tensor b = sharesRight ? in[1] : broadcastTensor(in[1], batch + Shape{depth, columns});
+  Tensor result = Tensor::zeros(a.dtype(), shape);
+  visitDType(TypeList<float, double, std::int32_t, std::int64_t>(), a.dtype(), [&]<class T>(T) {
+    for (std::int64_t row = 0; row < batch.count() * rows; ++row) {
+      checkStop(*in.evaluation().stop);
+      T* __restrict to = result.data<T>() + row * columns;
+      const T* __restrict right = b.data<T>() + (sharesRight ? 0 : row / rows * depth * columns);
+      for (std::int64_t k = 0; k < depth; ++k, right += columns) {
+        const T factor = a.data<T>()[row * depth + k];
+        for (std::int64_t column = 0; column < columns; ++column) {
+          to[column] += factor * right[column];
+        }
+      }
+    }
+  });
+  return result;
+}
+
+Operand matrixProduct(const Operand& left, const Operand& right) {
+  return throughFloat32(left, [&](const Operand& a) {
+    return emit({a, castOperand(right, a.dtype())}, {a.dtype(), productShape(a.shape(), right.shape())},
+                multiplyMatrices);
+  });
+}
+
+Operand swapLastAxes(const Operand& x) {
+  return emit({x}, {x.dtype(), x.shape().withDim(-1, x.shape().dim(-2)).withDim(-2, x.shape().dim(-1))},
+              [](KernelCall& in) {
+                std::vector<std::int64_t> order(in[0].rank());
+                std::iota(order.begin(), order.end(), 0);
+                std::swap(order[in[0].shape().normalizedAxis(-1)], order[in[0].shape().normalizedAxis(-2)]);
+                return transposeTensor(in[0], order);
+              });
+}
+
+Value traceTensorDot(Call& call) {
+  const auto operands = toMatchingOperands({call["a"], call["b"]});
+  const std::vector<std::int64_t> axes = call.integers("axes");
+  const bool lastWithFirst = axes == std::vector<std::int64_t>{1} ||
+                             (axes.size() == 2 && axes[1] == 0 && (axes[0] == -1 || axes[0] == operands[0].rank() - 1));
+  if (!lastWithFirst || operands[1].rank() < 1 || operands[1].rank() > 2) {
+    unsupported("axes must pair the last axis of a with the first of a vector or matrix b");
+  }
+  const bool isVector = operands[1].rank() == 1;
+  const Operand product = matrixProduct(invokeTensor("tf.expand_dims", {operands[0], -2}),
+                                        isVector ? invokeTensor("tf.expand_dims", {operands[1], -1}) : operands[1]);
+  return invoke("tf.squeeze", {product, isVector ? integerList({-2, -1}) : Value(-2)});
+}
+
+} // namespace
+
+void registerLinearAlgebra(Library& library) {
+  library.add("tf.{,linalg.}matmul", "a, b, transpose_a=False, transpose_b=False", "The matrix product.",
+              [](Call& call) -> Value {
+                const auto operands = toMatchingOperands({call["a"], call["b"]});
+                return matrixProduct(call.flag("transpose_a") ? swapLastAxes(operands[0]) : operands[0],
+                                     call.flag("transpose_b") ? swapLastAxes(operands[1]) : operands[1]);
+              });
+  library.add("tf.linalg.matrix_transpose", "a", "Swaps the last two axes.",
+              [](Call& call) -> Value { return swapLastAxes(call.tensor("a")); });
+  library.add("tf.{,linalg.}tensordot", "a, b, axes", "Sums over the last axis of a and the first of b.",
+              traceTensorDot);
+  library.add("tf.{,linalg.}eye", "num_rows, num_columns=None, batch_shape=None, dtype=tf.float32",
+              "An identity matrix.", [](Call& call) {
+                return invoke("tf.one_hot",
+                              {invoke("tf.range", {call["num_rows"]}),
+                               call.has("num_columns") ? call["num_columns"] : call["num_rows"]},
+                              {{"dtype", call["dtype"]}});
+              });
+}
+
+} // namespace millrace

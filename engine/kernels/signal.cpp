@@ -1,0 +1,166 @@
+#include "engine/kernels/support.h"
+#include <bit>
+#include <cmath>
+#include <kiss_fft.h>
+#include <numbers>
+
+namespace millrace {
+
+namespace {
+
+std::int64_t lengthArgument(Call& call, const char* name) {
+  const std::int64_t length = call.integer(name);
+  if (length < 1 || length > (1 << 24)) {
+    invalid("{} must be from 1 to 2^24, not {}", name, length);
+  }
+  return length;
+}
+
+Value raisedCosine(Call& call, double level) {
+  const std::int64_t length = lengthArgument(call, "window_length");
+  const std::int64_t period = length - (call.flag("periodic") && length % 2 == 0 ? 0 : 1);
+  std::vector<double> window(length, 1);
+  for (std::int64_t i = 0; i < length && length > 1; ++i) {
+    window[i] =
+        level - (1 - level) * std::cos(2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(period));
+  }
+  return Operand(castTensor(Tensor::vector(window), call.dtype("dtype")));
+}
+
+Operand emitFrames(const Operand& signal, std::int64_t length, std::int64_t step, bool padsEnd) {
+  const auto rule = [=](const Shape& shape) {
+    const std::int64_t samples = shape.dim(-1);
+    return shape.withDim(-1, samples < 0        ? unknownDim
+                             : padsEnd          ? (samples + step - 1) / step
+                             : samples < length ? 0
+                                                : (samples - length) / step + 1) +
+           Shape{length};
+  };
+  return emit({signal}, {signal.dtype(), rule(signal.shape())}, [=](KernelCall& in) {
+    Tensor frames = Tensor::zeros(in[0].dtype(), rule(in[0].shape()));
+    const std::int64_t samples = in[0].dim(-1);
+    for (std::int64_t frame = 0; frame < frames.size() / length; ++frame) {
+      const std::int64_t start = frame % frames.dim(-2) * step;
+      frames.copyFrom(frame * length, in[0], frame / frames.dim(-2) * samples + start,
+                      std::min(length, samples - start));
+    }
+    return frames;
+  });
+}
+
+Operand emitRealTransform(const Operand& signal, std::int64_t length) {
+  if (signal.dtype() != DType::Float32) {
+    unsupported("the signal must be float32, not {}", signal.dtype());
+  }
+  const std::shared_ptr<kiss_fft_state> plan(kiss_fft_alloc(static_cast<int>(length), 0, nullptr, nullptr), std::free);
+  const std::int64_t bins = length / 2 + 1;
+  return emit({signal}, {DType::Complex64, signal.shape().withDim(-1, bins)}, [=](KernelCall& in) {
+    Tensor spectra(DType::Complex64, in[0].shape().withDim(-1, bins));
+    const std::int64_t samples = in[0].dim(-1);
+    std::vector<kiss_fft_cpx> frame(length);
+    std::vector<kiss_fft_cpx> spectrum(length);
+    for (std::int64_t row = 0; row < spectra.size() / bins; ++row) {
+      for (std::int64_t i = 0; i < std::min(length, samples); ++i) {
+        frame[i].r = in[0].data<float>()[row * samples + i];
+      }
+      kiss_fft(plan.get(), frame.data(), spectrum.data());
+      std::transform(spectrum.begin(), spectrum.begin() + bins, spectra.data<Complex>() + row * bins,
+                     [](const kiss_fft_cpx& bin) { return Complex(bin.r, bin.i); });
+    }
+    return spectra;
+  });
+}
+
+Value traceStft(Call& call) {
+  const std::int64_t length = lengthArgument(call, "frame_length");
+  Operand frames = emitFrames(call.tensor("signals"), length, lengthArgument(call, "frame_step"), call.flag("pad_end"));
+  if (!call.wasGiven("window_fn") || call.has("window_fn")) {
+    frames =
+        invokeTensor("tf.multiply", {frames, call.wasGiven("window_fn")
+                                                 ? call["window_fn"].call({{length}, {{"dtype", frames.dtype()}}})
+                                                 : invoke("tf.signal.hann_window", {length, true, frames.dtype()})});
+  }
+  return emitRealTransform(frames, call.has("fft_length")
+                                       ? lengthArgument(call, "fft_length")
+                                       : static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(length))));
+}
+
+Value traceMelMatrix(Call& call) {
+  const std::int64_t bands = lengthArgument(call, "num_mel_bins");
+  const std::int64_t bins = lengthArgument(call, "num_spectrogram_bins");
+  const double nyquist = call.number("sample_rate") / 2;
+  const auto mel = [](double hertz) { return 1127 * std::log1p(hertz / 700); };
+  const double lowest = mel(call.number("lower_edge_hertz"));
+  const double spacing = (mel(call.number("upper_edge_hertz")) - lowest) / static_cast<double>(bands + 1);
+  if (!(spacing > 0) || lowest < 0 || call.number("upper_edge_hertz") > nyquist) {
+    invalid("the edges must rise from at least 0 to at most half the sample rate");
+  }
+  Tensor weights = Tensor::zeros(DType::Float64, {bins, bands});
+  for (std::int64_t bin = 1; bin < bins; ++bin) {
+    const double position =
+        (mel(nyquist * static_cast<double>(bin) / static_cast<double>(bins - 1)) - lowest) / spacing;
+    for (std::int64_t band = 0; band < bands; ++band) {
+      weights.data<double>()[bin * bands + band] =
+          std::max(1 - std::abs(position - static_cast<double>(band + 1)), 0.0);
+    }
+  }
+  return Operand(castTensor(weights, call.dtype("dtype")));
+}
+
+Value traceMfcc(Call& call) {
+  const Operand energies = call.tensor("log_mel_spectrograms");
+  const std::int64_t bands = energies.shape().dim(-1);
+  if (bands < 1) {
+    unsupported("the number of mel bins must be known before the pipeline runs");
+  }
+  Tensor cosines(DType::Float64, {bands, bands});
+  const auto count = static_cast<double>(bands);
+  for (std::int64_t band = 0; band < bands; ++band) {
+    for (std::int64_t k = 0; k < bands; ++k) {
+      cosines.data<double>()[band * bands + k] =
+          std::sqrt(2 / count) * std::cos(std::numbers::pi * static_cast<double>(k * (2 * band + 1)) / (2 * count));
+    }
+  }
+  return invoke("tf.tensordot", {energies, Operand(castTensor(cosines, energies.dtype())), 1});
+}
+
+Value complexPart(Call& call, std::int64_t part) {
+  return invoke("tf.gather", {invoke("tf.bitcast", {call.tensorOf("input", DType::Complex64), DType::Float32}), part},
+                {{"axis", -1}});
+}
+
+} // namespace
+
+void registerSignal(Library& library) {
+  library.add("tf.signal.hann_window", "window_length, periodic=True, dtype=tf.float32", "A Hann window.",
+              [](Call& call) { return raisedCosine(call, 0.5); });
+  library.add("tf.signal.hamming_window", "window_length, periodic=True, dtype=tf.float32", "A Hamming window.",
+              [](Call& call) { return raisedCosine(call, 0.54); });
+  library.add("tf.signal.frame", "signal, frame_length, frame_step, pad_end=False",
+              "Cuts the last axis into overlapping frames.", [](Call& call) -> Value {
+                return emitFrames(call.tensor("signal"), lengthArgument(call, "frame_length"),
+                                  lengthArgument(call, "frame_step"), call.flag("pad_end"));
+              });
+  library.add("tf.signal.rfft", "input_tensor, fft_length=None", "The spectrum of a real signal.",
+              [](Call& call) -> Value {
+                const Operand signal = call.tensor("input_tensor");
+                if (!call.has("fft_length") && signal.shape().dim(-1) < 1) {
+                  unsupported("fft_length must be given, as the signal's length is not known before the pipeline runs");
+                }
+                return emitRealTransform(signal, call.has("fft_length")
+                                                     ? invokeTensor("tf.reduce_max", {call["fft_length"]}).asDim()
+                                                     : signal.shape().dim(-1));
+              });
+  library.add("tf.signal.stft", "signals, frame_length, frame_step, fft_length=None, window_fn=None, pad_end=False",
+              "The spectra of frames, under a Hann window unless window_fn is given.", traceStft);
+  library.add("tf.signal.linear_to_mel_weight_matrix",
+              "num_mel_bins=20, num_spectrogram_bins=129, sample_rate=8000, lower_edge_hertz=125.0, "
+              "upper_edge_hertz=3800.0, dtype=tf.float32",
+              "Weights from spectrum bins to mel bands.", traceMelMatrix);
+  library.add("tf.signal.mfccs_from_log_mel_spectrograms", "log_mel_spectrograms",
+              "Mel-frequency cepstral coefficients.", traceMfcc);
+  library.add("tf.math.real", "input", "The real part.", [](Call& call) { return complexPart(call, 0); });
+  library.add("tf.math.imag", "input", "The imaginary part.", [](Call& call) { return complexPart(call, 1); });
+}
+
+} // namespace millrace

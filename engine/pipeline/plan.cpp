@@ -1,0 +1,192 @@
+#include "engine/pipeline/plan.h"
+
+#include "engine/pipeline/rewrites.h"
+#include "engine/pipeline/wiring.h"
+#include "engine/script/pipeline_value.h"
+#include "engine/stages/registry.h"
+#include "engine/stages/stage_call.h"
+
+namespace millrace {
+
+namespace {
+
+PlannedStage plannedStage(const StageIdentity& identity, const DatasetValue& result) {
+  return {identity.id, identity.name, identity.op,
+          result.problem ? nullptr : Dataset::fromTensor(*result.handle.constant()), result.problem};
+}
+
+void finishPlan(Plan& plan, PipelineTrace& trace, const std::string& outputId) {
+  for (const PlannedStage& stage : plan.stages) {
+    if (stage.problem && stage.problem->stageId == stage.id) {
+      plan.problems.push_back(*stage.problem);
+    }
+  }
+  if (const PlannedStage* output = plan.findStage(outputId)) {
+    plan.output = output->dataset;
+    plan.outputProblem = output->problem;
+  } else {
+    plan.outputProblem =
+        plan.problems.emplace_back(ErrorCode::FailedPrecondition, "no stage is wired to the training job");
+  }
+  if (plan.output) {
+    mergeAttachedOptions(plan.output, plan.options);
+  }
+  plan.globalSeed = trace.globalSeed();
+  plan.sites = trace.sites;
+  plan.pathLiterals = std::move(trace.pathLiterals);
+}
+
+class StageCollector final : public StageObserver {
+public:
+  explicit StageCollector(Plan& plan) : plan_(plan) {}
+  void beforeStage(const StageDescriptor& /*stage*/, const StageIdentity& /*identity*/,
+                   const Arguments& /*arguments*/) override {}
+  void afterStage(const DatasetValue& result, const std::vector<std::int64_t>& /*derivedSeeds*/) override {
+    plan_.stages.push_back(plannedStage(*PipelineTrace::current().owner, result));
+  }
+
+private:
+  Plan& plan_;
+};
+
+class DocumentPlanner {
+public:
+  DocumentPlanner(const Document& document, Environment& environment, const std::stop_token& stop)
+      : document_(document), trace_(environment, stop) {}
+
+  Plan plan() {
+    Plan result{.options = document_.options(), .runOptions = document_.run_options()};
+    // The user's names are taken first, so that datasets in the definitions cannot claim them.
+    std::map<std::string, std::shared_ptr<const StageIdentity>> identities;
+    for (const proto::Stage& stage : document_.stages()) {
+      identities[stage.id()] =
+          trace_.addIdentity({stage.id(), stage.name().empty() ? stage.op() : stage.name(), stage.op()});
+    }
+    std::optional<Error> definitionsProblem = attempt([&] {
+      interpreter_.globals().variables["tf"] = importModule("tensorflow");
+      interpreter_.run(interpreter_.parse(definitionsSourceName, document_.definitions()));
+    });
+    if (definitionsProblem) {
+      result.problems.push_back(*definitionsProblem);
+    }
+
+    for (const proto::Stage* stage : stagesInOrder(document_)) {
+      const ScopedValue owner(trace_.owner, identities[stage->id()]);
+      auto built = std::make_shared<DatasetValue>();
+      const std::optional<Error> problem =
+          definitionsProblem ? definitionsProblem : attempt([&] { built = build(*stage); });
+      built->problem = problem;
+      if (built->problem && !definitionsProblem && built->problem->stageId.empty()) {
+        built->problem->stageId = stage->id();
+        built->problem->stageName = trace_.owner->name;
+      }
+      result.stages.push_back(plannedStage(*trace_.owner, *built));
+      datasets_[stage->id()] = built;
+    }
+    finishPlan(result, trace_, document_.output());
+    return result;
+  }
+
+private:
+  std::optional<Error> attempt(const std::function<void()>& step) {
+    try {
+      step();
+      return std::nullopt;
+    } catch (const std::exception&) {
+      checkStop(trace_.stop());
+      return currentError();
+    }
+  }
+
+  Value evaluate(const proto::Stage& stage, const std::string& name, const std::string& source, Variables locals = {}) {
+    return interpreter_.evaluateSnippet(interpreter_.parse(sourceNameOf(stage, name), source), std::move(locals));
+  }
+
+  std::shared_ptr<DatasetValue> build(const proto::Stage& stage) {
+    const StageDescriptor& descriptor = stageNamed(stage.op());
+    for (const std::string& input : stage.inputs()) {
+      datasets_.at(input).as<DatasetValue>()->requireHandle();
+    }
+    Arguments arguments;
+    std::set<std::string> wired;
+    const auto inputIds = inputsByParameter(descriptor, stage);
+    for (std::size_t i = 0; i < inputIds.size(); ++i) {
+      if (inputIds[i].empty()) {
+        continue;
+      }
+      const StageParameter& parameter = descriptor.parameters[i];
+      std::vector<Value> inputs;
+      for (const std::string& id : inputIds[i]) {
+        inputs.push_back(datasets_.at(id));
+      }
+      const proto::Argument* nesting = findArgument(stage, parameter.name);
+      arguments.named.emplace_back(
+          parameter.name, parameter.type != ParameterType::Inputs ? inputs.front()
+                          : nesting == nullptr
+                              ? Value::tuple(inputs)
+                              : evaluate(stage, parameter.name, nesting->source(), {{"inputs", Value::list(inputs)}}));
+      wired.insert(parameter.name);
+    }
+    for (const proto::Argument& argument : stage.arguments()) {
+      if (!wired.contains(argument.name())) {
+        arguments.named.emplace_back(argument.name(), evaluate(stage, argument.name(), argument.source()));
+      }
+    }
+
+    const std::optional<std::int64_t> usualSeed = trace_.globalSeed();
+    if (!stage.global_seed().empty()) {
+      invoke("tf.random.set_seed", {evaluate(stage, "global_seed", stage.global_seed())});
+    }
+    trace_.position = {};
+    Value result;
+    const std::optional<Error> problem = attempt([&] { result = callStage(descriptor, arguments); });
+    if (!stage.global_seed().empty()) {
+      trace_.setGlobalSeed(usualSeed);
+    }
+    if (problem) {
+      throw Error(*problem);
+    }
+    return result.share<DatasetValue>();
+  }
+
+  const Document& document_;
+  PipelineTrace trace_;
+  Interpreter interpreter_{"pipeline.py"};
+  std::map<std::string, Value> datasets_;
+};
+
+} // namespace
+
+const PlannedStage* Plan::findStage(std::string_view id) const {
+  const auto found =
+      std::find_if(stages.begin(), stages.end(), [&](const PlannedStage& stage) { return stage.id == id; });
+  return found == stages.end() ? nullptr : &*found;
+}
+
+const DatasetPtr& Plan::requireOutput() const {
+  if (outputProblem) {
+    throw Error(*outputProblem);
+  }
+  return output;
+}
+
+std::string sourceNameOf(const proto::Stage& stage, std::string_view argument) {
+  return fmt::format("{}.{}", stage.name(), argument);
+}
+
+Plan planDocument(const Document& document, Environment& environment, const std::stop_token& stop) {
+  return DocumentPlanner(document, environment, stop).plan();
+}
+
+Plan planScript(const Script& script, Environment& environment, const std::stop_token& stop) {
+  Plan plan;
+  StageCollector collector(plan);
+  PipelineTrace trace(environment, stop);
+  trace.observer = &collector;
+  Interpreter interpreter(script.fileName);
+  interpreter.run(interpreter.parse(script.fileName, script.text));
+  finishPlan(plan, trace, pipelineOf(interpreter, script.variable, script.fileName)->stageId);
+  return plan;
+}
+
+} // namespace millrace

@@ -1,0 +1,120 @@
+#include "engine/script/formatting.h"
+
+#include "engine/core/text.h"
+#include "engine/script/operators.h"
+#include <re2/re2.h>
+
+namespace millrace {
+
+namespace {
+
+Value plainValue(const Value& value) {
+  return isNumpy(value) && value.as<Symbol>()->shape.isScalar() ? pythonValue(toNumpyArray(value), Text::Kind::Str)
+                                                                : value;
+}
+
+std::string withThousands(std::string number) {
+  const std::size_t first = number.find_first_of("0123456789");
+  for (std::size_t at = std::min(number.find_first_not_of("0123456789", first), number.size());
+       first != std::string::npos && at > first + 3; at -= 3) {
+    number.insert(at - 3, ",");
+  }
+  return number;
+}
+
+} // namespace
+
+std::string displayText(const Value& value) {
+  value.requireSupported();
+  const auto* text = value.as<Text>();
+  return text != nullptr && text->kind != Text::Kind::Bytes ? text->text : value.repr();
+}
+
+std::string formatValue(const Value& value, std::string_view spec) {
+  if (spec.empty()) {
+    return displayText(value);
+  }
+  if (RE2::PartialMatch(std::string(spec), R"(\d{6})")) {
+    invalid("the format {} is too wide", excerpt(spec));
+  }
+  if (spec.find(',') != std::string_view::npos) {
+    return withThousands(formatValue(value, replacedAll(spec, ",", "")));
+  }
+  if (spec.back() == '%') {
+    return formatValue(100 * value.toNumber(), std::string(spec.substr(0, spec.size() - 1)) + "f") + "%";
+  }
+  const Value plain = plainValue(value);
+  const std::string pattern = "{:" + std::string(spec) + "}";
+  try {
+    if (plain.get<double>() != nullptr || std::string_view("eEfFgG").find(spec.back()) != std::string_view::npos) {
+      return fmt::format(fmt::runtime(pattern), plain.toNumber());
+    }
+    return plain.isNumber() ? fmt::format(fmt::runtime(pattern), plain.toInteger())
+                            : fmt::format(fmt::runtime(pattern), displayText(plain));
+  } catch (const std::runtime_error&) {
+    invalid("the format {} does not suit a {}", excerpt(spec), value.typeName());
+  }
+}
+
+std::string percentFormat(std::string_view pattern, const Value& values) {
+  static const RE2 field(R"((?s)(.*?)%(?:\((\w+)\))?([-+ 0]*)(\d*(?:\.\d+)?)(.))");
+  const std::vector<Value> items = values.typeName() == "tuple" ? values.items() : std::vector{values};
+  std::size_t next = 0;
+  std::string result;
+  re2::StringPiece rest(pattern.data(), pattern.size());
+  for (std::string before, key, flags, size, type; RE2::Consume(&rest, field, &before, &key, &flags, &size, &type);) {
+    result += before;
+    if (type == "%") {
+      result += '%';
+      continue;
+    }
+    if (key.empty() ? next == items.size() : values.as<Dict>() == nullptr) {
+      invalid("the format {} needs more values", excerpt(pattern));
+    }
+    Value value = key.empty() ? items[next++] : values.as<Dict>()->at(key);
+    const bool isText = type == "s" || type == "r";
+    if (isText) {
+      value = type == "s" ? displayText(value) : value.repr();
+    } else if (type == "d" || type == "i") {
+      value = invoke("int", {value});
+    }
+    const std::string alignment = flags.find('-') != std::string::npos ? "<" : isText ? ">" : "";
+    result += formatValue(value, alignment + replacedAll(flags, "-", "") + size +
+                                     (isText        ? "s"
+                                      : type == "i" ? "d"
+                                                    : type));
+  }
+  if (next < items.size() && values.as<Dict>() == nullptr) {
+    invalid("the format {} is given too many values", excerpt(pattern));
+  }
+  return result.append(rest.data(), rest.size());
+}
+
+std::string braceFormat(std::string_view pattern, const Arguments& arguments) {
+  static const RE2 field(R"((?s)(.*?)(\{\{|\}\}|\{(\w*)(?:!(\w))?(?::([^}]*))?\}|[{}]))");
+  std::size_t next = 0;
+  std::string result;
+  re2::StringPiece rest(pattern.data(), pattern.size());
+  for (std::string before, whole, key, conversion, spec;
+       RE2::Consume(&rest, field, &before, &whole, &key, &conversion, &spec);) {
+    result += before;
+    if (whole.size() == 1) {
+      unsupported("the format {} has a field that is not a plain position or name", excerpt(pattern));
+    }
+    if (whole == "{{" || whole == "}}") {
+      result += whole.front();
+      continue;
+    }
+    const std::size_t position = key.empty() ? next++ : static_cast<std::size_t>(parseInteger(key).value_or(-1));
+    const auto named = std::find_if(arguments.named.begin(), arguments.named.end(),
+                                    [&](const auto& argument) { return argument.first == key; });
+    if (position >= arguments.positional.size() && named == arguments.named.end()) {
+      invalid("the format {} has no value for {}", excerpt(pattern), whole);
+    }
+    const Value& value = position < arguments.positional.size() ? arguments.positional[position] : named->second;
+    result += formatValue(conversion == "r" ? Value(value.repr()) : value, spec);
+  }
+  return result.append(rest.data(), rest.size());
+}
+
+} // namespace millrace

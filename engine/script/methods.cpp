@@ -1,0 +1,228 @@
+#include "engine/core/text.h"
+#include "engine/kernels/text_operations.h"
+#include "engine/script/containers.h"
+#include "engine/script/formatting.h"
+#include "engine/script/operators.h"
+#include "engine/script/python_library.h"
+
+namespace millrace {
+
+namespace {
+
+const Text& selfText(Call& call) { return call.object<Text>("self", "a string"); }
+std::vector<Value>& selfItems(Call& call) { return call.object<Sequence>("self", "a list").items; }
+Dict& selfDict(Call& call) { return call.object<Dict>("self", "a dict"); }
+
+Value stripText(Call& call, bool left, bool right) {
+  const std::string set = call.has("chars") ? call.text("chars") : " \t\n\r\f\v";
+  std::string text = selfText(call).text;
+  if (right) {
+    text.erase(text.find_last_not_of(set) + 1);
+  }
+  if (left) {
+    text.erase(0, text.find_first_not_of(set));
+  }
+  return derivedText(selfText(call), text);
+}
+
+Value splitMethod(Call& call, bool fromRight) {
+  const auto oriented = [&](std::string_view text) {
+    return fromRight ? std::string(text.rbegin(), text.rend()) : std::string(text);
+  };
+  const std::string text = oriented(selfText(call).text);
+  std::vector<std::string_view> pieces;
+  splitLikePython(text, oriented(call.has("sep") ? call.text("sep") : ""), call.integer("maxsplit"), pieces);
+  std::vector<Value> parts;
+  parts.reserve(pieces.size());
+  for (const std::string_view piece : pieces) {
+    parts.emplace_back(std::make_shared<Text>(oriented(piece), selfText(call).kind));
+  }
+  if (fromRight) {
+    std::reverse(parts.begin(), parts.end());
+  }
+  return Value::list(std::move(parts));
+}
+
+Value hasAffix(Call& call, bool atStart) {
+  const std::string& text = selfText(call).text;
+  const std::vector<Value> affixes =
+      call["affix"].as<Sequence>() != nullptr ? call["affix"].items() : std::vector{call["affix"]};
+  return std::any_of(affixes.begin(), affixes.end(), [&](const Value& affix) {
+    return atStart ? text.starts_with(affix.toText()) : text.ends_with(affix.toText());
+  });
+}
+
+Value joinMethod(Call& call) {
+  const std::vector<Value> items = iterateValue(call["items"]);
+  std::vector<std::string> parts;
+  std::int64_t length = 0;
+  for (const Value& item : items) {
+    length += std::ssize(parts.emplace_back(item.toText())) + std::ssize(selfText(call).text);
+  }
+  Trace::current().requireItemCount(length);
+  return derivedText(!items.empty() && items.front().as<Text>() != nullptr ? *items.front().as<Text>() : selfText(call),
+                     joined(parts, selfText(call).text));
+}
+
+Value formatMethod(Call& call) {
+  const Arguments arguments = spreadArguments(call);
+  const Text* first = selfText(call).text.starts_with('{') && !arguments.positional.empty()
+                          ? arguments.positional.front().as<Text>()
+                          : nullptr;
+  return std::make_shared<Text>(braceFormat(selfText(call).text, arguments), Text::Kind::Str,
+                                first != nullptr ? first->literal : selfText(call).literal);
+}
+
+std::int64_t positionIn(const std::vector<Value>& items, const Value& wanted) {
+  const auto found =
+      std::find_if(items.begin(), items.end(), [&](const Value& item) { return valuesEqual(item, wanted); });
+  if (found == items.end()) {
+    invalid("{} is not among the items", wanted.repr());
+  }
+  return found - items.begin();
+}
+
+Value dictColumn(Call& call, const std::function<Value(const Dict::Item&)>& pick) {
+  std::vector<Value> items;
+  for (const Dict::Item& item : selfDict(call).items()) {
+    items.push_back(pick(item));
+  }
+  return Value::list(std::move(items));
+}
+
+void registerDictMethods(Library& library) {
+  library.add("dict.keys", "self", "The keys.",
+              [](Call& call) { return dictColumn(call, [](const Dict::Item& item) { return item.first; }); });
+  library.add("dict.values", "self", "The values.",
+              [](Call& call) { return dictColumn(call, [](const Dict::Item& item) { return item.second; }); });
+  library.add("dict.items", "self", "Pairs of key and value.", [](Call& call) {
+    return dictColumn(call, [](const Dict::Item& item) { return Value::tuple({item.first, item.second}); });
+  });
+  library.add("dict.copy", "self", "A shallow copy.",
+              [](Call& call) -> Value { return std::make_shared<Dict>(selfDict(call)); });
+  library.add("dict.get", "self, key, default=None", "A value, or the default.", [](Call& call) {
+    const Value fallback = call["default"];
+    return selfDict(call).find(call["key"]) != nullptr ? selfDict(call).at(call["key"]) : fallback;
+  });
+  library.add("dict.pop", "self, key, default=None", "Removes a key and gives its value.", [](Call& call) {
+    call.accept({"default"});
+    if (call.wasGiven("default") && selfDict(call).find(call["key"]) == nullptr) {
+      return call["default"];
+    }
+    Value value = selfDict(call).at(call["key"]);
+    selfDict(call).erase(call["key"]);
+    return value;
+  });
+  library.add("dict.setdefault", "self, key, default=None", "A value, set first if it is missing.", [](Call& call) {
+    selfDict(call).set(call["key"], invoke("dict.get", {call["self"], call["key"], call["default"]}));
+    return selfDict(call).at(call["key"]);
+  });
+  library.add("dict.update", "self, other=(), **kwargs", "Sets several keys.", [](Call& call) {
+    for (const Value& source : {call["other"], call["kwargs"]}) {
+      for (const Value& item : iterateValue(source)) {
+        const bool isDict = source.as<Dict>() != nullptr;
+        selfDict(call).set(isDict ? item : getItem(item, 0), isDict ? getItem(source, item) : getItem(item, 1));
+      }
+    }
+    return Value();
+  });
+}
+
+} // namespace
+
+void registerStringMethods(Library& library) {
+  library.add("str.format", "self, *args, **kwargs", "Fills in the fields in braces.", formatMethod);
+  library.add("{str,bytes}.join", "self, items", "Joins the items with this between them.", joinMethod);
+  library.add("{str,bytes}.split", "self, sep=None, maxsplit=-1", "Splits at a separator, or at white space.",
+              [](Call& call) { return splitMethod(call, false); });
+  library.add("str.rsplit", "self, sep=None, maxsplit=-1", "Splits from the right.",
+              [](Call& call) { return splitMethod(call, true); });
+  library.add("str.splitlines", "self", "The lines.", [](Call& call) {
+    Value lines = invoke("str.split", {replacedAll(selfText(call).text, "\r\n", "\n"), "\n"});
+    if (lines.items().back().toText().empty()) {
+      lines.as<Sequence>()->items.pop_back();
+    }
+    return lines;
+  });
+  library.add("{str,bytes}.strip", "self, chars=None", "Removes characters from both ends.",
+              [](Call& call) { return stripText(call, true, true); });
+  library.add("str.lstrip", "self, chars=None", "Removes characters from the start.",
+              [](Call& call) { return stripText(call, true, false); });
+  library.add("str.rstrip", "self, chars=None", "Removes characters from the end.",
+              [](Call& call) { return stripText(call, false, true); });
+  library.add("str.lower", "self", "In lower case.",
+              [](Call& call) { return derivedText(selfText(call), changeUnicodeCase(selfText(call).text, false)); });
+  library.add("str.upper", "self", "In upper case.",
+              [](Call& call) { return derivedText(selfText(call), changeUnicodeCase(selfText(call).text, true)); });
+  library.add("str.replace", "self, old, new", "Replaces every occurrence.", [](Call& call) {
+    return invoke("str.join", {call["new"], invoke("str.split", {call["self"], call["old"]})});
+  });
+  library.add("str.startswith", "self, affix", "Whether it starts so.",
+              [](Call& call) { return hasAffix(call, true); });
+  library.add("str.endswith", "self, affix", "Whether it ends so.", [](Call& call) { return hasAffix(call, false); });
+  library.add("str.isdigit", "self", "Whether it is all digits.", [](Call& call) -> Value {
+    const std::string& text = selfText(call).text;
+    return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+  });
+  library.add("str.zfill", "self, width", "Pads with zeros on the left.", [](Call& call) -> Value {
+    return formatValue(call["self"], fmt::format("0>{}", call.integer("width")));
+  });
+  library.add("str.encode", "self, encoding='utf-8'", "The UTF-8 bytes.", [](Call& call) -> Value {
+    return std::make_shared<Text>(selfText(call).text, Text::Kind::Bytes, selfText(call).literal);
+  });
+  library.add("bytes.decode", "self, encoding='utf-8'", "The UTF-8 text.",
+              [](Call& call) -> Value { return selfText(call).text; });
+}
+
+void registerContainerMethods(Library& library) {
+  registerDictMethods(library);
+  library.add("list.append", "self, item", "Adds an item.", [](Call& call) {
+    selfItems(call).push_back(call["item"]);
+    return Value();
+  });
+  library.add("list.extend", "self, items", "Adds several items.", [](Call& call) {
+    const std::vector<Value> added = iterateValue(call["items"]);
+    selfItems(call).insert(selfItems(call).end(), added.begin(), added.end());
+    return Value();
+  });
+  library.add("list.insert", "self, index, item", "Adds an item at a position.", [](Call& call) {
+    auto& items = selfItems(call);
+    const std::int64_t index = call.integer("index");
+    items.insert(items.begin() +
+                     std::clamp<std::int64_t>(index < 0 ? index + std::ssize(items) : index, 0, std::ssize(items)),
+                 call["item"]);
+    return Value();
+  });
+  library.add("list.pop", "self, index=-1", "Removes an item and gives it.", [](Call& call) {
+    Value item = getItem(call["self"], call["index"]);
+    deleteItem(call["self"], call["index"]);
+    return item;
+  });
+  library.add("list.remove", "self, item", "Removes the first equal item.", [](Call& call) {
+    deleteItem(call["self"], positionIn(selfItems(call), call["item"]));
+    return Value();
+  });
+  library.add("{list,tuple}.index", "self, item", "The position of the first equal item.",
+              [](Call& call) -> Value { return positionIn(selfItems(call), call["item"]); });
+  library.add("{list,tuple}.count", "self, item", "The number of equal items.", [](Call& call) -> Value {
+    return std::count_if(selfItems(call).begin(), selfItems(call).end(),
+                         [&](const Value& item) { return valuesEqual(item, call["item"]); });
+  });
+  library.add("list.sort", "self, key=None, reverse=False", "Sorts in place.", [](Call& call) {
+    selfItems(call) = sortedItems(iterateValue(call["self"]), call);
+    return Value();
+  });
+  library.add("list.reverse", "self", "Reverses in place.", [](Call& call) {
+    std::reverse(selfItems(call).begin(), selfItems(call).end());
+    return Value();
+  });
+  library.add("list.copy", "self", "A shallow copy.", [](Call& call) { return Value::list(selfItems(call)); });
+  library.add("set.add", "self, item", "Adds an item if it is new.", [](Call& call) {
+    if (!containsValue(call["self"], call["item"])) {
+      selfItems(call).push_back(call["item"]);
+    }
+    return Value();
+  });
+}
+
+} // namespace millrace

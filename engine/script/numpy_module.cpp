@@ -1,0 +1,105 @@
+#include "engine/core/tensor_ops.h"
+#include "engine/io/array_formats.h"
+#include "engine/io/input_stream.h"
+#include "engine/script/operators.h"
+#include "engine/script/python_library.h"
+
+namespace millrace {
+
+namespace {
+
+Operand arrayArgument(Call& call, const char* name) {
+  return call.converting(name, [&] { return toNumpyArray(call[name]); });
+}
+
+Value typedArray(Call& call, const Tensor& array) {
+  return numpyValue(castTensor(array, call.optionalDtype("dtype").value_or(array.dtype())));
+}
+
+Value loadArray(Call& call) {
+  Trace::current().notePath(call["file"]);
+  call.accept({"mmap_mode", "allow_pickle"});
+  const Tensor bytes = readWholeFile(Trace::current().environment(), call.text("file"));
+  try {
+    return numpyValue(decodeNpy(bytes.text()));
+  } catch (Error& error) {
+    error.origin = {intern(call.text("file"))};
+    throw;
+  }
+}
+
+Operand asReal(const Operand& array) { return isFloating(array.dtype()) ? array : castOperand(array, DType::Float64); }
+
+void registerArrayMath(Library& library) {
+  for (const std::string name : {"sqrt", "exp", "log", "sin", "cos", "floor", "ceil"}) {
+    library.add("np." + name, "x", "As in NumPy.",
+                [name](Call& call) { return asNumpy(invoke("tf.math." + name, {asReal(arrayArgument(call, "x"))})); });
+  }
+  for (const std::string name : {"sum", "prod", "min", "max", "mean", "std"}) {
+    library.add("{np,ndarray}." + name, "a, axis=None, keepdims=False", "As in NumPy.", [name](Call& call) {
+      const Operand array = arrayArgument(call, "a");
+      const Operand widened = name == "mean" || name == "std" ? asReal(array)
+                              : name == "min" || name == "max" || isFloating(array.dtype())
+                                  ? array
+                                  : castOperand(array, DType::Int64);
+      return asNumpy(invoke("tf.math.reduce_" + name, {widened, call["axis"], call["keepdims"]}));
+    });
+  }
+  library.add("np.expand_dims", "a, axis", "Adds a dimension of 1.",
+              [](Call& call) { return asNumpy(invoke("tf.expand_dims", {arrayArgument(call, "a"), call["axis"]})); });
+  library.add("{np,ndarray}.reshape", "a, *args", "The same values in another shape.", [](Call& call) {
+    const auto& dims = call["args"].items();
+    return asNumpy(invoke("tf.reshape",
+                          {arrayArgument(call, "a"),
+                           dims.size() == 1 && dims.front().as<Sequence>() != nullptr ? dims.front() : call["args"]}));
+  });
+  library.add("np.concatenate", "arrays, axis=0", "Joins arrays along an axis.",
+              [](Call& call) { return asNumpy(invoke("tf.concat", {call["arrays"], call["axis"]})); });
+  library.add("np.stack", "arrays, axis=0", "Joins arrays along a new axis.",
+              [](Call& call) { return asNumpy(invoke("tf.stack", {call["arrays"], call["axis"]})); });
+}
+
+} // namespace
+
+void registerNumpy(Library& library) {
+  for (auto dtype = DType::Int8; dtype <= DType::Float64; dtype = static_cast<DType>(static_cast<int>(dtype) + 1)) {
+    library.addConstant(fmt::format("np.{}", dtype), dtype);
+  }
+  library.addConstant("np.bool_", DType::Bool);
+  library.addConstant("np.newaxis", {});
+  library.add("np.{array,asarray}", "object, dtype=None", "An array.",
+              [](Call& call) { return typedArray(call, toNumpyArray(call["object"])); });
+  library.add("np.load", "file, mmap_mode=None, allow_pickle=False", "The array in a .npy file.", loadArray);
+  library.add("np.zeros", "shape, dtype=tf.float64", "An array of zeros.",
+              [](Call& call) { return numpyValue(Tensor::zeros(call.dtype("dtype"), Shape(call.integers("shape")))); });
+  library.add("np.ones", "shape, dtype=tf.float64", "An array of ones.", [](Call& call) {
+    return numpyValue(Tensor::filled(Shape(call.integers("shape")), numberTensor(1, call.dtype("dtype"))));
+  });
+  library.add("np.arange", "*args, dtype=None", "Evenly spaced numbers.", [](Call& call) {
+    return typedArray(
+        call, toNumpyArray(invoke("tf.range", call["args"].items(), {{"dtype", toNumpyArray(call["args"]).dtype()}})));
+  });
+  library.add("np.linspace", "start, stop, num=50, dtype=None", "Numbers from start to stop.", [](Call& call) {
+    return typedArray(call, toNumpyArray(invoke("tf.linspace", {Operand(Tensor::scalar(call.number("start"))),
+                                                                call["stop"], call["num"]})));
+  });
+  library.add("ndarray.astype", "self, dtype", "A copy of another type.",
+              [](Call& call) { return typedArray(call, toNumpyArray(call["self"])); });
+  library.add("ndarray.{tolist,item}", "self", "The values as Python lists and numbers.",
+              [](Call& call) { return pythonValue(toNumpyArray(call["self"]), Text::Kind::Str); });
+  library.add("ndarray.{flatten,ravel}", "self", "The values in one dimension.",
+              [](Call& call) { return invoke("np.reshape", {call["self"], -1}); });
+  library.addProperty("ndarray.shape", "The dimensions.",
+                      [](Call& call) { return Value::tuple(shapeValue(call.tensor("self").shape()).items()); });
+  library.addProperty("ndarray.dtype", "The type of the values.",
+                      [](Call& call) -> Value { return call.tensor("self").dtype(); });
+  library.addProperty("ndarray.ndim", "The number of dimensions.",
+                      [](Call& call) -> Value { return call.tensor("self").rank(); });
+  library.addProperty("ndarray.size", "The number of values.",
+                      [](Call& call) -> Value { return call.tensor("self").shape().count(); });
+  library.addProperty("ndarray.T", "The transpose.",
+                      [](Call& call) { return asNumpy(invoke("tf.transpose", {call["self"]})); });
+  registerArrayMath(library);
+}
+
+} // namespace millrace

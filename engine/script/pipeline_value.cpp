@@ -1,0 +1,36 @@
+#include "engine/script/pipeline_value.h"
+
+#include "engine/core/text.h"
+
+namespace millrace {
+
+std::shared_ptr<DatasetValue> pipelineOf(Interpreter& interpreter, const std::string& variable,
+                                         const std::string& fileName) {
+  const Variables& globals = interpreter.globals().variables;
+  const auto named = globals.find(variable.empty() ? "ds" : variable);
+  if (named == globals.end() && !variable.empty()) {
+    std::vector<std::string> datasets;
+    for (const auto& [name, value] : globals) {
+      if (value.as<DatasetValue>() != nullptr) {
+        datasets.push_back(name);
+      }
+    }
+    fail(ErrorCode::NotFound, "{} has no variable {}; its datasets are: {}", fileName, variable,
+         datasets.empty() ? "none" : joined(datasets));
+  }
+  const auto isPipeline = [](const Value& value) {
+    return value.as<DatasetValue>() != nullptr || value.as<Unsupported>() != nullptr;
+  };
+  Value value = named != globals.end() && (!variable.empty() || isPipeline(named->second)) ? named->second
+                                                                                           : interpreter.lastDataset();
+  if (value.isNone() && globals.contains("build_dataset")) {
+    value = globals.at("build_dataset").call({});
+  }
+  if (!isPipeline(value)) {
+    invalid("{}: {}", fileName,
+            variable.empty() ? "the script assigns no tf.data dataset to a variable" : variable + " is not a dataset");
+  }
+  return (value.as<Unsupported>() != nullptr ? invoke("__dataset__", {value}) : value).share<DatasetValue>();
+}
+
+} // namespace millrace

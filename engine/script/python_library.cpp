@@ -1,0 +1,47 @@
+#include "engine/script/python_library.h"
+
+#include "engine/kernels/kernels.h"
+#include "engine/script/operators.h"
+#include "engine/stages/registry.h"
+
+namespace millrace {
+
+const Library& library() {
+  static const Library instance = [] {
+    Library all;
+    registerDataApi(all);
+    registerKernels(all);
+    all.startFamily("Python");
+    registerBuiltins(all);
+    registerStringMethods(all);
+    registerContainerMethods(all);
+    registerFileModules(all);
+    registerStandardModules(all);
+    registerNumpy(all);
+    return all;
+  }();
+  return instance;
+}
+
+std::vector<Value> sortedItems(const std::vector<Value>& items, Call& call) {
+  std::vector<std::pair<Value, Value>> keyed;
+  keyed.reserve(items.size());
+  for (const Value& item : items) {
+    keyed.emplace_back(call.has("key") ? call["key"].call({{item}}) : item, item);
+  }
+  call.accept({"key"});
+  const bool reverse = call.flag("reverse");
+  std::stable_sort(keyed.begin(), keyed.end(), [&](const auto& a, const auto& b) {
+    return reverse ? valueLess(b.first, a.first) : valueLess(a.first, b.first);
+  });
+  std::vector<Value> sorted;
+  sorted.reserve(keyed.size());
+  for (const auto& [key, item] : keyed) {
+    sorted.push_back(item);
+  }
+  return sorted;
+}
+
+Value textList(const std::vector<std::string>& texts) { return Value::list({texts.begin(), texts.end()}); }
+
+} // namespace millrace

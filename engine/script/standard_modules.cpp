@@ -1,0 +1,210 @@
+#include "engine/core/text.h"
+#include "engine/function/python_random.h"
+#include "engine/runtime/thread_set.h"
+#include "engine/script/containers.h"
+#include "engine/script/operators.h"
+#include "engine/script/python_library.h"
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numbers>
+
+namespace millrace {
+
+namespace {
+
+Value fromJson(const nlohmann::ordered_json& json) {
+  const NestingGuard guard;
+  if (json.is_object()) {
+    auto dict = std::make_shared<Dict>();
+    for (const auto& [key, item] : json.items()) {
+      dict->set(key, fromJson(item));
+    }
+    return dict;
+  }
+  if (json.is_array()) {
+    std::vector<Value> items;
+    for (const auto& item : json) {
+      items.push_back(fromJson(item));
+    }
+    return Value::list(std::move(items));
+  }
+  if (json.is_number()) {
+    return json.is_number_float() ? Value(json.get<double>()) : Value(json.get<std::int64_t>());
+  }
+  return json.is_string() ? Value(json.get<std::string>()) : json.is_boolean() ? Value(json.get<bool>()) : Value();
+}
+
+Value parseJson(const std::string& text) {
+  try {
+    return fromJson(nlohmann::ordered_json::parse(text));
+  } catch (const nlohmann::json::exception& problem) {
+    invalid("{}", problem.what());
+  }
+}
+
+Value partialFunction(Call& call) {
+  return Value::function([function = call["function"], fixed = spreadArguments(call)](const Arguments& more) {
+    Arguments all = fixed;
+    all.positional.insert(all.positional.end(), more.positional.begin(), more.positional.end());
+    for (const auto& argument : more.named) {
+      std::erase_if(all.named, [&](const auto& earlier) { return earlier.first == argument.first; });
+      all.named.push_back(argument);
+    }
+    return function.call(all);
+  });
+}
+
+Value namedTupleType(Call& call) {
+  const Value names = call["field_names"].as<Text>() != nullptr
+                          ? invoke("str.split", {replacedAll(call.text("field_names"), ",", " ")})
+                          : call["field_names"];
+  std::vector<Parameter> fields;
+  for (const Value& name : names.items()) {
+    fields.push_back({name.toText()});
+  }
+  return Value::function([type = call.text("typename"), fields](const Arguments& arguments) {
+    Call values(type, fields, arguments);
+    std::vector<std::pair<std::string, Value>> items;
+    items.reserve(fields.size());
+    for (const Parameter& field : fields) {
+      items.emplace_back(field.name, values[field.name]);
+    }
+    return Value::record(type, items);
+  });
+}
+
+/// An imported script has no command line, so each argument gets its default.
+Value addArgument(Call& call) {
+  const Dict& settings = *call["kwargs"].as<Dict>();
+  const auto setting = [&](const char* name) { return settings.find(name) != nullptr ? settings.at(name) : Value(); };
+  std::string flag;
+  for (const Value& spelling : call["args"].items()) {
+    flag = flag.starts_with("--") ? flag : spelling.toText();
+  }
+  Value value = setting("default");
+  if (value.as<Text>() != nullptr && !setting("type").isNone()) {
+    value = setting("type").call({{value}});
+  }
+  if (value.isNone() && setting("action").as<Text>() != nullptr && setting("action").toText().starts_with("store_")) {
+    value = setting("action").toText() == "store_false";
+  }
+  if (value.isNone() && (!flag.starts_with('-') || isTruthy(setting("required")))) {
+    value = unsupportedValue(fmt::format("the command-line argument {} has no default", flag));
+  }
+  const std::string name = setting("dest").isNone()
+                               ? replacedAll(flag.substr(std::min(flag.find_first_not_of('-'), flag.size())), "-", "_")
+                               : setting("dest").toText();
+  call["self"].field("values").object()->setAttribute(name, value);
+  return {};
+}
+
+void shuffleLikePython(PythonRandom& random, std::vector<Value>& items) {
+  for (std::int64_t i = std::ssize(items) - 1; i > 0; --i) {
+    std::swap(items[i], items[random.below(i + 1)]);
+  }
+}
+
+void registerMath(Library& library) {
+  library.addConstant("{math,np}.pi", std::numbers::pi);
+  library.addConstant("{math,np}.e", std::numbers::e);
+  library.addConstant("{math,np}.inf", std::numeric_limits<double>::infinity());
+  library.addConstant("{math,np}.nan", std::numeric_limits<double>::quiet_NaN());
+  const std::array<std::pair<const char*, double (*)(double)>, 9> functions = {
+      {{"sqrt", std::sqrt},
+       {"exp", std::exp},
+       {"log2", std::log2},
+       {"log10", std::log10},
+       {"sin", std::sin},
+       {"cos", std::cos},
+       {"tan", std::tan},
+       {"fabs", std::fabs},
+       {"radians", [](double degrees) { return degrees * std::numbers::pi / 180; }}}};
+  for (const auto& function : functions) {
+    library.add(std::string("math.") + function.first, "x", "As in Python.",
+                [compute = function.second](Call& call) -> Value { return compute(call.number("x")); });
+  }
+  library.add("math.log", "x, base=None", "The logarithm.", [](Call& call) -> Value {
+    return std::log(call.number("x")) / (call.has("base") ? std::log(call.number("base")) : 1);
+  });
+  library.add("math.pow", "x, y", "x to the power y.",
+              [](Call& call) -> Value { return std::pow(call.number("x"), call.number("y")); });
+  library.add("math.floor", "x", "Rounds down.",
+              [](Call& call) { return invoke("int", {std::floor(call.number("x"))}); });
+  library.add("math.ceil", "x", "Rounds up.", [](Call& call) { return invoke("int", {std::ceil(call.number("x"))}); });
+  library.add("math.prod", "items", "The product.", [](Call& call) {
+    Value product = 1;
+    for (const Value& item : iterateValue(call["items"])) {
+      product = binaryOperator("*", product, item);
+    }
+    return product;
+  });
+}
+
+void registerProgramModules(Library& library) {
+  library.add("os.cpu_count multiprocessing.cpu_count", "", "The number of cores.",
+              [](Call&) -> Value { return availableCores(); });
+  library.add("os.getenv os.environ.get", "key, default=None", "The default: scripts do not see the environment.",
+              [](Call& call) {
+                Trace::current().environment().warn(
+                    fmt::format("{}: the environment variable {} is not read, so its default is used",
+                                Trace::current().position.toString(), call.text("key")));
+                return call["default"];
+              });
+  library.add("argparse.ArgumentParser", "*args, **kwargs", "A parser that gives each argument its default.",
+              [](Call&) { return Value::record("ArgumentParser", {{"values", std::make_shared<Instance>()}}); });
+  library.add("ArgumentParser.add_argument", "self, *args, **kwargs", "Declares an argument.", addArgument);
+  library.add("ArgumentParser.parse_args", "self", "The defaults.",
+              [](Call& call) -> Value { return call["self"].field("values"); });
+  library.add("dataclasses.dataclass", "cls=None, **kwargs", "A class that takes its annotated fields as arguments.",
+              [](Call& call) { return call.has("cls") ? call["cls"] : resolveLibraryName("dataclasses.dataclass"); });
+  library.add("random.seed", "seed", "Seeds random.shuffle.", [](Call& call) {
+    Trace::current().pythonRandom = std::make_shared<PythonRandom>(call.integer("seed"));
+    return Value();
+  });
+  library.add("random.shuffle", "items", "Shuffles a list in place, in Python's order.", [](Call& call) {
+    auto& random = Trace::current().pythonRandom;
+    if (!random) {
+      random = std::make_shared<PythonRandom>(std::random_device()());
+    }
+    shuffleLikePython(*random, call.object<Sequence>("items", "a list").items);
+    return Value();
+  });
+}
+
+} // namespace
+
+void registerStandardModules(Library& library) {
+  registerMath(library);
+  registerProgramModules(library);
+  library.add("functools.partial", "function, *args, **kwargs", "A function with some arguments fixed.",
+              partialFunction);
+  library.add("functools.reduce", "function, items, *args", "Combines items from left to right.", [](Call& call) {
+    std::vector<Value> items = iterateValue(call["items"]);
+    items.insert(items.begin(), call["args"].items().begin(), call["args"].items().end());
+    if (items.empty()) {
+      invalid("there are no items");
+    }
+    for (const Value& item : std::span(items).subspan(1)) {
+      items.front() = call["function"].call({{items.front(), item}});
+    }
+    return items.front();
+  });
+  library.add("collections.namedtuple", "typename, field_names", "A type of tuple with named fields.", namedTupleType);
+  library.add("json.loads", "text", "Parses JSON text.", [](Call& call) { return parseJson(call.text("text")); });
+  library.add("json.load", "file", "Parses a JSON file.",
+              [](Call& call) { return parseJson(call["file"].field("content").toText()); });
+  library.addConstant("string.punctuation", R"(!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~)");
+  library.addConstant("string.digits", "0123456789");
+  library.addConstant("string.ascii_lowercase", "abcdefghijklmnopqrstuvwxyz");
+  library.addConstant("string.ascii_uppercase", "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+  library.add("re.escape", "text", "Escapes what is special in a pattern.", [](Call& call) -> Value {
+    std::string escaped;
+    for (const char c : call.text("text")) {
+      escaped.append(std::string_view("()[]{}?*+-|^$\\.&~# \t\n\r\v\f").find(c) != std::string_view::npos ? "\\" : "")
+          .append(1, c);
+    }
+    return escaped;
+  });
+}
+
+} // namespace millrace
