@@ -289,12 +289,18 @@ private:
   bool usesPaths_ = false;
 };
 
+/// Absolute and without a trailing slash, whether or not it exists yet.
+std::filesystem::path canonicalFolder(const std::filesystem::path& folder) {
+  const std::filesystem::path path = std::filesystem::weakly_canonical(std::filesystem::absolute(folder / "."));
+  return path.has_filename() ? path : path.parent_path();
+}
+
 /// From pipeline.py's own place if the two can move together, else absolute.
 std::string dataDirectoryExpression(const std::filesystem::path& baseDirectory,
                                     const std::filesystem::path& directory) {
   namespace fs = std::filesystem;
-  const fs::path data = fs::weakly_canonical(fs::absolute(baseDirectory / ".") / "").parent_path();
-  const fs::path target = fs::weakly_canonical(fs::absolute(directory / ".") / "").parent_path();
+  const fs::path data = canonicalFolder(baseDirectory);
+  const fs::path target = canonicalFolder(directory);
   const fs::path relative = data.lexically_relative(target);
   const bool shareOnlyRoot =
       std::count(relative.begin(), relative.end(), "..") + 1 == std::distance(target.begin(), target.end());

@@ -100,9 +100,9 @@ private:
     if (structure == Structure::tupleOf(std::vector<Structure>(leaves.size()))) {
       return;
     }
-    std::string nesting = forms_.formOf(packStructure(structure, placeholders)).pieces.front().text;
+    std::string nesting = packStructure(structure, placeholders).repr();
     for (std::size_t i = 0; i < leaves.size(); ++i) {
-      nesting = replacedAll(nesting, fmt::format(R"("\n{}\n")", i), fmt::format("inputs[{}]", i));
+      nesting = replacedAll(nesting, fmt::format(R"('\n{}\n')", i), fmt::format("inputs[{}]", i));
     }
     record.arguments.push_back({name, Form() << nesting});
   }
