@@ -39,7 +39,8 @@ def lint(build: Path, entry: dict[str, str]) -> bool:
     stamp = PASSED / content_key(build, words[words.index("-o") + 1], flags)
     if stamp.exists():
         return True
-    command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", entry["file"], "--", *flags]
+    # GCC has already judged the warnings; clang finds deprecations inside its standard library.
+    command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", entry["file"], "--", *flags, "-w"]
     result = subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

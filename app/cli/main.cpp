@@ -1,4 +1,5 @@
 #include "app/cli/commands.h"
+#include "app/cli/records_commands.h"
 #include "engine/exchange/reference.h"
 
 #include <CLI/CLI.hpp>
@@ -48,6 +49,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
   exporting->add_option("-o,--output", line.output, "The folder to write to")->required();
   exporting->add_flag("--force", line.force, "Replace files that Millrace did not write");
 
+  declareRecordsCommands(app);
   app.add_subcommand("reference", "Print the list of stages and functions")->callback([] {
     fmt::print("{}", referencePage());
   });

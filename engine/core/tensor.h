@@ -50,7 +50,7 @@ public:
   void setString(std::string_view text, const Buffer& owner) {
     becomeScalar(DType::String);
     owner_ = owner;
-    std::memcpy(inline_.data(), &text, sizeof text);
+    std::memcpy(inline_.data(), &text, inlineBytes);
   }
 
   DType dtype() const { return dtype_; }

@@ -13,17 +13,21 @@ namespace millrace {
 
 namespace {
 
+/// Swapping two neighbours counts as one edit, since that is the commonest slip.
 std::size_t editDistance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::vector<std::vector<std::size_t>> cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  std::iota(cost[0].begin(), cost[0].end(), 0);
   for (std::size_t i = 1; i <= a.size(); ++i) {
-    std::size_t diagonal = std::exchange(row[0], i);
+    cost[i][0] = i;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      diagonal = std::exchange(row[j], best);
+      cost[i][j] =
+          std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
     }
   }
-  return row.back();
+  return cost.back().back();
 }
 
 std::string_view numberPart(std::string_view text) {
@@ -154,9 +158,11 @@ bool isIdentifier(std::string_view text) {
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
   std::size_t nearest = std::min<std::size_t>(3, (word.size() + 1) / 3) + 1;
+  constexpr std::size_t longestCompared = 100;
   const std::string* best = nullptr;
   for (const std::string& candidate : candidates) {
-    const std::size_t distance = editDistance(asciiLower(word), asciiLower(candidate));
+    const std::size_t distance =
+        editDistance(asciiLower(word.substr(0, longestCompared)), asciiLower(candidate.substr(0, longestCompared)));
     if (distance < nearest) {
       nearest = distance;
       best = &candidate;

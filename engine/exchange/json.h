@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analysis/profile.h"
+#include "engine/exchange/record_files.h"
 #include "engine/pipeline/run.h"
 
 namespace millrace {
@@ -9,5 +10,6 @@ namespace millrace {
 std::string elementJson(const ElementSpec& spec, const Element& element, Run& run);
 std::string specJson(const Dataset& dataset);
 std::string profileJson(const Profile& profile);
+std::string recordSummaryJson(const RecordFileSummary& summary);
 
 } // namespace millrace

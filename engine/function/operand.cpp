@@ -2,7 +2,7 @@
 
 #include "engine/core/strings_builder.h"
 #include "engine/core/tensor_ops.h"
-#include "engine/function/trace.h"
+#include "engine/function/nest.h"
 
 namespace millrace {
 
@@ -27,6 +27,9 @@ public:
     }
     if (value.as<Symbol>() != nullptr) {
       return false;
+    }
+    if (value.as<RaggedValue>() != nullptr || value.as<SparseValue>() != nullptr) {
+      unsupported("a {} is not supported here; make it dense first", value.typeName());
     }
     if (!value.isNumber() && value.as<Text>() == nullptr) {
       value.failOnType("a value that converts to a tensor");

@@ -149,6 +149,7 @@ private:
 /// Stands for something that could not be evaluated, such as a Keras layer. It is an error only if the pipeline needs
 /// it.
 struct Unsupported final : Object {
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is thrown later, if the value is needed.
   explicit Unsupported(Error why) : reason(std::move(why)) {}
   std::string typeName() const override { return "unsupported"; }
 

@@ -21,6 +21,16 @@ bool storeNumber(const std::optional<Parsed>& value, Tensor& tensor, std::int64_
   return true;
 }
 
+std::string badNumberHint(std::string_view field, char delimiter) {
+  if (field.starts_with(utf8ByteOrderMark)) {
+    return "; the file starts with a byte order mark, so save it as plain UTF-8";
+  }
+  const std::string hint = otherDelimiterHint(field, delimiter);
+  return hint.empty() && field.find_first_of("0123456789") == std::string_view::npos
+             ? "; if this line is a header, skip it and any title above it"
+             : hint;
+}
+
 } // namespace
 
 CsvDialect::CsvDialect(std::string_view fieldDelimiter, bool useQuotes, std::string_view naValue)
@@ -118,9 +128,7 @@ void CsvColumns::parse(std::string_view record, const Buffer& owner, std::span<T
     } else if (column.dtype() != DType::String) {
       if (!parseNumberInto(field, column, row)) {
         invalid("column {} is not a valid {}: {}{}", position + 1, column.dtype(), excerpt(field),
-                field.starts_with(utf8ByteOrderMark)
-                    ? "; the file starts with a byte order mark, so save it as plain UTF-8"
-                    : otherDelimiterHint(field, dialect_.delimiter));
+                badNumberHint(field, dialect_.delimiter));
       }
     } else if (scratch.pointsIntoRecord()) {
       column.data<std::string_view>()[row] = field;

@@ -201,11 +201,12 @@ Operand addOperands(const Operand& left, const Operand& right) {
   });
 }
 
+Operand asQuotientType(const Operand& x) {
+  return !isInteger(x.dtype()) ? x : castOperand(x, itemSize(x.dtype()) <= 2 ? DType::Float32 : DType::Float64);
+}
+
 Operand trueDivide(const Operand& left, const Operand& right) {
-  const DType dtype = !isInteger(left.dtype())      ? left.dtype()
-                      : itemSize(left.dtype()) <= 2 ? DType::Float32
-                                                    : DType::Float64;
-  return numeric<std::divides<>, FloatTypes>(castOperand(left, dtype), castOperand(right, dtype));
+  return numeric<std::divides<>, FloatTypes>(asQuotientType(left), asQuotientType(right));
 }
 
 using BinaryTracer = Operand (*)(const Operand&, const Operand&);
@@ -249,7 +250,9 @@ void registerArithmetic(Library& library) {
   addBinary(library, "tf.compat.v1.div", "x // y for integers, else x / y.", [](const Operand& x, const Operand& y) {
     return isInteger(x.dtype()) ? numeric<FloorDivide>(x, y) : trueDivide(x, y);
   });
-  addBinary(library, "tf.math.divide_no_nan", "x / y, or 0 where y is 0.", numeric<DivideNoNan, FloatTypes>);
+  addBinary(library, "tf.math.divide_no_nan", "x / y, or 0 where y is 0.", [](const Operand& x, const Operand& y) {
+    return numeric<DivideNoNan, FloatTypes>(asQuotientType(x), asQuotientType(y));
+  });
   addBinary(library, "tf.{,math.}pow", "x ** y.", numeric<Power>);
   addBinary(library, "tf.{,math.}minimum", "The lesser of each pair.", numeric<Minimum>);
   addBinary(library, "tf.{,math.}maximum", "The greater of each pair.", numeric<Maximum>);

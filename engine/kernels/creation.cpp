@@ -49,7 +49,7 @@ Tensor makeRange(KernelCall& in) {
     const T start = *in[0].data<T>();
     const T step = *in[2].data<T>();
     const double steps =
-        std::is_integral_v<T> ? span / in[2].number() : static_cast<double>((*in[1].data<T>() - start) / step);
+        std::is_same_v<T, float> ? static_cast<float>(span) / static_cast<float>(step) : span / in[2].number();
     Tensor range(in[0].dtype(), {static_cast<std::int64_t>(std::fmin(std::ceil(steps), 0x1p60))});
     for (std::int64_t i = 0; i < range.size(); ++i) {
       range.data<T>()[i] = start + static_cast<T>(i) * step;
@@ -63,7 +63,7 @@ Value traceRangeOfNumbers(Call& call) {
                                      call.has("limit") ? call["limit"] : call["start"], call["delta"]};
   DType dtype = DType::Int32;
   for (const Value& bound : bounds) {
-    dtype = std::max(dtype, toOperand(bound).dtype());
+    dtype = std::max(dtype, isUnsigned(toOperand(bound).dtype()) ? DType::Int32 : toOperand(bound).dtype());
   }
   dtype = call.optionalDtype("dtype").value_or(dtype);
   std::vector<Operand> operands;
@@ -120,9 +120,10 @@ Value traceSequenceMask(Call& call) {
   const Operand lengths = call.tensor("lengths");
   const Operand width =
       call.has("maxlen") ? call.indices("maxlen") : invokeTensor("tf.maximum", {invoke("tf.reduce_max", {lengths}), 0});
-  const Operand mask =
-      invokeTensor("tf.less", {castOperand(invokeTensor("tf.range", {width}), DType::Int64),
-                               castOperand(invokeTensor("tf.expand_dims", {lengths, -1}), DType::Int64)});
+  const Operand mask = invokeTensor(
+      "tf.less", {invoke("tf.range", {width}),
+                  castOperand(invokeTensor("tf.expand_dims", {lengths, -1}),
+                              std::max(width.dtype() == DType::UInt8 ? DType::Int32 : width.dtype(), DType::Int32))});
   return castOperand(mask, call.dtype("dtype"));
 }
 

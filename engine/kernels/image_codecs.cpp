@@ -5,7 +5,7 @@ namespace millrace {
 
 namespace {
 
-/// Like TensorFlow, every decoder takes whichever format the bytes turn out to be. A GIF keeps its frames.
+/// As in TensorFlow, a decoder takes whichever format the bytes turn out to be. A GIF keeps its frames.
 Tensor decodeAnyImage(KernelCall& in, const JpegSettings& settings, DType dtype) {
   const std::string_view bytes = in[0].text();
   const ImageFormat format = settings.crop ? ImageFormat::Jpeg : sniffImageFormat(bytes);
@@ -62,10 +62,17 @@ JpegSettings jpegArguments(Call& call) {
 
 Shape stillShape(int channels) { return {unknownDim, unknownDim, channels == 0 ? unknownDim : channels}; }
 
-Operand emitStill(Call& call, const JpegSettings& settings, DType dtype, bool takesFirstFrame = false) {
+enum class Decoder : std::uint8_t { Compressed, Bmp, Any };
+
+Operand emitStill(Call& call, const JpegSettings& settings, DType dtype, Decoder decoder = Decoder::Compressed) {
   return emit({call.tensorOf("contents", DType::String)}, {dtype, stillShape(settings.channels)}, [=](KernelCall& in) {
+    const ImageFormat format = sniffImageFormat(in[0].text());
+    if (decoder != Decoder::Any && format != ImageFormat::Unknown &&
+        (format == ImageFormat::Bmp) != (decoder == Decoder::Bmp)) {
+      invalid("the image is {}a BMP; use tf.io.decode_image", format == ImageFormat::Bmp ? "" : "not ");
+    }
     const Tensor image = decodeAnyImage(in, settings, dtype);
-    if (image.rank() == 4 && image.dim(0) > 1 && !takesFirstFrame) {
+    if (image.rank() == 4 && image.dim(0) > 1 && decoder != Decoder::Any) {
       invalid("the image is a GIF of {} frames; use tf.io.decode_gif or tf.io.decode_image", image.dim(0));
     }
     return image.rank() == 4 ? image.row(0) : image;
@@ -77,7 +84,7 @@ Value traceDecodeImage(Call& call) {
   const DType wanted = call.dtype("dtype");
   const DType dtype = wanted == DType::UInt8 || wanted == DType::Float32 ? wanted : DType::UInt16;
   const Operand image = !call.flag("expand_animations")
-                            ? emitStill(call, settings, dtype, true)
+                            ? emitStill(call, settings, dtype, Decoder::Any)
                             : emit({call.tensorOf("contents", DType::String)}, {dtype, Shape::unknown()},
                                    [=](KernelCall& in) { return decodeAnyImage(in, settings, dtype); });
   return convertImageType(image, wanted, false);
@@ -121,8 +128,9 @@ void registerImageCodecs(Library& library) {
                 }
                 return emitStill(call, {channelsArgument(call)}, call.dtype("dtype"));
               });
-  library.add("tf.{io,image}.decode_bmp", "contents, channels=0", "Decodes a BMP image.",
-              [](Call& call) -> Value { return emitStill(call, {channelsArgument(call)}, DType::UInt8); });
+  library.add("tf.{io,image}.decode_bmp", "contents, channels=0", "Decodes a BMP image.", [](Call& call) -> Value {
+    return emitStill(call, {channelsArgument(call)}, DType::UInt8, Decoder::Bmp);
+  });
   library.add("tf.{io,image}.decode_gif", "contents", "Decodes the frames of a GIF image.", [](Call& call) -> Value {
     return emit({call.tensorOf("contents", DType::String)}, {DType::UInt8, Shape{unknownDim} + stillShape(3)},
                 [](KernelCall& in) {

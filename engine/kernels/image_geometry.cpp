@@ -88,8 +88,8 @@ Value traceCropOrPad(Call& call) {
 } // namespace
 
 Operand imageArgument(Call& call, std::string_view name) {
-  const Operand image = call.tensor(name);
-  if (image.dtype() >= DType::Complex64) {
+  Operand image = call.tensor(name);
+  if (image.dtype() == DType::String && image.rank() < 3) {
     invalid("{} must hold numbers, not {}; decode it first", name, image.dtype());
   }
   if (image.rank() < 0) {

@@ -109,16 +109,16 @@ Operand lookUpKeys(const LookupTable& table, const Operand& keys) {
   if (keys.dtype() != table.data->keys.dtype()) {
     invalid("the table's keys are {}, but it is asked for {} {}", table.data->keys.dtype(), keys.dtype(), keys.shape());
   }
-  const Operand found = emit({keys}, {table.fallback.dtype(), keys.shape()},
-                             [data = table.data, fallback = table.fallback](KernelCall& in) {
-                               Tensor out = Tensor::filled(in[0].shape(), fallback);
-                               for (std::int64_t i = 0; i < out.size(); ++i) {
-                                 if (const auto row = data->rows.find(keyAt(in[0], i)); row != data->rows.end()) {
-                                   out.copyFrom(i, data->values, row->second, 1);
-                                 }
-                               }
-                               return out;
-                             });
+  Operand found = emit({keys}, {table.fallback.dtype(), keys.shape()},
+                       [data = table.data, fallback = table.fallback](KernelCall& in) {
+                         Tensor out = Tensor::filled(in[0].shape(), fallback);
+                         for (std::int64_t i = 0; i < out.size(); ++i) {
+                           if (const auto row = data->rows.find(keyAt(in[0], i)); row != data->rows.end()) {
+                             out.copyFrom(i, data->values, row->second, 1);
+                           }
+                         }
+                         return out;
+                       });
   if (table.unknownBuckets == 0) {
     return found;
   }

@@ -256,21 +256,20 @@ Value traceRaggedItem(Call& call) {
     return slicesRows && !index[1].field(name).isNone() ? std::optional(index[1].field(name).toInteger())
                                                         : std::nullopt;
   };
-  const Value picked =
-      pickRows(ragged.flatValues, {ragged.rowSplits[0], rows}, rows.shape().dim(0),
-               [start = bound("start"), stop = bound("stop"),
-                step = bound("step").value_or(1)](KernelCall& in, std::int64_t row, RowSplits& positions) {
-                 if (row == in[2].size()) {
-                   return false;
-                 }
-                 const std::int64_t first = in[1].integerAt(in[2].integerAt(row));
-                 const SliceRange range =
-                     resolveSlice(start, stop, step, in[1].integerAt(in[2].integerAt(row) + 1) - first);
-                 for (std::int64_t i = 0; i < range.count; ++i) {
-                   positions.push_back(first + range.start + i * range.step);
-                 }
-                 return true;
-               });
+  Value picked = pickRows(ragged.flatValues, {ragged.rowSplits[0], rows}, rows.shape().dim(0),
+                          [start = bound("start"), stop = bound("stop"),
+                           step = bound("step").value_or(1)](KernelCall& in, std::int64_t row, RowSplits& positions) {
+                            if (row == in[2].size()) {
+                              return false;
+                            }
+                            const std::int64_t first = in[1].integerAt(in[2].integerAt(row));
+                            const SliceRange range =
+                                resolveSlice(start, stop, step, in[1].integerAt(in[2].integerAt(row) + 1) - first);
+                            for (std::int64_t i = 0; i < range.count; ++i) {
+                              positions.push_back(first + range.start + i * range.step);
+                            }
+                            return true;
+                          });
   if (index[0].isRecord("slice")) {
     return picked;
   }
@@ -347,7 +346,12 @@ Value traceFromTensor(Call& call) {
                                     {call["lengths"], invoke("Tensor.__getitem__", {invoke("tf.shape", {dense}), 1})}));
   }
   if (!call.has("padding")) {
-    return raggedFromDense(dense);
+    Value rows = raggedFromDense(dense);
+    rows.as<RaggedValue>()->outerShape[1] = dense.shape().dim(1);
+    return rows;
+  }
+  if (dense.rank() != 2) {
+    unsupported("padding is supported for matrices only");
   }
   // Only the padding at the end of a row goes.
   const Value isValue = invoke("tf.cast", {invoke("tf.not_equal", {dense, call["padding"]}), DType::Int32});

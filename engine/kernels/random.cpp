@@ -84,9 +84,7 @@ double drawGamma(double alpha, PhiloxStream& stream) {
   if (!(alpha > 0) || std::isinf(alpha)) {
     return std::numeric_limits<double>::quiet_NaN();
   }
-  if (alpha == 1) {
-    return -std::log(1 - stream.uniformDouble());
-  }
+
   std::array<std::vector<double>, 2> spare;
   const auto draw = [&](bool normal) {
     std::vector<double>& values = spare[normal ? 1 : 0];
@@ -99,6 +97,9 @@ double drawGamma(double alpha, PhiloxStream& stream) {
     values.pop_back();
     return value;
   };
+  if (alpha == 1) {
+    return -std::log(1 - draw(false));
+  }
   const double d = alpha + (alpha < 1 ? 2.0 / 3 : -1.0 / 3);
   while (true) {
     const double x = draw(true);

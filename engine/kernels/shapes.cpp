@@ -39,7 +39,7 @@ Shape completedShape(Shape wanted, const Shape& source) {
 }
 
 /// For what changes a shape and no value. `rule` serves both inference and running.
-template <class Rule> Operand emitReshaping(const Operand& x, Rule rule) {
+template <class Rule> Operand emitReshaping(const Operand& x, const Rule& rule) {
   return emit({x}, {x.dtype(), rule(x.shape())},
               [rule](KernelCall& in) {
                 const Shape shape = rule(in[0].shape());

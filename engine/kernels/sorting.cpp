@@ -134,8 +134,11 @@ void registerSorting(Library& library) {
         const auto sorted = emitSort(call.tensor("input"), -1, true);
         const Value first = Value::tuple({Value::record("ellipsis", {}),
                                           Value::record("slice", {{"start", {}}, {"stop", call["k"]}, {"step", {}}})});
-        return Value::record("TopKV2", {{"values", invoke("Tensor.__getitem__", {sorted[0], first})},
-                                        {"indices", invoke("Tensor.__getitem__", {sorted[1], first})}});
+        const auto top = [&](const Operand& all) {
+          return invoke("tf.ensure_shape", {invoke("Tensor.__getitem__", {all, first}),
+                                            shapeValue(all.shape().withDim(-1, call.indices("k").asDim()))});
+        };
+        return Value::record("TopKV2", {{"values", top(sorted[0])}, {"indices", top(sorted[1])}});
       });
   library.add("tf.unique", "x, out_idx=tf.int32", "The distinct values, and where each input is among them.",
               [](Call& call) { return traceUnique(call, false); });

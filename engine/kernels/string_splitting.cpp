@@ -11,7 +11,7 @@ constexpr std::int32_t replacementCharacter = 0xfffd;
 
 /// `split(text, pieces)` appends the pieces of one string. A scalar gives a vector, and any other input a ragged
 /// tensor.
-template <class Piece, class Split> Value splitEach(Call& call, std::string_view name, Split split) {
+template <class Piece, class Split> Value splitEach(Call& call, std::string_view name, const Split& split) {
   const Value input = mapStrings(call, name, [](const Operand& x) { return x; });
   const Operand flat = input.as<RaggedValue>() != nullptr ? input.as<RaggedValue>()->flatValues : toOperand(input);
   const auto parts =

@@ -1,5 +1,6 @@
 #include "engine/pipeline/plan.h"
 
+#include "engine/pipeline/mistakes.h"
 #include "engine/pipeline/rewrites.h"
 #include "engine/pipeline/wiring.h"
 #include "engine/script/pipeline_value.h"
@@ -31,6 +32,7 @@ void finishPlan(Plan& plan, PipelineTrace& trace, const std::string& outputId) {
   if (plan.output) {
     mergeAttachedOptions(plan.output, plan.options);
   }
+  warnOfSilentMistakes(plan, trace.environment());
   plan.globalSeed = trace.globalSeed();
   plan.sites = trace.sites;
   plan.pathLiterals = std::move(trace.pathLiterals);

@@ -59,9 +59,18 @@ void arrangeStages(Document& document, int columns) {
     }
   }
 
-  std::map<int, std::vector<proto::Point*>> byDepth;
+  // Walking back from the output puts each first input above the second, so that wires do not cross.
+  std::map<const proto::Stage*, proto::Point*> unplaced;
   for (proto::Stage& stage : *document.mutable_stages()) {
-    byDepth[depths[stage.id()]].push_back(stage.mutable_position());
+    unplaced[&stage] = stage.mutable_position();
+  }
+  std::map<int, std::vector<proto::Point*>> byDepth;
+  for (const auto& stages : {stagesInOrder(document, document.output()), order}) {
+    for (const proto::Stage* stage : stages) {
+      if (const auto entry = unplaced.extract(stage)) {
+        byDepth[depths[stage->id()]].push_back(entry.mapped());
+      }
+    }
   }
   byDepth[depths.contains(document.output()) ? depths[document.output()] + 1 : 1].push_back(
       document.mutable_output_position());

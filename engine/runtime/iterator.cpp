@@ -103,13 +103,13 @@ void Iterator::warn(std::string_view text) const {
 
 IteratorPtr makeIterator(const IteratorContext& context) { return context.dataset->descriptor().iterate(context); }
 
-FunctionCaller::FunctionCaller(const IteratorContext& context, std::string_view argument)
-    : context_(context), evaluator_(*context.dataset->argument(argument).function, context.dataset->tensors(argument)) {
-}
+FunctionCaller::FunctionCaller(const IteratorContext& context, std::string_view argument, const std::stop_token& stop)
+    : context_(context), stop_(stop),
+      evaluator_(*context.dataset->argument(argument).function, context.dataset->tensors(argument)) {}
 
 Evaluation FunctionCaller::evaluationFor(const Element& element, std::int64_t index) const {
-  return {&context_.run->environment(), &context_.stop, element.origin,
-          context_.key + static_cast<std::uint64_t>(index), context_.run->seed()};
+  return {&context_.run->environment(), &stop_, element.origin, context_.key + static_cast<std::uint64_t>(index),
+          context_.run->seed()};
 }
 
 void FunctionCaller::transform(Element& element, std::int64_t index) {

@@ -94,7 +94,10 @@ private:
 /// Calls one of a stage's functions on elements. Use one per thread.
 class FunctionCaller {
 public:
-  FunctionCaller(const IteratorContext& context, std::string_view argument);
+  FunctionCaller(const IteratorContext& context, std::string_view argument)
+      : FunctionCaller(context, argument, context.stop) {}
+  /// For a worker, which must also stop when only its stage is torn down. `stop` must outlive the caller.
+  FunctionCaller(const IteratorContext& context, std::string_view argument, const std::stop_token& stop);
 
   /// `index` numbers the element within the pass; random functions draw by it.
   void transform(Element& element, std::int64_t index);
@@ -104,6 +107,7 @@ private:
   Evaluation evaluationFor(const Element& element, std::int64_t index) const;
 
   const IteratorContext& context_;
+  const std::stop_token& stop_;
   Evaluator evaluator_;
 };
 

@@ -10,7 +10,7 @@ namespace {
 /// One call is timed for each stretch of this length that a stage is seen to take.
 constexpr std::int64_t timePerTimedCall = 10'000;
 constexpr std::int64_t sampleInterval = 64;
-constexpr std::int64_t callsAlwaysTimed = 256;
+constexpr std::int64_t callsAlwaysTimed = 2048;
 /// A call this slow is worth the microsecond that it costs to ask whether the thread had a CPU throughout.
 constexpr std::int64_t slowCall = 100'000;
 
@@ -22,14 +22,16 @@ template <clockid_t Which> std::int64_t readClock() {
 
 /// What has been charged on this thread, so that the calls around a measurement can leave it out.
 struct ThreadLedger {
-  void restart(const Clock& clock, std::int64_t now) {
-    wall = now;
+  // Reading the CPU clock is a system call, where a thread is likely to be preempted. So the wall clock is read
+  // again after it, and no stage is charged for the time between.
+  std::int64_t restart(const Clock& clock) {
     cpu = clock.threadCpu();
-    offCpu = 0;
+    return wall = clock.wall();
   }
   void settle(const Clock& clock, std::int64_t now) {
-    const std::int64_t cpuNow = clock.threadCpu();
-    offCpu += (now - std::exchange(wall, now)) - (cpuNow - std::exchange(cpu, cpuNow));
+    const std::int64_t unexplained = now - wall + cpu;
+    charged += restart(clock) - now;
+    offCpu += unexplained - cpu;
   }
   /// How much of the last `span` the thread spent off the CPU for no known reason.
   std::int64_t takeOffCpu(const Clock& clock, std::int64_t now, std::int64_t span) {
@@ -44,8 +46,8 @@ struct ThreadLedger {
     std::int64_t now = clock.wall();
     if (depth++ == 0 && (lastClock != &clock || now - lastEnd > slowCall / 2)) {
       lastClock = &clock;
-      restart(clock, now);
-      now = clock.wall();
+      offCpu = 0;
+      now = restart(clock);
     }
     return now;
   }
@@ -148,14 +150,12 @@ Meter::Reading::~Reading() {
 TimedWait::TimedWait(const Clock& clock, Counters::Total& total) : clock_(clock), total_(total), start_(clock.wall()) {
   if (ledger.depth > 0) {
     ledger.settle(clock, start_);
+    start_ = ledger.wall;
   }
 }
 
 TimedWait::~TimedWait() {
-  const std::int64_t offCpu = ledger.depth > 0 ? ledger.offCpu : 0;
-  const std::int64_t end = clock_.wall();
-  ledger.restart(clock_, end);
-  ledger.offCpu = offCpu;
+  const std::int64_t end = ledger.restart(clock_);
   ledger.charged += end - start_;
   Counters::add(total_, end - start_);
 }

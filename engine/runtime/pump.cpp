@@ -181,7 +181,7 @@ void Pump::dispatch(bool evenPartialRun) {
 
 void Pump::work(const std::vector<Slot*>& run, std::int64_t firstIndex) {
   const std::int64_t busy = timeWorkerTask(clock_, counters_, std::ssize(run), [&] {
-    const Transform transform = settings_.makeTransform();
+    const Transform transform = settings_.makeTransform(input_->context().stop);
     for (std::size_t i = 0; i < run.size(); ++i) {
       try {
         checkStop(input_->context().stop);

@@ -31,7 +31,7 @@ struct PumpSettings {
   /// Elements to hold ready, or autotune. With a transform, the parallelism decides it.
   std::int64_t capacity = autotune;
   /// Called for each run of elements, on the worker that handles it. Absent for a plain prefetch.
-  std::function<Transform()> makeTransform;
+  std::function<Transform(const std::stop_token&)> makeTransform;
   std::int64_t parallelism = 1;
   bool ordered = true;
   PumpGroup* group = nullptr;

@@ -79,10 +79,10 @@ std::string percentFormat(std::string_view pattern, const Value& values) {
       value = invoke("int", {value});
     }
     const std::string alignment = flags.find('-') != std::string::npos ? "<" : isText ? ">" : "";
-    result += formatValue(value, alignment + replacedAll(flags, "-", "") + size +
-                                     (isText        ? "s"
-                                      : type == "i" ? "d"
-                                                    : type));
+    result += formatValue(value, fmt::format("{}{}{}{}", alignment, replacedAll(flags, "-", ""), size,
+                                             isText        ? "s"
+                                             : type == "i" ? "d"
+                                                           : type));
   }
   if (next < items.size() && values.as<Dict>() == nullptr) {
     invalid("the format {} is given too many values", excerpt(pattern));

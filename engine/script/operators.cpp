@@ -48,6 +48,15 @@ Value tensorOperator(std::string_view operation, const Value& left, const Value&
     failOnOperands(operation, left, right);
   }
   const auto isTensorFlows = [](const Value& value) { return isTensorLike(value) && !isNumpy(value); };
+  const auto holdsBools = [&](const Value& value) {
+    return isTensorFlows(value) && value.as<Symbol>() != nullptr && value.as<Symbol>()->dtype == DType::Bool;
+  };
+  // TensorFlow's *, unlike tf.multiply, takes bools, and gives a bool whatever the other side is.
+  if (operation == "*" && (holdsBools(left) || holdsBools(right))) {
+    return invoke("tf.cast", {invoke("tf.multiply", {invoke("tf.cast", {left, DType::Int32}),
+                                                     invoke("tf.cast", {right, DType::Int32})}),
+                              DType::Bool});
+  }
   if (isTensorFlows(left) || isTensorFlows(right)) {
     return invoke(names.at(operation), {left, right});
   }

@@ -155,6 +155,8 @@ void registerProgramModules(Library& library) {
   library.add("ArgumentParser.add_argument", "self, *args, **kwargs", "Declares an argument.", addArgument);
   library.add("ArgumentParser.parse_args", "self", "The defaults.",
               [](Call& call) -> Value { return call["self"].field("values"); });
+  library.add("ArgumentParser.get_default", "self, dest", "One default.",
+              [](Call& call) { return getAttribute(call["self"].field("values"), call.text("dest")); });
   library.add("dataclasses.dataclass", "cls=None, **kwargs", "A class that takes its annotated fields as arguments.",
               [](Call& call) { return call.has("cls") ? call["cls"] : resolveLibraryName("dataclasses.dataclass"); });
   library.add("random.seed", "seed", "Seeds random.shuffle.", [](Call& call) {

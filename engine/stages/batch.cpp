@@ -39,7 +39,7 @@ PumpSettings parallelBatchSettings(const IteratorContext& context) {
     }
     builder.finish(element);
   };
-  return {.makeTransform = [join] { return join; },
+  return {.makeTransform = [join](const std::stop_token&) { return join; },
           .parallelism = context.dataset->integer("num_parallel_calls"),
           .ordered = keepsOrder(context),
           .makeInput = iterateWith<GatheringIterator>};

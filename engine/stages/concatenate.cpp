@@ -10,19 +10,24 @@ public:
 
 private:
   bool produce(Element& out) override {
-    if (first_ && first_->next(out)) {
+    if (current_->next(out)) {
       return true;
     }
-    first_ = nullptr;
-    return second_->next(out);
+    if (std::exchange(isOnSecond_, true)) {
+      return false;
+    }
+    // Opened only now, as in TensorFlow, which decides the pass that a shared shuffle is on.
+    current_ = openInput(1);
+    return current_->next(out);
   }
   void transferState(StateArchive& archive) override {
-    transferInput(archive, first_);
-    second_->transfer(archive);
+    archive(isOnSecond_);
+    transferInput(archive, current_, isOnSecond_ ? 1 : 0);
+    archive.require(current_ != nullptr);
   }
 
-  IteratorPtr first_ = openInput(0);
-  IteratorPtr second_ = openInput(1);
+  IteratorPtr current_ = openInput(0);
+  bool isOnSecond_ = false;
 };
 
 std::int64_t concatenateCardinality(const Dataset& dataset) {

@@ -27,10 +27,9 @@ private:
 
 PumpSettings parallelMapSettings(const IteratorContext& context) {
   return {.makeTransform =
-              [&context] {
-                return [function = FunctionCaller(context, "map_func")](Element& element, std::int64_t index) mutable {
-                  function.transform(element, index);
-                };
+              [&context](const std::stop_token& stop) {
+                return [function = FunctionCaller(context, "map_func", stop)](
+                           Element& element, std::int64_t index) mutable { function.transform(element, index); };
               },
           .parallelism = context.dataset->integer("num_parallel_calls"),
           .ordered = keepsOrder(context)};

@@ -17,11 +17,8 @@ private:
     if (buffer_.empty()) {
       return false;
     }
-    Element& chosen = buffer_[random_.next() % buffer_.size()];
-    spare_ = std::exchange(out, std::move(chosen));
-    if (&chosen != &buffer_.front()) {
-      chosen = std::move(buffer_.front());
-    }
+    std::swap(buffer_[random_.next() % buffer_.size()], buffer_.front());
+    spare_ = std::exchange(out, std::move(buffer_.front()));
     buffer_.pop_front();
     return true;
   }

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/io/atomic_file.h"
+#include "engine/io/input_stream.h"
+
+struct z_stream_s;
+
+namespace millrace {
+
+/// TensorFlow's TFRecordOptions. Most are zlib's parameters.
+struct RecordOptions {
+  Compression compression = Compression::None;
+  int flushMode = 0;
+  std::int64_t inputBufferSize = 262144;
+  std::int64_t outputBufferSize = 262144;
+  /// 15 for ZLIB and 31 for GZIP if unset.
+  std::optional<int> windowBits;
+  int compressionLevel = -1;
+  int compressionMethod = 8;
+  int memLevel = 9;
+  int compressionStrategy = 0;
+};
+
+/// Writes a TFRecord file, which appears only on `commit`.
+class RecordWriter {
+public:
+  /// Refuses options that would abort TensorFlow, or give a file that it cannot read back.
+  RecordWriter(const std::filesystem::path& path, const RecordOptions& options);
+  RecordWriter(const RecordWriter&) = delete;
+  RecordWriter& operator=(const RecordWriter&) = delete;
+  ~RecordWriter();
+
+  void write(std::string_view record);
+  /// Ends the file without publishing it, so that several can be published together.
+  void finish();
+  void commit();
+
+private:
+  void drain(int flushMode);
+
+  RecordOptions options_;
+  AtomicFile file_;
+  std::unique_ptr<z_stream_s> deflater_;
+  std::string pending_;
+  std::string output_;
+};
+
+} // namespace millrace

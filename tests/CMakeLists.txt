@@ -1,0 +1,33 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_package(Qt6 REQUIRED COMPONENTS Test)
+
+file(GLOB engine_test_sources CONFIGURE_DEPENDS engine/*.cpp)
+add_executable(engine_tests ${engine_test_sources})
+set_target_properties(engine_tests PROPERTIES AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(engine_tests PRIVATE MILLRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(engine_tests PRIVATE millrace_engine Qt6::Test)
+foreach(source ${engine_test_sources})
+  if(source MATCHES "/([a-z_]+)_test.cpp$")
+    add_test(NAME engine.${CMAKE_MATCH_1} COMMAND engine_tests ${CMAKE_MATCH_1} -silent)
+  endif()
+endforeach()
+
+set(python ${Python3_EXECUTABLE} -B)
+set(cli $<TARGET_FILE:millrace-cli>)
+add_test(NAME conformance.direct COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py ${cli})
+add_test(NAME conformance.via_document
+  COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py ${cli} --via-document)
+add_test(NAME cli COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_commands.py)
+set_tests_properties(cli PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
+
+file(GLOB tensorflow_tests CONFIGURE_DEPENDS tensorflow/test_*.py)
+foreach(script ${tensorflow_tests})
+  cmake_path(GET script STEM name)
+  string(REPLACE "test_" "tensorflow." name ${name})
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/run.sh ${script})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli} LABELS tensorflow SKIP_RETURN_CODE 77)
+endforeach()
+
+if(MILLRACE_DESKTOP)
+  add_subdirectory(desktop)
+endif()

@@ -1,0 +1,78 @@
+"""The command line as scripts rely on it: formats, messages and exit statuses."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+HEADER = "import tensorflow as tf\n"
+
+
+class CommandsTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (self.folder / "words.txt").write_text("a\nb\nc\n")
+        self.write("words.py", "print('hello')\nds = tf.data.TextLineDataset('words.txt', name='read').repeat()")
+
+    def write(self, name, body):
+        (self.folder / name).write_text(HEADER + body)
+
+    def call(self, *words, status=0, cwd="."):
+        command = [os.environ["MILLRACE_CLI"], *words]
+        result = subprocess.run(command, cwd=self.folder / cwd, capture_output=True, text=True, timeout=120)
+        self.assertEqual(result.returncode, status, result.stderr)
+        return result
+
+    def test_run_prints_elements_and_nothing_else(self):
+        result = self.call("run", "words.py", "--limit", "4")
+        self.assertEqual([json.loads(line)["values"][0] for line in result.stdout.splitlines()], list("abca"))
+        self.assertEqual(result.stderr, "hello\n")
+
+    def test_a_document_finds_its_files_from_any_directory(self):
+        (self.folder / "elsewhere").mkdir()
+        self.call("import", "words.py", "--output", "elsewhere/words.millrace")
+        result = self.call("run", "words.millrace", "--limit", "1", cwd="elsewhere")
+        self.assertEqual(json.loads(result.stdout)["values"], ["a"])
+
+    def test_profile_json_has_the_promised_fields(self):
+        profile = json.loads(self.call("profile", "words.py", "--seconds", "0.2", "--json").stdout)
+        self.assertAlmostEqual(profile["elements_per_second"], profile["elements"] / profile["seconds"], places=3)
+        self.assertIn(profile["bottleneck"], ["read", "repeat"])
+        self.assertEqual([stage["name"] for stage in profile["stages"]], ["read", "repeat"])
+        self.assertEqual(profile["stages"][1]["elements"], profile["elements"])
+        self.assertLessEqual({"op", "work_seconds", "wait_seconds", "p50_us", "p99_us"}, profile["stages"][0].keys())
+
+    def test_a_long_step_is_cut_short_by_the_time_limit(self):
+        profile = self.call("profile", "words.py", "--seconds", "1", "--step-ms", "3000000", "--json").stdout
+        self.assertEqual(json.loads(profile)["elements"], 1)
+
+    def test_failures_name_their_cause_and_give_status_1(self):
+        (self.folder / "bad.millrace").write_text("format_version: 1\nstages {")
+        self.write("lost.py", "ds = tf.data.TFRecordDataset('lost.tfrecord')")
+        self.write("wrong.py", "ds = tf.data.TFRecordDataset('words.py')")
+        for command in ("run", "profile"):
+            for file, start, named in [
+                ("absent.py", "error: NotFound", "absent.py"),
+                ("bad.millrace", "error: InvalidArgument", "bad.millrace:2"),
+                ("lost.py", "error: NotFound: lost.py:2", "lost.tfrecord"),
+                ("wrong.py", "error: DataLoss: wrong.py:2", "words.py"),
+            ]:
+                message = self.call(command, file, status=1).stderr
+                self.assertTrue(message.startswith(start) and named in message, message)
+
+    def test_wrong_usage_gives_status_2(self):
+        for words in [[], ["walk"], ["run"], ["run", "words.py", "--limit", "x"], ["export", "words.py"]]:
+            self.assertIn("error:", self.call(*words, status=2).stderr)
+
+    def test_export_asks_before_replacing_a_foreign_file(self):
+        (self.folder / "pipeline.py").write_text("mine")
+        self.assertIn("--force", self.call("export", "words.py", "--output", ".", status=1).stderr)
+        self.assertEqual((self.folder / "pipeline.py").read_text(), "mine")
+        self.call("export", "words.py", "--output", ".", "--force")
+        self.assertIn("def build_dataset():", (self.folder / "pipeline.py").read_text())
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,121 @@
+"""Runs exports in TensorFlow, and reads the configs with TensorFlow's own classes."""
+
+import contextlib
+import json
+import runpy
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import TESTS, call, compare, copy_data, describe, element, elements_of, load_cases
+
+# isort: split
+import tensorflow as tf
+from google.protobuf import text_format
+from tensorflow.core.framework.dataset_options_pb2 import Options
+
+EVERY_OPTION = """
+deterministic: false slack: true external_state_policy: POLICY_WARN symbolic_checkpoint: false warm_start: true
+dataset_name: "é \\"x\\"" framework_type: "a" framework_type: "b" service_options { pinned: true }
+distribute_options { auto_shard_policy: OFF num_devices: 2 }
+threading_options { max_intra_op_parallelism: 0 private_threadpool_size: 3 }
+autotune_options {
+  enabled: true cpu_budget: 2 ram_budget: 5000000000 autotune_algorithm: STAGE_BASED initial_parallelism: 4
+}
+optimization_options {
+  apply_default_optimizations: false filter_fusion: true map_and_batch_fusion: false map_and_filter_fusion: true
+  map_fusion: true map_parallelization: false noop_elimination: true parallel_batch: false
+  shuffle_and_repeat_fusion: true filter_parallelization: true inject_prefetch: false seq_interleave_prefetch: true
+}
+"""
+EVERY_RUN_OPTION = """
+trace_level: FULL_TRACE timeout_in_ms: 9000 inter_op_thread_pool: -1 output_partition_graphs: true
+report_tensor_allocations_upon_oom: true
+experimental { collective_graph_key: 77 use_run_handler_pool: true run_handler_pool_options { priority: 5 } }
+"""
+
+
+class ExportsTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.enterContext(contextlib.chdir(self.folder))
+
+    def export(self, source, name):
+        # AutoGraph caches source text by file name, so every export needs a folder of its own.
+        call("export", source, "--output", name)
+        tf.random.set_seed(None)
+        return runpy.run_path(f"{name}/pipeline.py")
+
+    def assert_configs(self, name, pipeline, options, run_options):
+        for stem, want in [("options", options), ("run_options", run_options)]:
+            self.assertEqual(type(want).FromString(Path(f"{name}/{stem}.pb").read_bytes()), want)
+            self.assertEqual(text_format.Parse(Path(f"{name}/{stem}.pbtxt").read_text(), type(want)()), want)
+        self.assertEqual(pipeline["build_run_options"](), run_options)
+        built = pipeline["build_options"]()._to_proto()
+        merged = tf.data.Options()._to_proto()
+        merged.MergeFrom(options)
+        self.assertEqual(built, merged)
+
+    def test_examples_give_the_same_elements(self):
+        examples = sorted((TESTS.parent / "resources" / "examples").glob("*.millrace"))
+        self.assertGreaterEqual(len(examples), 3)
+        for example in examples:
+            with self.subTest(example.stem):
+                pipeline = self.export(example, example.stem)
+                theirs = [element(item) for item in pipeline["build_dataset"]().take(2)]
+                ours = elements_of(call("run", example, "--limit", 2))
+                # Stateful random functions draw other numbers there, so only their floats may differ.
+                is_random = "random_" in example.read_text()
+                compare(ours, theirs, example.stem, float("inf") if is_random else 1e-3)
+                options = text_format.Parse(Path(f"{example.stem}/options.pbtxt").read_text(), Options())
+                run_options = tf.compat.v1.RunOptions.FromString(Path(f"{example.stem}/run_options.pb").read_bytes())
+                self.assert_configs(example.stem, pipeline, options, run_options)
+
+    def test_every_config_field_arrives(self):
+        Path("all.millrace").write_text(
+            "format_version: 1 output: 'a' stages { id: 'a' op: 'range' arguments { name: 'stop' source: '3' } }"
+            f"options {{ {EVERY_OPTION} }} run_options {{ {EVERY_RUN_OPTION} }}"
+        )
+        pipeline = self.export("all.millrace", "all")
+        options = text_format.Parse(EVERY_OPTION, Options())
+        self.assertEqual(len(options.ListFields()), len(Options.DESCRIPTOR.fields))
+        self.assert_configs("all", pipeline, options, text_format.Parse(EVERY_RUN_OPTION, tf.compat.v1.RunOptions()))
+        self.assertEqual(pipeline["build_dataset"]().options().threading.private_threadpool_size, 3)
+
+    def test_conformance_cases_keep_their_elements(self):
+        root = TESTS / "conformance"
+        copy_data(root, self.folder)
+        rows = [json.loads(line) for path in (root / "expected").glob("*.jsonl") for line in path.open()]
+        expected = {row["name"]: row for row in rows}
+        for case in load_cases(root, ""):
+            if {"error", "like", "worker", "unordered"} & case.notes.keys():
+                continue
+            with self.subTest(case.name):
+                Path("case.py").write_text(case.script, encoding="utf-8")
+                ds = self.export("case.py", case.name)["build_dataset"]()
+                want = expected[case.name]
+                compare([element(item) for item in ds], want["elements"], case.name, case.notes.get("tolerance", 1e-3))
+                compare(describe(ds.element_spec), want["spec"]["element"], case.name, 0)
+
+    def test_tensorflow_reads_converted_records(self):
+        source = TESTS / "conformance" / "data" / "shelves.tfrecord"
+        want = list(tf.data.TFRecordDataset(str(source)).as_numpy_iterator())
+        settings = [
+            {},
+            {"compression_level": 1},
+            {"compression_strategy": 2},
+            {"mem_level": 1},
+            {"flush_mode": 3, "input_buffer_size": 100, "output_buffer_size": 16},
+        ]
+        for compression, window_bits in [("GZIP", 25), ("ZLIB", 9)]:
+            files = set()
+            for setting in [*settings, {"window_bits": window_bits}]:
+                flags = [word for name, value in setting.items() for word in (f"--{name}", value)]
+                call("records", "convert", source, "--output", "out", "--compression-type", compression, *flags)
+                self.assertEqual(list(tf.data.TFRecordDataset("out", compression).as_numpy_iterator()), want)
+                files.add(Path("out").read_bytes())
+            self.assertEqual(len(files), len(settings) + 1)
+
+
+if __name__ == "__main__":
+    unittest.main()
