@@ -1,0 +1,13 @@
+#pragma once
+
+#include "app/desktop/workspace.h"
+#include "widgets/report/verdict_banner.h"
+
+namespace millrace {
+
+/// What matters most now: a run in progress, else a problem, else the verdict, else how to begin.
+BannerMessage presentBanner(const Workspace& workspace);
+/// The run in a few figures, for the status bar.
+QString presentRunStatus(const Profile* profile);
+
+} // namespace millrace

@@ -1,0 +1,142 @@
+#include "app/desktop/file_controller.h"
+
+#include "app/desktop/dialogs.h"
+#include "app/desktop/examples.h"
+#include "app/desktop/warning_log.h"
+#include "engine/exchange/import.h"
+#include "engine/io/input_stream.h"
+#include "engine/pipeline/wiring.h"
+#include "widgets/common/plain_text.h"
+#include <QFileDialog>
+
+namespace millrace {
+
+namespace {
+
+struct LoadedFile {
+  Document document;
+  DocumentSource source;
+};
+
+LoadedFile loadFile(const std::filesystem::path& path, const std::stop_token& stop) {
+  LoadedFile loaded{.source = {.title = toQString(path.filename().string())}};
+  if (path.extension() == ".py") {
+    loaded.source.baseDirectory = std::filesystem::weakly_canonical(path).parent_path();
+    WarningLog log(loaded.source.baseDirectory);
+    loaded.document = importScript({.text = readTextFile(path), .fileName = path.string()}, log.environment(), stop);
+    loaded.source.importWarnings = log.warnings();
+    return loaded;
+  }
+  loaded.document = loadDocument(path);
+  loaded.source.path = path;
+  loaded.source.baseDirectory = baseDirectoryOf(loaded.document, path);
+  const auto& stages = loaded.document.stages();
+  if (std::none_of(stages.begin(), stages.end(), [](const proto::Stage& stage) { return stage.has_position(); })) {
+    arrangeStages(loaded.document);
+  }
+  return loaded;
+}
+
+} // namespace
+
+FileController::FileController(OpenDocument& document, QWidget& window) : document_(&document), window_(&window) {}
+
+void FileController::startNew() {
+  if (offerToSave()) {
+    loading_.cancel();
+    Document document = newDocument();
+    arrangeStages(document);
+    document_->replace(std::move(document), {.title = "Untitled", .baseDirectory = toPath(QDir::currentPath())});
+  }
+}
+
+QDir FileController::startingDirectory() const {
+  const DocumentSource& source = document_->source();
+  const QDir directory(toQString((source.path.empty() ? source.baseDirectory : source.path.parent_path()).string()));
+  return directory == examplesDirectory() ? QDir::current() : directory;
+}
+
+void FileController::chooseAndOpen() {
+  const QString path = QFileDialog::getOpenFileName(window_, "Open a pipeline", startingDirectory().path(),
+                                                    "Pipelines and scripts (*.millrace *.py);;All files (*)");
+  if (!path.isEmpty()) {
+    open(path);
+  }
+}
+
+void FileController::open(const QString& path) {
+  if (offerToSave()) {
+    load(QFileInfo(path).absoluteFilePath());
+  }
+}
+
+void FileController::load(const QString& path) {
+  const QString name = QFileInfo(path).fileName();
+  emit statusChanged("Opening " + name + "…");
+  const auto adopt = [this, path, agreed = document_->document().SerializeAsString()](LoadedFile loaded) {
+    emit statusChanged({});
+    // The user may have gone on editing during a slow import.
+    if (document_->document().SerializeAsString() != agreed && !offerToSave()) {
+      return;
+    }
+    if (isAmongExamples(path)) {
+      loaded.source.path.clear();
+      loaded.source.title += " (example)";
+    }
+    document_->replace(std::move(loaded.document), std::move(loaded.source));
+  };
+  loading_.start(
+      [adopt, path](const std::stop_token& stop) {
+        return [adopt, loaded = loadFile(toPath(path), stop)] { adopt(loaded); };
+      },
+      [this, name](const Error& error) {
+        emit statusChanged({});
+        showMessageBox(window_, "Cannot open " + name, toQString(error.describe()));
+      });
+}
+
+bool FileController::save() { return document_->source().path.empty() ? saveAs() : saveTo(document_->source().path); }
+
+bool FileController::saveAs() {
+  QFileDialog dialog(window_, "Save the pipeline", startingDirectory().path(), "Millrace pipelines (*.millrace)");
+  dialog.setAcceptMode(QFileDialog::AcceptSave);
+  dialog.setDefaultSuffix("millrace");
+  dialog.selectFile(QFileInfo(document_->source().title).completeBaseName() + ".millrace");
+  if (dialog.exec() != QDialog::Accepted) {
+    return false;
+  }
+  const QString path = dialog.selectedFiles().value(0);
+  if (isAmongExamples(path) || path.endsWith(".py")) {
+    showMessageBox(window_, "Choose another name or folder",
+                   path.endsWith(".py") ? "A pipeline is saved as a .millrace file. Export writes Python."
+                                        : "The folder of examples belongs to Millrace, and is left as it is.");
+    return false;
+  }
+  return saveTo(toPath(path));
+}
+
+bool FileController::saveTo(const std::filesystem::path& path) {
+  try {
+    Document saved = document_->document();
+    setBaseDirectory(saved, document_->source().baseDirectory, path);
+    saveDocument(saved, path);
+  } catch (...) {
+    showMessageBox(window_, "Cannot save " + toQString(path.filename().string()), toQString(currentError().describe()));
+    return false;
+  }
+  document_->markSaved(path);
+  emit statusChanged("Saved " + toQString(path.string()));
+  return true;
+}
+
+bool FileController::offerToSave() {
+  if (!document_->isModified()) {
+    return true;
+  }
+  const auto answer =
+      askUser(window_, "Save the changes to " + document_->source().title + '?', "They are lost if you do not.",
+              {QMessageBox::Save, QMessageBox::Discard, QMessageBox::Cancel});
+  return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
+}
+
+} // namespace millrace

@@ -1,0 +1,132 @@
+#include "app/desktop/inspector_panel.h"
+
+#include "engine/pipeline/document_edits.h"
+#include "widgets/elements/preview_strip.h"
+#include <QTabBar>
+#include <QVBoxLayout>
+
+namespace millrace {
+
+InspectorPanel::InspectorPanel(Workspace& workspace)
+    : workspace_(&workspace), document_(&workspace.document), stageForm_(new StageForm),
+      stageState_(new EmptyState(stageForm_)), definitions_(new CodeEditor("definitions")),
+      definitionsProblem_(wrappedLabel({}, "error")) {
+  setObjectName("inspector");
+  setMinimumWidth(340);
+  setUsesScrollButtons(false);
+  addTab(makeStagePage(), "Stage");
+  addTab(makeOptionsPage("options", "tf.data.Options for the whole pipeline. Every field that you set is exported."),
+         "Options");
+  addTab(makeOptionsPage("run_options", "TensorFlow 2 uses RunOptions only in tf.compat.v1.Session.run; Keras and "
+                                        "tf.function take none. Every field that you set is exported."),
+         "Run options");
+  addTab(makeDefinitionsPage(), "Definitions");
+  connect(document_, &OpenDocument::changed, this, &InspectorPanel::showStage);
+  connect(document_, &OpenDocument::selectionChanged, this, [this] {
+    showStage();
+    if (document_->selectedStage() != nullptr) {
+      setCurrentIndex(0);
+    }
+  });
+  connect(&workspace, &Workspace::problemsChanged, this, &InspectorPanel::showProblems);
+}
+
+QWidget* InspectorPanel::makeStagePage() {
+  auto* page = new QWidget;
+  auto* preview = new PreviewStrip;
+  auto* layout = new QVBoxLayout(page);
+  layout->setContentsMargins(0, 0, 0, 2);
+  layout->setSpacing(2);
+  layout->addWidget(stageState_, 1);
+  layout->addWidget(preview);
+  connect(&workspace_->previews, &PreviewController::updated, preview,
+          [this, preview] { preview->setPreview(workspace_->previews.preview()); });
+  connect(stageForm_, &StageForm::renameRequested, this, [this](const QString& id, const QString& name) {
+    document_->edit("Rename", [&](Document& document) { renameStage(document, id.toStdString(), name.toStdString()); });
+    showStage();
+  });
+  connect(stageForm_, &StageForm::argumentEdited, this,
+          [this](const QString& id, const QString& name, const QString& source, bool continues) {
+            const auto change = [&](Document& document) {
+              setArgument(document, id.toStdString(), name.toStdString(), source.toStdString());
+            };
+            document_->edit("Edit " + name, change, continues);
+          });
+  return page;
+}
+
+QWidget* InspectorPanel::makeOptionsPage(const char* field, const QString& introduction) {
+  const google::protobuf::FieldDescriptor* holder = Document::descriptor()->FindFieldByName(field);
+  auto* form = new OptionsForm(*holder->message_type(), introduction);
+  const auto showValues = [this, form, holder] {
+    form->showValues(Document::GetReflection()->GetMessage(document_->document(), holder));
+  };
+  connect(document_, &OpenDocument::pipelineChanged, form, showValues);
+  connect(form, &OptionsForm::fieldEdited, this, [this, holder, showValues](FieldPath path, const QString& text) {
+    path.insert(path.begin(), holder);
+    document_->edit("Edit " + toQString(path.back()->name()),
+                    [&](Document& document) { setFieldText(document, path, text); });
+    showValues();
+  });
+  return form;
+}
+
+QWidget* InspectorPanel::makeDefinitionsPage() {
+  auto* page = new QWidget;
+  auto* layout = new QVBoxLayout(page);
+  layout->setContentsMargins(14, 4, 14, 12);
+  layout->addWidget(
+      wrappedLabel("Python that runs before any stage: imports, constants and functions that stages share.", "hint"));
+  layout->addWidget(definitions_, 1);
+  layout->addWidget(definitionsProblem_);
+  definitions_->setAccessibleName("Definitions");
+  definitionsProblem_->hide();
+  connect(document_, &OpenDocument::pipelineChanged, this,
+          [this] { definitions_->setCode(toQString(document_->document().definitions())); });
+  connect(definitions_, &CodeEditor::codeEdited, this, [this](const QString& code, bool continues) {
+    document_->edit(
+        "Edit definitions", [&](Document& document) { document.set_definitions(code.toStdString()); }, continues);
+  });
+  return page;
+}
+
+void InspectorPanel::showStage() {
+  const QStringList& selection = document_->selection();
+  if (const proto::Stage* stage = document_->selectedStage()) {
+    stageForm_->showStage(*stage, QDir(toQString(document_->source().baseDirectory.string())));
+    stageState_->showContent();
+  } else if (selection.size() > 1) {
+    stageState_->showMessage(QString("%1 selected").arg(selection.size()),
+                             "Drag to move them together, or press Delete to remove them.");
+  } else if (selection.size() == 1) {
+    stageState_->showMessage("Training job",
+                             "It takes one element for each step. Set how long a step lasts in the toolbar.");
+  } else {
+    stageState_->showMessage("No stage selected", "Click a stage on the canvas to edit it and to see its output.");
+  }
+  showProblems();
+}
+
+void InspectorPanel::showProblems() {
+  const proto::Stage* stage = document_->selectedStage();
+  stageForm_->showProblem(stage != nullptr ? workspace_->problemOf(toQString(stage->id())) : nullptr);
+  const std::vector<ProblemEntry>& problems = workspace_->problems();
+  const auto found = std::find_if(problems.begin(), problems.end(),
+                                  [](const ProblemEntry& problem) { return problem.isInDefinitions; });
+  const bool hasProblem = found != problems.end();
+  definitions_->setErrorLine(hasProblem ? found->line : 0);
+  definitionsProblem_->setText(hasProblem ? QString("Line %1: ").arg(found->line) + found->message : QString());
+  definitionsProblem_->setVisible(hasProblem);
+}
+
+void InspectorPanel::goTo(const ProblemEntry& problem) {
+  if (problem.isInDefinitions) {
+    setCurrentWidget(definitions_->parentWidget());
+    definitions_->goToLine(problem.line);
+  } else if (!problem.stageId.isEmpty()) {
+    setCurrentIndex(0);
+    stageForm_->focusArgument(problem.argument, problem.line);
+  }
+}
+
+} // namespace millrace

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "app/desktop/workspace.h"
+#include "widgets/inspector/options_form.h"
+#include "widgets/inspector/stage_form.h"
+#include <QTabWidget>
+
+namespace millrace {
+
+/// The forms on the right: the selected stage, the two configurations and the definitions.
+class InspectorPanel : public QTabWidget {
+public:
+  explicit InspectorPanel(Workspace& workspace);
+  /// Puts the cursor where the problem is. Its stage must be selected.
+  void goTo(const ProblemEntry& problem);
+
+private:
+  QWidget* makeStagePage();
+  QWidget* makeDefinitionsPage();
+  /// `field` is the document's field that holds the configuration.
+  QWidget* makeOptionsPage(const char* field, const QString& introduction);
+  void showStage();
+  void showProblems();
+
+  Workspace* workspace_;
+  OpenDocument* document_;
+  StageForm* stageForm_;
+  EmptyState* stageState_;
+  CodeEditor* definitions_;
+  QLabel* definitionsProblem_;
+};
+
+} // namespace millrace

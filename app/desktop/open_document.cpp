@@ -1,0 +1,97 @@
+#include "app/desktop/open_document.h"
+
+#include "engine/pipeline/document_edits.h"
+#include "widgets/common/plain_text.h"
+
+namespace millrace {
+
+/// Documents are small, so a step keeps both versions whole and no edit needs an inverse.
+class OpenDocument::Step final : public QUndoCommand {
+public:
+  Step(OpenDocument& owner, const QString& title, Document after, bool continues)
+      : QUndoCommand(title), owner_(&owner), before_(owner.document_), after_(std::move(after)), continues_(continues) {
+  }
+
+  void undo() override { owner_->adopt(before_); }
+  void redo() override { owner_->adopt(after_); }
+  int id() const override { return 0; }
+  bool mergeWith(const QUndoCommand* command) override {
+    const auto& next = static_cast<const Step&>(*command);
+    if (!next.continues_ || next.text() != text()) {
+      return false;
+    }
+    after_ = next.after_;
+    return true;
+  }
+
+private:
+  OpenDocument* owner_;
+  Document before_;
+  Document after_;
+  bool continues_;
+};
+
+OpenDocument::OpenDocument() {
+  history_.setUndoLimit(500);
+  connect(&history_, &QUndoStack::cleanChanged, this, &OpenDocument::titleChanged);
+}
+
+void OpenDocument::replace(Document document, DocumentSource source) {
+  source_ = std::move(source);
+  document_ = std::move(document);
+  fingerprint_ = pipelineFingerprint(document_);
+  selection_.clear();
+  history_.clear();
+  emit replaced();
+  emit changed();
+  emit pipelineChanged();
+  emit selectionChanged();
+  emit titleChanged();
+}
+
+void OpenDocument::markSaved(const std::filesystem::path& path) {
+  source_.path = path;
+  source_.title = toQString(path.filename().string());
+  history_.setClean();
+  emit titleChanged();
+}
+
+bool OpenDocument::edit(const QString& title, const std::function<void(Document&)>& change, bool continues) {
+  Document edited = document_;
+  try {
+    change(edited);
+  } catch (const Error& error) {
+    emit editRefused(toQString(error.message));
+    return false;
+  }
+  if (edited.SerializeAsString() != document_.SerializeAsString()) {
+    history_.push(new Step(*this, title, std::move(edited), continues));
+  }
+  return true;
+}
+
+void OpenDocument::adopt(const Document& document) {
+  document_ = document;
+  const std::string before = std::exchange(fingerprint_, pipelineFingerprint(document_));
+  select(selection_);
+  emit changed();
+  if (fingerprint_ != before) {
+    emit pipelineChanged();
+  }
+}
+
+const proto::Stage* OpenDocument::selectedStage() const {
+  return selection_.size() == 1 ? findDocumentStage(document_, selection_.front().toStdString()) : nullptr;
+}
+
+void OpenDocument::select(QStringList ids) {
+  ids.removeIf([this](const QString& id) {
+    return id != toQString(trainingJobId) && findDocumentStage(document_, id.toStdString()) == nullptr;
+  });
+  if (ids != selection_) {
+    selection_ = std::move(ids);
+    emit selectionChanged();
+  }
+}
+
+} // namespace millrace

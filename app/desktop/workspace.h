@@ -1,0 +1,34 @@
+#pragma once
+
+#include "app/desktop/preview_controller.h"
+#include "widgets/report/problem_list.h"
+
+namespace millrace {
+
+/// The open document and all that is known about it. Panels read from it and listen to its parts.
+class Workspace : public QObject {
+  Q_OBJECT
+
+public:
+  Workspace();
+
+  /// From checking, the last run and the preview; errors first.
+  const std::vector<ProblemEntry>& problems() const { return problems_; }
+  /// The first error in that stage, or null.
+  const ProblemEntry* problemOf(const QString& stageId) const;
+
+  OpenDocument document;
+  CheckController checks{document};
+  ProfileController profiles{document};
+  PreviewController previews{document, checks, profiles};
+
+signals:
+  void problemsChanged();
+
+private:
+  void gatherProblems();
+
+  std::vector<ProblemEntry> problems_;
+};
+
+} // namespace millrace

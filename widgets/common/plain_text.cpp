@@ -1,0 +1,68 @@
+#include "widgets/common/plain_text.h"
+
+#include <QLocale>
+#include <QPainter>
+
+namespace millrace {
+
+QLabel* plainLabel(const QString& text, const char* role) {
+  auto* label = new QLabel;
+  label->setTextFormat(Qt::PlainText);
+  label->setText(text);
+  label->setProperty("role", role);
+  return label;
+}
+
+QLabel* wrappedLabel(const QString& text, const char* role) {
+  QLabel* label = plainLabel(text, role);
+  label->setWordWrap(true);
+  // Or one long path would widen the whole panel.
+  label->setMinimumWidth(1);
+  return label;
+}
+
+QString plainToolTip(const QString& text) {
+  return text.isEmpty() ? QString() : "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
+}
+
+QString titleOfIdentifier(std::string_view identifier) {
+  QString title = toQString(identifier.starts_with("num_parallel") ? identifier.substr(4) : identifier);
+  title.replace('_', ' ')
+      .replace("mnist", "MNIST")
+      .replace("cpu ", "CPU ")
+      .replace("ram ", "RAM ")
+      .replace(" oom", " OOM");
+  if (title.endsWith(" func") || title.endsWith(" fn")) {
+    title = title.section(' ', 0, -2) + " function";
+  }
+  return title.left(1).toUpper() + title.mid(1);
+}
+
+QString counted(qint64 count, const QString& noun) {
+  return QLocale(QLocale::English).toString(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+void drawElided(QPainter& painter, const QRectF& box, const QString& text, const QColor& color,
+                Qt::Alignment alignment) {
+  painter.setPen(color);
+  painter.drawText(box, static_cast<int>(alignment | Qt::AlignVCenter) | Qt::TextSingleLine,
+                   QFontMetricsF(painter.font()).elidedText(text, Qt::ElideRight, box.width()));
+}
+
+ElidedLabel::ElidedLabel(const char* role) {
+  setTextFormat(Qt::PlainText);
+  setProperty("role", role);
+  setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+}
+
+void ElidedLabel::setFullText(const QString& text) {
+  setText(text.simplified());
+  setToolTip(plainToolTip(text));
+}
+
+void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
+  QPainter painter(this);
+  drawElided(painter, contentsRect(), text(), palette().color(foregroundRole()), alignment());
+}
+
+} // namespace millrace

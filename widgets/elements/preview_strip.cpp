@@ -1,0 +1,83 @@
+#include "widgets/elements/preview_strip.h"
+
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
+#include <QPainter>
+#include <QPainterPath>
+
+namespace millrace {
+
+void paintThumbnail(QPainter& painter, const QRectF& box, const QImage& image) {
+  if (image.isNull()) {
+    return;
+  }
+  QRectF target({}, QSizeF(image.size()).scaled(box.size(), Qt::KeepAspectRatio));
+  target.moveCenter(box.center());
+  QPainterPath outline;
+  outline.addRoundedRect(target, 4, 4);
+  painter.save();
+  painter.setClipPath(outline, Qt::IntersectClip);
+  // Enlarged pixels stay sharp, so that small images show what the model gets.
+  painter.setRenderHint(QPainter::SmoothPixmapTransform, target.width() < image.width());
+  painter.drawImage(target, image);
+  painter.restore();
+}
+
+PreviewStrip::PreviewStrip() {
+  setAccessibleName("Output preview");
+  setFixedHeight(112);
+  setContentsMargins(14, 2, 14, 2);
+}
+
+void PreviewStrip::setPreview(const ElementPreview& preview) {
+  preview_ = preview;
+  setToolTip(plainToolTip((preview.spec + '\n' + preview.note).trimmed()));
+  update();
+}
+
+void PreviewStrip::paintEvent(QPaintEvent* /*event*/) {
+  QPainter painter(this);
+  painter.setRenderHint(QPainter::Antialiasing);
+  const QRectF heading(contentsRect().topLeft(), QSizeF(contentsRect().width(), 22));
+  drawElided(painter, heading, "Output", theme().muted);
+  painter.setFont(uiFont(12));
+  drawElided(painter, heading.adjusted(54, 0, 0, 0), preview_.spec, theme().text);
+  const QRectF area = QRectF(contentsRect()).adjusted(0, 25, 0, 0);
+  if (preview_.hasImages()) {
+    paintPictures(painter, area);
+  } else {
+    paintLines(painter, area);
+  }
+}
+
+void PreviewStrip::paintPictures(QPainter& painter, const QRectF& area) const {
+  constexpr double gap = 6;
+  const int count = std::max(1, static_cast<int>(area.width() / 82));
+  const double width = (area.width() + gap) / count - gap;
+  painter.setFont(uiFont(11));
+  for (int i = 0; i < count && i < std::ssize(preview_.samples); ++i) {
+    const QRectF box(area.left() + i * (width + gap), area.top(), width, area.height() - 18);
+    paintThumbnail(painter, box, preview_.samples[i].image);
+    drawElided(painter, {box.bottomLeft(), QSizeF(width, 18)}, preview_.samples[i].caption, theme().muted,
+               Qt::AlignHCenter);
+  }
+}
+
+void PreviewStrip::paintLines(QPainter& painter, const QRectF& area) const {
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(theme().well);
+  painter.drawRoundedRect(area.adjusted(0, 0, 0, -4), 6, 6);
+  const QRectF inside = area.adjusted(9, 5, -9, -8);
+  if (preview_.samples.empty()) {
+    painter.setPen(preview_.isFailure ? theme().error : theme().muted);
+    painter.drawText(inside, Qt::TextWordWrap | (preview_.isFailure ? Qt::AlignTop : Qt::AlignCenter), preview_.note);
+    return;
+  }
+  painter.setFont(codeFont(11));
+  for (int i = 0; i < 4 && i < std::ssize(preview_.samples); ++i) {
+    drawElided(painter, {inside.left(), inside.top() + i * 17, inside.width(), 17}, preview_.samples[i].caption,
+               theme().text);
+  }
+}
+
+} // namespace millrace

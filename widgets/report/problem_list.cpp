@@ -1,0 +1,48 @@
+#include "widgets/report/problem_list.h"
+
+#include "widgets/common/plain_table.h"
+#include "widgets/common/theme.h"
+#include <QHeaderView>
+
+namespace millrace {
+
+ProblemList::ProblemList()
+    : EmptyState(plainTable("problems", {"Kind", "Where", "Message"})), table_(findChild<QTableWidget*>()) {
+  table_->setWordWrap(true);
+  table_->setColumnWidth(0, 180);
+  table_->setColumnWidth(1, 260);
+  table_->verticalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
+  table_->verticalHeader()->setMinimumSectionSize(28);
+  const auto choose = [this](int row) { emit problemChosen(ProblemEntry(problems_.at(row))); };
+  connect(table_, &QTableWidget::cellClicked, this, choose);
+  connect(table_, &QTableWidget::cellActivated, this, choose);
+  connect(table_->horizontalHeader(), &QHeaderView::sectionResized, table_, &QTableWidget::resizeRowsToContents);
+  showRows();
+}
+
+void ProblemList::setProblems(const std::vector<ProblemEntry>& problems) {
+  if (problems != problems_) {
+    problems_ = problems;
+    showRows();
+  }
+}
+
+void ProblemList::showRows() {
+  table_->setRowCount(static_cast<int>(problems_.size()));
+  const QIcon warning = themedIcon("warning", theme().warning);
+  const QIcon error = themedIcon("error", theme().error);
+  for (int row = 0; row < table_->rowCount(); ++row) {
+    const ProblemEntry& problem = problems_[row];
+    setCell(*table_, row, 0, problem.isWarning ? "Warning" : problem.code).setIcon(problem.isWarning ? warning : error);
+    setCell(*table_, row, 1, problem.place);
+    setCell(*table_, row, 2, problem.message);
+  }
+  if (problems_.empty()) {
+    showMessage("No problems",
+                "The pipeline is checked as you edit it. Errors and warnings from runs appear here too.");
+  } else {
+    showContent();
+  }
+}
+
+} // namespace millrace
