@@ -2,6 +2,7 @@
 
 #include "app/desktop/background_job.h"
 #include "app/desktop/open_document.h"
+#include <QDir>
 #include <QWidget>
 
 namespace millrace {

@@ -14,13 +14,13 @@ namespace millrace {
 
 namespace {
 
-constexpr const char* gesturesHelp =
-    "Add a stage: drag it from the palette, or press Ctrl+K, type and press Enter.\n"
-    "Insert one: drop it on a wire.\n"
-    "Wire: drag from an output to a stage. Drag a wire off its input to move or remove it.\n"
-    "Select: click, Shift+click, Shift+drag, or Left and Right.\n"
-    "Pan: drag the background. Zoom: turn the wheel.\n"
-    "In code, Tab indents and Escape leaves the editor.";
+constexpr const char* gesturesHelp = "Add a stage: drag it from the palette, or Ctrl+K, type, Enter.\n"
+                                     "Insert one: drop it on a wire.\n"
+                                     "Wire: drag from an output to a stage.\n"
+                                     "Move or remove a wire: drag it off its input.\n"
+                                     "Select: click, Shift+click, Shift+drag, or Left and Right.\n"
+                                     "Pan: drag the background. Zoom: turn the wheel.\n"
+                                     "In code, Tab indents and Escape leaves the editor.";
 
 /// Shows 20 as "20" and 0.5 as "0.5".
 class CompactSpinBox final : public QDoubleSpinBox {
@@ -47,6 +47,7 @@ void addToolButton(QToolBar& bar, QAction* action, const QString& icon, const QS
   action->setIcon(themedIcon(icon, role == "primary" ? theme().well : theme().text));
   action->setIconVisibleInMenu(false);
   action->setToolTip(action->toolTip() + " (" + action->shortcut().toString(QKeySequence::NativeText) + ')');
+  action->setIconText(' ' + action->iconText());
   auto* button = new QToolButton;
   button->setDefaultAction(action);
   button->setProperty("role", role);
@@ -103,8 +104,13 @@ void MainWindow::makeEditMenu() {
   menu->addSeparator();
   CanvasView* canvas = &canvasPanel_->canvas();
   addCommand(menu, "addStage", "&Add a stage", Qt::CTRL | Qt::Key_K, [this] { palette_->focusSearch(); });
-  addCommand(menu, "delete", "&Delete", Qt::Key_Delete, [canvas] { canvas->requestRemoval(); });
-  addCommand(menu, "selectAll", "&Select all", Qt::CTRL | Qt::Key_A, [this] { canvasPanel_->selectAll(); });
+  // Delete pressed in a form must not remove the stage that is being edited.
+  for (QAction* action :
+       {addCommand(menu, "delete", "&Delete", Qt::Key_Delete, [canvas] { canvas->requestRemoval(); }),
+        addCommand(menu, "selectAll", "&Select all", Qt::CTRL | Qt::Key_A, [this] { canvasPanel_->selectAll(); })}) {
+    action->setShortcutContext(Qt::WidgetShortcut);
+    canvas->addAction(action);
+  }
   addCommand(menu, "arrange", "Arran&ge stages", Qt::CTRL | Qt::Key_L, [this] { canvasPanel_->arrange(); });
   connect(canvas, &CanvasView::menuRequested, menu, [menu](const QPoint& position) { menu->popup(position); });
 }

@@ -44,9 +44,15 @@ PreviewController::PreviewController(OpenDocument& document, CheckController& ch
     showNote(
         QString("The first elements did not come within %1 s, so the preview gave up.").arg(previewTimeLimit.count()));
   });
-  connect(&document, &OpenDocument::replaced, this, [this] { show({.note = "Checking the pipeline…"}); });
+  connect(&document, &OpenDocument::replaced, this, [this] {
+    error_.reset();
+    show({.note = "Checking the pipeline…"});
+  });
   connect(&document, &OpenDocument::selectionChanged, this, &PreviewController::refresh);
-  connect(&checks, &CheckController::checked, this, &PreviewController::refresh);
+  connect(&checks, &CheckController::checked, this, [this] {
+    error_.reset();
+    refresh();
+  });
   connect(&profiles, &ProfileController::ended, this, &PreviewController::refresh);
   connect(&profiles, &ProfileController::started, this, [this] {
     if (job_.isBusy()) {
@@ -80,13 +86,18 @@ void PreviewController::refresh() {
 
 void PreviewController::read(const PlannedStage& stage) {
   const ElementPreview blank{.stageName = toQString(stage.name), .spec = toQString(stage.dataset->spec().toString())};
-  preview_ = blank;
+  // Elements of the same stage of the same pipeline stay in view until fresh ones come.
+  const std::string subject = stage.id + document_->fingerprint();
+  if (std::exchange(subject_, subject) != subject || preview_.samples.empty() || preview_.isFailure) {
+    preview_ = blank;
+    showNote(profiles_->isRunning() ? "The preview waits for the profile to end, so as not to slow it." : "Reading…");
+  }
+  job_.cancel();
+  patience_.stop();
   if (profiles_->isRunning()) {
     plan_.reset();
-    showNote("The preview waits for the profile to end, so as not to slow it.");
     return;
   }
-  showNote("Reading…");
   patience_.start(previewTimeLimit);
   job_.start(
       [this, blank, plan = plan_, id = stage.id,
@@ -94,7 +105,12 @@ void PreviewController::read(const PlannedStage& stage) {
         Environment environment(base);
         ElementPreview preview = blank;
         const std::optional<Error> error = readSamples(*plan, {.stageId = id, .stop = stop}, environment, preview);
-        return [this, preview, error] { show(preview, error); };
+        return [this, preview, error] {
+          if (error) {
+            error_ = error;
+          }
+          show(preview);
+        };
       },
       [this](const Error& error) { showNote(toQString(error.describe()), true); });
 }
@@ -103,11 +119,11 @@ void PreviewController::showNote(const QString& note, bool isFailure) {
   show({.stageName = preview_.stageName, .spec = preview_.spec, .note = note, .isFailure = isFailure});
 }
 
-void PreviewController::show(ElementPreview preview, std::optional<Error> error) {
+void PreviewController::show(ElementPreview preview) {
   job_.cancel();
   patience_.stop();
   preview_ = std::move(preview);
-  error_ = std::move(error);
+
   emit updated();
 }
 

@@ -14,7 +14,7 @@ public:
   PreviewController(OpenDocument& document, CheckController& checks, ProfileController& profiles);
 
   const ElementPreview& preview() const { return preview_; }
-  /// What went wrong while reading, which checking alone cannot find.
+  /// What went wrong while reading, which checking alone cannot find. It stays until the next check.
   const std::optional<Error>& error() const { return error_; }
 
 signals:
@@ -23,7 +23,7 @@ signals:
 private:
   void refresh();
   void read(const PlannedStage& stage);
-  void show(ElementPreview preview, std::optional<Error> error = {});
+  void show(ElementPreview preview);
   void showNote(const QString& note, bool isFailure = false);
 
   OpenDocument* document_;
@@ -32,6 +32,7 @@ private:
   /// What the preview is of, or is being read from.
   std::shared_ptr<const Plan> plan_;
   std::string stageId_;
+  std::string subject_;
   ElementPreview preview_;
   std::optional<Error> error_;
   QTimer patience_;

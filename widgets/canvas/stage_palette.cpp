@@ -63,6 +63,7 @@ StagePalette::StagePalette() : search_(new QLineEdit), list_(new DraggableStageL
   search_->installEventFilter(this);
   list_->setObjectName("palette");
   list_->setAccessibleName("Stages");
+  list_->setIconSize({16, 16});
   list_->setDragDropMode(QAbstractItemView::DragOnly);
   list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   list_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);

@@ -8,28 +8,36 @@ namespace millrace {
 
 namespace {
 
-/// The axis holds log10 of seconds, so that the histogram's buckets come out about equally wide.
-double latencyCoordinate(double seconds) { return std::log10(std::max(seconds, 1e-9)); }
+/// Doublings of a nanosecond, linear within each as the histogram's buckets are, so that all bars are equally wide.
+double latencyCoordinate(double seconds) {
+  int doublings = 0;
+  const double fraction = std::frexp(std::max(seconds * 1e9, 1.0), &doublings);
+  return doublings + 2 * fraction - 2;
+}
+
+double latencyAtCoordinate(double coordinate) {
+  return std::ldexp(1 + coordinate - std::floor(coordinate), qFloor(coordinate)) * 1e-9;
+}
 
 class LatencyTicker final : public QCPAxisTicker {
 protected:
   QVector<double> createTickVector(double /*step*/, const QCPRange& range) override {
     QVector<double> multiples = {1};
-    if (range.size() < 1.8) {
+    if (range.size() < 6) {
       multiples = {1, 2, 5};
-    } else if (range.size() < 3) {
+    } else if (range.size() < 10) {
       multiples = {1, 3};
     }
     QVector<double> ticks;
-    for (int decade = qFloor(range.lower); decade <= qCeil(range.upper); decade += range.size() > 6 ? 2 : 1) {
+    for (int decade = -9; decade <= 3; decade += range.size() > 20 ? 3 : 1) {
       for (const double multiple : multiples) {
-        ticks << decade + std::log10(multiple);
+        ticks << latencyCoordinate(multiple * std::pow(10, decade));
       }
     }
     return ticks;
   }
   QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override {
-    return toQString(formatDuration(std::pow(10, tick)));
+    return toQString(formatDuration(latencyAtCoordinate(tick)));
   }
 };
 
@@ -52,8 +60,7 @@ void LatencyChart::setStage(const StageProfile* stage, const QString& hint) {
     showHint(stage == nullptr ? hint : "This stage has given no element.");
     return;
   }
-  // There are eight buckets to a doubling.
-  const double pitch = std::log10(2.0) / 8;
+  constexpr double bucketsPerDoubling = 8;
   const std::vector<LatencyHistogram::Bucket> buckets = stage->latency.buckets();
   const double first = latencyCoordinate(buckets.front().fromSeconds);
   const double last = latencyCoordinate(buckets.back().toSeconds);
@@ -62,8 +69,8 @@ void LatencyChart::setStage(const StageProfile* stage, const QString& hint) {
     bars_->addData(latencyCoordinate((bucket.fromSeconds + bucket.toSeconds) / 2), static_cast<double>(bucket.count));
     tallest = std::max(tallest, static_cast<double>(bucket.count));
   }
-  bars_->setWidth(pitch * 0.68);
-  const double margin = std::max((1.1 - (last - first)) / 2, 0.08);
+  bars_->setWidth(0.8 / bucketsPerDoubling);
+  const double margin = std::max((3.5 - (last - first)) / 2, 0.25);
   plot().xAxis->setRange(first - margin, last + margin);
   plot().yAxis->setRange(0, tallest * 1.3);
   markPercentile("p50", stage->latency.percentile(0.5), tallest * 1.3);

@@ -42,7 +42,12 @@ WorkChart::WorkChart()
     axis->setTickLabelPadding(10);
   }
   QCPLegend* legend = plot().legend;
-  plot().plotLayout()->addElement(1, 0, legend);
+  // In a row of its own, or its width would limit the plot's.
+  auto* footer = new QCPLayoutGrid;
+  plot().plotLayout()->addElement(1, 0, footer);
+  footer->addElement(0, 0, legend);
+  footer->addElement(0, 1, new QCPLayoutElement(&plot()));
+  footer->setColumnStretchFactor(1, 0.001);
   plot().plotLayout()->setRowStretchFactor(1, 0.001);
   plot().plotLayout()->setRowSpacing(0);
   legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
@@ -74,7 +79,17 @@ QCPBars* WorkChart::addBars(const QString& name, const QColor& color) {
 }
 
 void WorkChart::setProfile(const Profile* profile) {
-  constexpr std::size_t mostBars = 10;
+  profile_ = profile != nullptr ? std::optional(*profile) : std::nullopt;
+  plotProfile();
+}
+
+void WorkChart::resizeEvent(QResizeEvent* /*event*/) { plotProfile(); }
+
+void WorkChart::plotProfile() {
+  constexpr int titleAndLegendHeight = 64;
+  constexpr int leastRowHeight = 13;
+  const std::size_t mostBars = std::max(3, (height() - titleAndLegendHeight) / leastRowHeight);
+  const Profile* profile = profile_ ? &*profile_ : nullptr;
   setTitle("Where each stage’s time goes (ms per output element)");
   stageIds_.clear();
   for (QCPBars* bars : {work_, bottleneck_, wait_}) {

@@ -27,8 +27,15 @@ public:
 signals:
   void stageChosen(const QString& id);
 
+protected:
+  void resizeEvent(QResizeEvent* event) override;
+
 private:
   QCPBars* addBars(const QString& name, const QColor& color);
+  void plotProfile();
+
+  /// Kept because the height decides how many stages fit.
+  std::optional<Profile> profile_;
 
   QCPBars* work_;
   QCPBars* bottleneck_;

@@ -22,12 +22,12 @@ CodeEditor::CodeEditor(const QString& name) : gutter_(new QWidget(this)) {
   setObjectName(name);
   setFont(codeFont());
   setUndoRedoEnabled(false);
-  setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+  setLineWrapMode(QPlainTextEdit::NoWrap);
   setTabStopDistance(indentWidth * fontMetrics().horizontalAdvance(' '));
   new PythonHighlighter(document());
   gutter_->installEventFilter(this);
   connect(this, &QPlainTextEdit::updateRequest, gutter_, qOverload<>(&QWidget::update));
-  connect(this, &QPlainTextEdit::blockCountChanged, this, &CodeEditor::layOutGutter);
+  connect(this, &QPlainTextEdit::blockCountChanged, this, &CodeEditor::layOutAroundText);
   connect(this, &QPlainTextEdit::textChanged, this, &CodeEditor::reportEdit);
 }
 
@@ -55,7 +55,7 @@ void CodeEditor::setCode(const QString& code) {
   cursor.setPosition(std::min(position, document()->characterCount() - 1));
   setTextCursor(cursor);
   verticalScrollBar()->setValue(scroll);
-  layOutGutter();
+  layOutAroundText();
 }
 
 void CodeEditor::setErrorLine(int line) {
@@ -77,13 +77,9 @@ void CodeEditor::goToLine(int line) {
 }
 
 void CodeEditor::growWithText() {
-  const auto resize = [this](const QSizeF& size) {
-    // A plain text layout gives its height in lines.
-    setFixedHeight(qRound(std::clamp(size.height(), 2.0, 24.0) * std::ceil(QFontMetricsF(font()).lineSpacing())) + 20);
-  };
-  connect(document()->documentLayout(), &QAbstractTextDocumentLayout::documentSizeChanged, this, resize,
-          Qt::QueuedConnection);
-  resize(document()->size());
+  setFont(codeFont(11));
+  growsWithText_ = true;
+  layOutAroundText();
 }
 
 bool CodeEditor::event(QEvent* event) {
@@ -145,10 +141,14 @@ void CodeEditor::shiftLines(bool inwards) {
 
 void CodeEditor::resizeEvent(QResizeEvent* event) {
   QPlainTextEdit::resizeEvent(event);
-  layOutGutter();
+  layOutAroundText();
 }
 
-void CodeEditor::layOutGutter() {
+void CodeEditor::layOutAroundText() {
+  if (growsWithText_) {
+    constexpr int frameAndScrollBar = 28;
+    setFixedHeight(std::clamp(blockCount(), 2, 24) * qCeil(QFontMetricsF(font()).lineSpacing()) + frameAndScrollBar);
+  }
   const int width = fontMetrics().horizontalAdvance(QString::number(std::max(blockCount(), 10))) + 6;
   setViewportMargins(width, 0, 0, 0);
   gutter_->setGeometry(viewport()->x() - width, viewport()->y(), width, viewport()->height());

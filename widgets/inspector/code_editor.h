@@ -33,7 +33,7 @@ protected:
 
 private:
   void reportEdit();
-  void layOutGutter();
+  void layOutAroundText();
   void paintGutter();
   void breakLine();
   void shiftLines(bool inwards);
@@ -44,6 +44,7 @@ private:
   QString shownCode_;
   int errorLine_ = 0;
   bool isTyping_ = false;
+  bool growsWithText_ = false;
 };
 
 } // namespace millrace

@@ -89,8 +89,11 @@ void StageForm::makeFields(const proto::Stage& stage, const QDir& baseDirectory)
 
   const QString id = toQString(stage.id());
   auto* page = new QWidget;
-  auto* form = new QFormLayout(page);
-  form->setContentsMargins(14, 0, 14, 4);
+  auto* form = new QFormLayout;
+  auto* column = new QVBoxLayout(page);
+  column->setContentsMargins(14, 0, 14, 4);
+  column->addLayout(form);
+  column->addStretch();
   form->setHorizontalSpacing(14);
   form->setVerticalSpacing(5);
   name_ = new LineField;
