@@ -33,7 +33,7 @@ QString argumentsSummary(const proto::Stage& stage, const StageDescriptor& descr
       text = functionSummary(text);
     } else if (parameter.type == ParameterType::Files) {
       text = text.remove('"').remove('\'').section('/', -1);
-    } else if (!parts.isEmpty() || parameter.type == ParameterType::Flag || parameter.type == ParameterType::Seed) {
+    } else {
       text = titleOfIdentifier(parameter.name).toLower() + ' ' + text;
     }
     parts << text.left(120).remove("tf.data.").simplified();
@@ -50,10 +50,13 @@ QString measuredSummary(const StageProfile& stage) {
          (stage.latency.total() > 0 ? " · p50 " + toQString(formatDuration(stage.latency.percentile(0.5))) : "");
 }
 
-QString cardinalityText(std::int64_t cardinality) {
-  return cardinality == infiniteCardinality ? "endless"
-         : cardinality < 0                  ? "length unknown"
-                                            : counted(cardinality, "element");
+/// How many elements it gives or, if only reading them all would tell, what they are.
+QString outputSummary(const Dataset& dataset) {
+  if (dataset.cardinality() == unknownCardinality) {
+    QString spec = toQString(dataset.spec().toString()).replace(QRegularExpression(R"((?<=[\d?]), (?=[\d?]))"), ",");
+    return spec.startsWith('(') ? spec.mid(1).chopped(1) : spec;
+  }
+  return dataset.cardinality() == infiniteCardinality ? "endless" : counted(dataset.cardinality(), "element");
 }
 
 QStringList wireLabels(const ElementSpec& spec) {
@@ -109,7 +112,7 @@ CanvasNode stageNode(const proto::Stage& stage, const Workspace& workspace) {
   }
   if (const PlannedStage* planned = workspace.checks.result().plan->findStage(stage.id());
       planned != nullptr && planned->dataset) {
-    node.figure = cardinalityText(planned->dataset->cardinality());
+    node.figure = outputSummary(*planned->dataset);
   }
   addHeat(node, stage.id(), workspace);
   if (const ProblemEntry* problem = workspace.problemOf(node.id)) {

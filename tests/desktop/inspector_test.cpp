@@ -53,12 +53,12 @@ private slots:
     app.clickStage("decode");
     const QString original = app.argument("decode", "map_func");
     auto& editor = app.find<CodeEditor>("map_func");
-    editor.goToLine(2);
+    editor.goToLine(4);
     app.press(Qt::Key_End);
     app.press(Qt::Key_Return);
     QTest::keyClicks(&editor, "row = no_such_name");
     app.waitUntilChecked();
-    QCOMPARE(editor.errorLine(), 3);
+    QCOMPARE(editor.errorLine(), 5);
     QVERIFY(app.node("decode").problem.contains("no_such_name"));
 
     app.clickStage("files");
@@ -67,7 +67,7 @@ private slots:
     QTest::mouseClick(problems.viewport(), Qt::LeftButton, {}, problems.visualItemRect(problems.item(0, 1)).center());
     QCOMPARE(app.workspace().document.selection(), QStringList("decode"));
     QCOMPARE(app.window().focusWidget(), &app.find<CodeEditor>("map_func"));
-    QCOMPARE(app.find<CodeEditor>("map_func").textCursor().blockNumber(), 2);
+    QCOMPARE(app.find<CodeEditor>("map_func").textCursor().blockNumber(), 4);
 
     app.press(Qt::Key_Z, Qt::ControlModifier);
     QCOMPARE(app.find<CodeEditor>("map_func").toPlainText(), original);
@@ -79,9 +79,9 @@ private slots:
   void aMistakeInTheDefinitionsIsMarkedThere() {
     const WindowDriver app;
     app.clickTab("Definitions");
-    app.typeInto("definitions", "SIZE = missing");
+    app.typeInto("definitions", "SIZE = = 3");
     app.waitUntilChecked();
-    QCOMPARE(app.document().definitions(), "SIZE = missing");
+    QCOMPARE(app.document().definitions(), "SIZE = = 3");
     QCOMPARE(app.find<CodeEditor>("definitions").errorLine(), 1);
   }
 

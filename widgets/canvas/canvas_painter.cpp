@@ -24,6 +24,14 @@ double textWidth(const QPainter& painter, const QString& text) {
   return std::ceil(QFontMetricsF(painter.font()).horizontalAdvance(text)) + 1;
 }
 
+/// Leaves out whole trailing parts, which reads better than cutting one in the middle.
+QString partsThatFit(const QPainter& painter, QString text, const QString& separator, double width) {
+  while (textWidth(painter, text) > width && text.contains(separator)) {
+    text.truncate(text.lastIndexOf(separator));
+  }
+  return text;
+}
+
 void paintHeat(QPainter& painter, const CanvasNode& node, double heat, bool isStale) {
   const QRectF line = nodeLine(node, 61);
   const QRectF track(line.left(), line.center().y() - 4, line.width() - (isStale ? 64 : 42), 8);
@@ -53,7 +61,8 @@ void paintStageText(QPainter& painter, const CanvasNode& node, bool isStale) {
     drawElided(painter, kindBox, node.kind, theme().muted, Qt::AlignRight);
   }
   painter.setFont(uiFont(12));
-  drawElided(painter, nodeLine(node, 35), node.summary, theme().muted);
+  const QRectF summary = nodeLine(node, 35);
+  drawElided(painter, summary, partsThatFit(painter, node.summary, " · ", summary.width()), theme().muted);
   if (!node.problem.isEmpty()) {
     drawElided(painter, nodeLine(node, 61), node.problem, theme().error);
   } else if (node.heat) {

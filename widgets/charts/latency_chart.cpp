@@ -62,10 +62,18 @@ void LatencyChart::setStage(const StageProfile* stage, const QString& hint) {
   }
   constexpr double bucketsPerDoubling = 8;
   const std::vector<LatencyHistogram::Bucket> buckets = stage->latency.buckets();
-  const double first = latencyCoordinate(buckets.front().fromSeconds);
+  // The slow tail matters, but a few very fast elements must not squeeze the rest into a corner.
+  constexpr double doublingsBelowMedian = 5;
+  const double least = latencyCoordinate(stage->latency.percentile(0.5)) - doublingsBelowMedian;
+  const auto firstShown = std::find_if(buckets.begin(), buckets.end() - 1, [&](const LatencyHistogram::Bucket& bucket) {
+    return bucket.count > 0 && latencyCoordinate(bucket.toSeconds) >= least;
+  });
+  const double first = latencyCoordinate(firstShown->fromSeconds);
+  std::int64_t hidden = 0;
   const double last = latencyCoordinate(buckets.back().toSeconds);
   double tallest = 1;
   for (const LatencyHistogram::Bucket& bucket : buckets) {
+    hidden += bucket.fromSeconds < firstShown->fromSeconds ? bucket.count : 0;
     bars_->addData(latencyCoordinate((bucket.fromSeconds + bucket.toSeconds) / 2), static_cast<double>(bucket.count));
     tallest = std::max(tallest, static_cast<double>(bucket.count));
   }
@@ -75,6 +83,10 @@ void LatencyChart::setStage(const StageProfile* stage, const QString& hint) {
   plot().yAxis->setRange(0, tallest * 1.3);
   markPercentile("p50", stage->latency.percentile(0.5), tallest * 1.3);
   markPercentile("p99", stage->latency.percentile(0.99), tallest * 1.16);
+  if (hidden > 0) {
+    addLabel("← " + toQString(formatQuantity(static_cast<double>(hidden))) + " faster", {first - margin, tallest * 0.5},
+             Qt::AlignLeft | Qt::AlignVCenter, theme().muted);
+  }
   showPlot();
 }
 
@@ -84,7 +96,8 @@ void LatencyChart::markPercentile(const QString& name, double seconds, double he
   const bool fitsOnTheRight = at < range.lower + 0.8 * range.size();
   addDashedLine({at, 0}, {at, height}, theme().muted);
   addLabel(name + ' ' + toQString(formatDuration(seconds)), {at, height},
-           (fitsOnTheRight ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignTop, theme().text);
+           (fitsOnTheRight ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignTop, theme().text)
+      ->setBrush(theme().well);
 }
 
 double LatencyChart::plottedElements() const {

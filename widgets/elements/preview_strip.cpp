@@ -52,7 +52,7 @@ void PreviewStrip::paintEvent(QPaintEvent* /*event*/) {
 
 void PreviewStrip::paintPictures(QPainter& painter, const QRectF& area) const {
   constexpr double gap = 6;
-  const int count = std::max(1, static_cast<int>(area.width() / 82));
+  const int count = std::max(1, static_cast<int>(area.width() / 72));
   const double width = (area.width() + gap) / count - gap;
   painter.setFont(uiFont(11));
   for (int i = 0; i < count && i < std::ssize(preview_.samples); ++i) {
