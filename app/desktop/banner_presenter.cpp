@@ -31,6 +31,10 @@ BannerMessage presentBanner(const Workspace& workspace) {
             profile->elements == 0 ? "Waiting for the first element."
                                    : "So far: " + toQString(profile->verdict.headline)};
   }
+  // A problem in a stage that the run did not need must not hide the verdict.
+  if (profile != nullptr && !profile->error && profile->elements > 0 && !workspace.profiles.isStale()) {
+    return verdictMessage(*profile);
+  }
   if (!workspace.problems().empty() && !workspace.problems().front().isWarning) {
     const ProblemEntry& problem = workspace.problems().front();
     return {Tone::Failure, problem.code + " in " + problem.place, problem.message, problem.stageId};

@@ -5,7 +5,7 @@
 
 namespace millrace {
 
-/// What matters most now: a run in progress, else a problem, else the verdict, else how to begin.
+/// What matters most now: a run in progress, else a fresh verdict, else a problem, else how to begin.
 BannerMessage presentBanner(const Workspace& workspace);
 /// The run in a few figures, for the status bar.
 QString presentRunStatus(const Profile* profile);

@@ -65,8 +65,7 @@ QStringList wireLabels(const ElementSpec& spec) {
   for (const LeafSpec& leaf : spec.leaves) {
     types << toQString(leaf.kind == LeafSpec::Kind::Dataset ? "dataset" : dtypeName(leaf.dtype));
   }
-  return {full, QString(full).remove(' '), types.join(", "), types.value(0) + (types.size() > 1 ? ", …" : ""),
-          counted(types.size(), "tensor")};
+  return {full, QString(full).remove(' '), types.join(", "), counted(types.size(), "tensor")};
 }
 
 void addHeat(CanvasNode& node, const std::string& id, const Workspace& workspace) {

@@ -1,4 +1,5 @@
 #include "engine/pipeline/document_edits.h"
+#include "engine/stages/registry.h"
 #include "tests/desktop/suites.h"
 #include "tests/desktop/window_driver.h"
 #include <QListWidget>
@@ -71,6 +72,25 @@ private slots:
       app.press(Qt::Key_Z, Qt::ControlModifier | Qt::ShiftModifier);
     }
     QCOMPARE(printDocument(app.document()), last);
+  }
+
+  void everyStageCanBeAddedCheckedAndUndone() {
+    WindowDriver app;
+    const std::string original = printDocument(app.document());
+    for (const StageDescriptor& stage : allStages()) {
+      app.clickStage("decode");
+      app.addFromPalette(toQString(stage.title));
+      QCOMPARE(app.workspace().document.selectedStage()->op(), stage.op);
+      app.waitUntilChecked();
+      QVERIFY(app.workspace().checks.result().plan->findStage(app.workspace().document.selectedStage()->id()) !=
+              nullptr);
+      for (const ProblemEntry& problem : app.workspace().problems()) {
+        QVERIFY2(problem.code != "Internal", qPrintable(problem.message));
+      }
+      app.canvas().setFocus();
+      app.press(Qt::Key_Z, Qt::ControlModifier);
+      QCOMPARE(printDocument(app.document()), original);
+    }
   }
 
   void aRefusedWireSaysWhy() {

@@ -99,6 +99,16 @@ private slots:
     QVERIFY(app.window().close());
   }
 
+  void anUnwiredStageDoesNotHideTheVerdict() {
+    WindowDriver app(examplesDirectory().filePath("cities.millrace"));
+    app.addFromPalette("tfrecord");
+    app.typeInto("filenames", "(");
+    app.typeInto("step", "0");
+    QCOMPARE(app.profile().state, Profile::State::Finished);
+    QCOMPARE(app.workspace().problems().size(), 1);
+    QVERIFY(app.banner().headline.contains("bottleneck"));
+  }
+
   void previewsPicturesWithTheirOrigins() {
     const WindowDriver app;
     app.clickTab("Elements");

@@ -48,7 +48,9 @@ WireRoute routeBetween(const QPointF& from, const QPointF& to) {
     return {path, {middle.x() - width / 2, middle.y() - labelHeight - 5, width, labelHeight}};
   }
   const bool rowsAreApart = std::abs(to.y() - from.y()) > nodeSize.height() + 20;
-  const double lane = rowsAreApart ? middle.y() : std::max(from.y(), to.y()) + nodeSize.height() / 2 + 30;
+  // Just above the row that it enters, so that it clears the side branches of the row that it leaves.
+  const double lane = rowsAreApart ? std::max(middle.y(), to.y() - nodeSize.height())
+                                   : std::max(from.y(), to.y()) + nodeSize.height() / 2 + 30;
   const double bulge = loopWidth * 4 / 3;
   path.cubicTo(from + QPointF(bulge, 0), {from.x() + bulge, lane}, {from.x(), lane});
   path.lineTo(to.x(), lane);

@@ -68,6 +68,7 @@ void paintStageText(QPainter& painter, const CanvasNode& node, bool isStale) {
   } else if (node.heat) {
     paintHeat(painter, node, *node.heat, isStale);
   } else {
+    painter.setFont(uiFont(11));
     drawElided(painter, nodeLine(node, 61), node.figure, blended(theme().faint, theme().muted, 0.4F));
   }
 }
@@ -126,7 +127,9 @@ void paintWire(QPainter& painter, const CanvasWire& wire, const WireRoute& route
   painter.strokePath(route.path, isMarked ? QPen(theme().accent, 3) : QPen(theme().muted, 1.7));
   painter.setFont(uiFont(11));
   for (const QString& label : wire.labels) {
-    if (textWidth(painter, label) <= route.labelBox.width()) {
+    if (const double spare = route.labelBox.width() - textWidth(painter, label); spare >= 0) {
+      // A sloping wire would run through its own label.
+      fillRounded(painter, route.labelBox.adjusted(spare / 2, 0, -spare / 2, 0), 3, theme().well);
       drawElided(painter, route.labelBox, label, isMarked ? theme().text : theme().muted, Qt::AlignHCenter);
       return;
     }

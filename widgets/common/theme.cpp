@@ -55,10 +55,9 @@ void applyTheme() {
   const Theme& colors = theme();
   QString sheet = QString::fromUtf8(resourceBytes(":/themes/window.qss"));
   const std::initializer_list<std::pair<const char*, QColor>> tokens = {
-      {"@panel", colors.panel},   {"@well", colors.well},      {"@card", colors.card},
-      {"@border", colors.border}, {"@text", colors.text},      {"@muted", colors.muted},
-      {"@faint", colors.faint},   {"@accent", colors.accent},  {"@selection", colors.selection},
-      {"@error", colors.error},   {"@warning", colors.warning}};
+      {"@panel", colors.panel},         {"@well", colors.well},   {"@card", colors.card},   {"@border", colors.border},
+      {"@text", colors.text},           {"@muted", colors.muted}, {"@faint", colors.faint}, {"@accent", colors.accent},
+      {"@selection", colors.selection}, {"@error", colors.error}};
   for (const auto& [token, color] : tokens) {
     sheet.replace(token, color.name());
   }
@@ -81,8 +80,10 @@ QFont uiFont(int pixels, QFont::Weight weight) {
 
 QFont codeFont(int pixels) {
   QFont font = uiFont(pixels);
-  font.setFamilies({"JetBrains Mono NL", "JetBrains Mono", "monospace"});
-  font.setStyleHint(QFont::Monospace);
+  font.setFamilies({"JetBrains Mono", "monospace"});
+  // Without shaping, "==" stays two characters instead of becoming a ligature.
+  font.setStyleHint(QFont::Monospace,
+                    static_cast<QFont::StyleStrategy>(QFont::PreferNoShaping | QFont::NoSubpixelAntialias));
   return font;
 }
 

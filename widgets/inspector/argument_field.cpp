@@ -43,6 +43,7 @@ ArgumentField::ArgumentField(const StageParameter& parameter, bool needsCodeEdit
   layout->setContentsMargins(0, 0, 0, 0);
   layout->addWidget(editor);
   setFocusProxy(editor);
+  setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
 }
 
 QWidget* ArgumentField::makeChoices(const StageParameter& parameter) {

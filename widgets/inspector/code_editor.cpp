@@ -106,7 +106,9 @@ void CodeEditor::keyPressEvent(QKeyEvent* event) {
   } else if (key == Qt::Key_Tab || key == Qt::Key_Backtab) {
     shiftLines(key == Qt::Key_Tab);
   } else if (key == Qt::Key_Escape) {
-    QWidget::focusNextPrevChild(true);
+    setTabChangesFocus(true);
+    focusNextChild();
+    setTabChangesFocus(false);
   } else {
     isTyping_ = isTyping_ && key != Qt::Key_Up && key != Qt::Key_Down;
     QPlainTextEdit::keyPressEvent(event);

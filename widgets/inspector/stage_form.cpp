@@ -31,9 +31,12 @@ std::vector<StageParameter> editableParameters(const proto::Stage& stage) {
                              findArgument(stage, parameter.name) == nullptr;
     return parameter.type == ParameterType::Input || comesByWire;
   });
-  std::stable_partition(parameters.begin(), parameters.end(),
-                        [](const StageParameter& parameter) { return parameter.type != ParameterType::Function; });
-  return parameters;
+  // Functions are tall, and would push the short fields out of sight.
+  const auto isFunction = [](const StageParameter& parameter) { return parameter.type == ParameterType::Function; };
+  std::vector<StageParameter> ordered;
+  std::remove_copy_if(parameters.begin(), parameters.end(), std::back_inserter(ordered), isFunction);
+  std::copy_if(parameters.begin(), parameters.end(), std::back_inserter(ordered), isFunction);
+  return ordered;
 }
 
 } // namespace
@@ -93,7 +96,7 @@ void StageForm::makeFields(const proto::Stage& stage, const QDir& baseDirectory)
   auto* column = new QVBoxLayout(page);
   column->setContentsMargins(14, 0, 14, 4);
   column->addLayout(form);
-  column->addStretch();
+  column->addStretch(1);
   form->setHorizontalSpacing(14);
   form->setVerticalSpacing(5);
   name_ = new LineField;
