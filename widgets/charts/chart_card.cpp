@@ -40,6 +40,7 @@ QCPItemText* ChartCard::addLabel(const QString& text, const QPointF& at, Qt::Ali
   label->setText(text);
   label->setFont(uiFont(11));
   label->setColor(color);
+  label->setBrush(theme().well);
   label->setPadding({4, 2, 4, 2});
   label->setClipToAxisRect(false);
   label->setPositionAlignment(alignment);

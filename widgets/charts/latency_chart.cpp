@@ -96,8 +96,7 @@ void LatencyChart::markPercentile(const QString& name, double seconds, double he
   const bool fitsOnTheRight = at < range.lower + 0.8 * range.size();
   addDashedLine({at, 0}, {at, height}, theme().muted);
   addLabel(name + ' ' + toQString(formatDuration(seconds)), {at, height},
-           (fitsOnTheRight ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignTop, theme().text)
-      ->setBrush(theme().well);
+           (fitsOnTheRight ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignTop, theme().text);
 }
 
 double LatencyChart::plottedElements() const {

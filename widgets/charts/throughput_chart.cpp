@@ -70,9 +70,10 @@ void ThroughputChart::setProfiles(const Profile* profile, const Profile* previou
   plot().xAxis->setRange(0, end);
   plot().yAxis->setRange(0, top);
   if (needed > 0) {
-    addDashedLine({0, needed}, {end, needed}, theme().hot);
+
     addLabel("the model needs " + toQString(formatQuantity(needed)), {0, needed}, Qt::AlignLeft | Qt::AlignBottom,
              theme().hot);
+    addDashedLine({0, needed}, {end, needed}, theme().hot);
   }
   QCPItemText* current = addLabel("this run: " + toQString(formatQuantity(profile->elementsPerSecond())), {end, top},
                                   Qt::AlignRight | Qt::AlignVCenter, theme().accent);
