@@ -88,6 +88,8 @@ public:
   std::set<SourceSpan> pathLiterals;
   /// The seeds drawn from the global seed, in order.
   std::vector<std::int64_t> derivedSeeds;
+  /// absl's FLAGS, once the script has used it.
+  Value flags;
   /// The state of Python's `random` module.
   std::shared_ptr<PythonRandom> pythonRandom;
 

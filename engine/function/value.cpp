@@ -96,6 +96,10 @@ void Value::requireSupported() const {
 
 void Value::failOnType(std::string_view expected) const {
   requireSupported();
+  // Only some of a module's members are known, so it may well be what is expected in Python.
+  if (typeName() == "module") {
+    unsupported("this use of {} is not supported", object()->attribute("__name__").value_or("a module").toText());
+  }
   const auto* symbol = as<Symbol>();
   if (symbol != nullptr && !symbol->constant) {
     invalid("expected {} that is known before the pipeline runs, but got a tensor ({} {})", expected, symbol->dtype,
@@ -186,7 +190,7 @@ std::string Value::repr() const {
 }
 
 Value Value::call(const Arguments& arguments) const {
-  if (object() == nullptr || as<Unsupported>() != nullptr) {
+  if (object() == nullptr || as<Unsupported>() != nullptr || typeName() == "module") {
     failOnType("a function");
   }
   const Value keptAlive = *this;
@@ -194,7 +198,7 @@ Value Value::call(const Arguments& arguments) const {
 }
 
 void Object::setAttribute(const std::string& name, const Value& /*value*/) {
-  invalid("cannot set attribute {} of a {}", name, typeName());
+  unsupported("cannot set attribute {} of a {}", name, typeName());
 }
 Value Object::call(const Arguments& /*arguments*/) { invalid("a {} cannot be called", typeName()); }
 

@@ -17,9 +17,8 @@ Operand uniformValue(DType dtype, bool isOne) { return isOne ? numberTensor(1, d
 
 Value fillLike(Call& call, bool isOne) {
   return mapValues(call["input"], [&](const Operand& x) {
-    const Operand value = uniformValue(call.optionalDtype("dtype").value_or(x.dtype()), isOne);
-    return emit({x, value}, {value.dtype(), x.shape()},
-                [](KernelCall& in) { return Tensor::filled(in[0].shape(), in[1]); });
+    return fillShape(invokeTensor("tf.shape", {x}),
+                     uniformValue(call.optionalDtype("dtype").value_or(x.dtype()), isOne));
   });
 }
 

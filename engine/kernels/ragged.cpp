@@ -33,6 +33,9 @@ Value withoutOuterSplits(const RaggedValue& ragged) {
 
 Operand rowCountOf(const Value& values) {
   const auto* ragged = values.as<RaggedValue>();
+  if (ragged != nullptr && ragged->outerShape[0] != unknownDim) {
+    return int64Operand(ragged->outerShape[0]);
+  }
   const Operand holder = ragged != nullptr ? ragged->rowSplits.front() : toOperand(values);
   return emit({holder}, {DType::Int64, {}},
               [less = ragged != nullptr ? 1 : 0](KernelCall& in) { return Tensor::scalar(in[0].dim(0) - less); });
@@ -271,6 +274,9 @@ Value traceRaggedItem(Call& call) {
                             return true;
                           });
   if (index[0].isRecord("slice")) {
+    const std::int64_t width = ragged.outerShape[1];
+    picked.as<RaggedValue>()->outerShape[1] =
+        width < 0 ? width : resolveSlice(bound("start"), bound("stop"), bound("step").value_or(1), width).count;
     return picked;
   }
   const Operand& row = picked.as<RaggedValue>()->flatValues;

@@ -54,6 +54,9 @@ Tensor foldTensor(const Tensor& input, Fold fold) {
 Value traceFold(const Value& input, const Reduction& reduction, Fold fold, bool takesBools = false) {
   const DType dtype =
       input.as<RaggedValue>() != nullptr ? input.as<RaggedValue>()->flatValues.dtype() : toOperand(input).dtype();
+  if (takesBools && dtype != DType::Bool) {
+    return traceFold(invoke("tf.cast", {input, DType::Bool}), reduction, fold, true);
+  }
   if (takesBools != (dtype == DType::Bool) || dtype >= DType::Complex64) {
     failOnDType(dtype);
   }

@@ -176,7 +176,9 @@ Value traceWhere(Call& call) {
     return emit({condition}, {DType::Int64, {unknownDim, condition.rank()}}, coordinatesOfTrue);
   }
   const auto flat = [&](const char* name) {
-    return call[name].as<RaggedValue>() != nullptr ? Value(call[name].as<RaggedValue>()->flatValues) : call[name];
+    return call[name].as<RaggedValue>() != nullptr && call["condition"].as<RaggedValue>() != nullptr
+               ? Value(call[name].as<RaggedValue>()->flatValues)
+               : call[name];
   };
   const auto choices = toMatchingOperands({flat("x"), flat("y")});
   return mapValues(call["condition"], [&](const Operand& condition) {

@@ -39,8 +39,7 @@ Value traceSplitAtSeparator(Call& call) {
   return splitEach<std::string_view>(call, "input",
                                      [separator = call.has("sep") ? call.text("sep") : "",
                                       most = call.integer("maxsplit")](std::string_view text, auto& pieces) {
-                                       // Unlike Python, TensorFlow takes 0 for no limit.
-                                       splitLikePython(text, separator, most == 0 ? -1 : most, pieces);
+                                       splitLikePython(text, separator, most, pieces);
                                      });
 }
 

@@ -92,8 +92,9 @@ private:
   Value defineClass(const Syntax& definition);
   Value superObject();
   static bool isOutsideStages();
-  static bool isSkippable(const Error& error) {
-    return error.code == ErrorCode::Unimplemented || error.code == ErrorCode::NotFound;
+  /// Something that is missing is missing in Python too, so a `try` around it gets to handle it.
+  bool isSkippable(const Error& error) const {
+    return error.code == ErrorCode::Unimplemented || (error.code == ErrorCode::NotFound && !isInsideTry_);
   }
 
   // autograph.cpp
@@ -110,6 +111,7 @@ private:
   const CallSite* callSite_ = nullptr;
   Value lastGlobalDataset_;
   Value lastLocalDataset_;
+  bool isInsideTry_ = false;
   int callDepth_ = 0;
   int evaluationDepth_ = 0;
 };

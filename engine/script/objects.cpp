@@ -9,7 +9,8 @@ namespace {
 
 std::optional<Value> findInLibrary(const std::string& path) {
   if (const FunctionDescriptor* function = library().findFunction(path)) {
-    return std::make_shared<LibraryFunction>(*function);
+    return function->isProperty && path.ends_with(".FLAGS") ? callFunction(*function, {{Value()}})
+                                                            : Value(std::make_shared<LibraryFunction>(*function));
   }
   if (const Value* constant = library().findConstant(path)) {
     return *constant;

@@ -17,6 +17,8 @@ const Library& library() {
     registerContainerMethods(all);
     registerFileModules(all);
     registerStandardModules(all);
+    registerProgramModules(all);
+    registerRegexModule(all);
     registerNumpy(all);
     return all;
   }();

@@ -9,6 +9,8 @@ void registerStringMethods(Library& library);
 void registerContainerMethods(Library& library);
 void registerFileModules(Library& library);
 void registerStandardModules(Library& library);
+void registerProgramModules(Library& library);
+void registerRegexModule(Library& library);
 void registerNumpy(Library& library);
 
 /// A stable sort, as `sorted` does it, by the call's `key` and `reverse`.

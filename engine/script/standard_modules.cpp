@@ -1,6 +1,6 @@
 #include "engine/core/text.h"
 #include "engine/function/python_random.h"
-#include "engine/runtime/thread_set.h"
+
 #include "engine/script/containers.h"
 #include "engine/script/operators.h"
 #include "engine/script/python_library.h"
@@ -73,31 +73,6 @@ Value namedTupleType(Call& call) {
   });
 }
 
-/// An imported script has no command line, so each argument gets its default.
-Value addArgument(Call& call) {
-  const Dict& settings = *call["kwargs"].as<Dict>();
-  const auto setting = [&](const char* name) { return settings.find(name) != nullptr ? settings.at(name) : Value(); };
-  std::string flag;
-  for (const Value& spelling : call["args"].items()) {
-    flag = flag.starts_with("--") ? flag : spelling.toText();
-  }
-  Value value = setting("default");
-  if (value.as<Text>() != nullptr && !setting("type").isNone()) {
-    value = setting("type").call({{value}});
-  }
-  if (value.isNone() && setting("action").as<Text>() != nullptr && setting("action").toText().starts_with("store_")) {
-    value = setting("action").toText() == "store_false";
-  }
-  if (value.isNone() && (!flag.starts_with('-') || isTruthy(setting("required")))) {
-    value = unsupportedValue(fmt::format("the command-line argument {} has no default", flag));
-  }
-  const std::string name = setting("dest").isNone()
-                               ? replacedAll(flag.substr(std::min(flag.find_first_not_of('-'), flag.size())), "-", "_")
-                               : setting("dest").toText();
-  call["self"].field("values").object()->setAttribute(name, value);
-  return {};
-}
-
 void shuffleLikePython(PythonRandom& random, std::vector<Value>& items) {
   for (std::int64_t i = std::ssize(items) - 1; i > 0; --i) {
     std::swap(items[i], items[random.below(i + 1)]);
@@ -140,23 +115,7 @@ void registerMath(Library& library) {
   });
 }
 
-void registerProgramModules(Library& library) {
-  library.add("os.cpu_count multiprocessing.cpu_count", "", "The number of cores.",
-              [](Call&) -> Value { return availableCores(); });
-  library.add("os.getenv os.environ.get", "key, default=None", "The default: scripts do not see the environment.",
-              [](Call& call) {
-                Trace::current().environment().warn(
-                    fmt::format("{}: the environment variable {} is not read, so its default is used",
-                                Trace::current().position.toString(), call.text("key")));
-                return call["default"];
-              });
-  library.add("argparse.ArgumentParser", "*args, **kwargs", "A parser that gives each argument its default.",
-              [](Call&) { return Value::record("ArgumentParser", {{"values", std::make_shared<Instance>()}}); });
-  library.add("ArgumentParser.add_argument", "self, *args, **kwargs", "Declares an argument.", addArgument);
-  library.add("ArgumentParser.parse_args", "self", "The defaults.",
-              [](Call& call) -> Value { return call["self"].field("values"); });
-  library.add("ArgumentParser.get_default", "self, dest", "One default.",
-              [](Call& call) { return getAttribute(call["self"].field("values"), call.text("dest")); });
+void registerDataclassesAndRandom(Library& library) {
   library.add("dataclasses.dataclass", "cls=None, **kwargs", "A class that takes its annotated fields as arguments.",
               [](Call& call) { return call.has("cls") ? call["cls"] : resolveLibraryName("dataclasses.dataclass"); });
   library.add("random.seed", "seed", "Seeds random.shuffle.", [](Call& call) {
@@ -177,7 +136,7 @@ void registerProgramModules(Library& library) {
 
 void registerStandardModules(Library& library) {
   registerMath(library);
-  registerProgramModules(library);
+  registerDataclassesAndRandom(library);
   library.add("functools.partial", "function, *args, **kwargs", "A function with some arguments fixed.",
               partialFunction);
   library.add("functools.reduce", "function, items, *args", "Combines items from left to right.", [](Call& call) {
@@ -199,14 +158,6 @@ void registerStandardModules(Library& library) {
   library.addConstant("string.digits", "0123456789");
   library.addConstant("string.ascii_lowercase", "abcdefghijklmnopqrstuvwxyz");
   library.addConstant("string.ascii_uppercase", "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-  library.add("re.escape", "text", "Escapes what is special in a pattern.", [](Call& call) -> Value {
-    std::string escaped;
-    for (const char c : call.text("text")) {
-      escaped.append(std::string_view("()[]{}?*+-|^$\\.&~# \t\n\r\v\f").find(c) != std::string_view::npos ? "\\" : "")
-          .append(1, c);
-    }
-    return escaped;
-  });
 }
 
 } // namespace millrace

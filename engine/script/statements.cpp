@@ -168,6 +168,7 @@ Interpreter::Flow Interpreter::executeLoop(const Syntax& loop) {
 Interpreter::Flow Interpreter::executeTry(const Syntax& statement) {
   Flow flow = Flow::Normal;
   try {
+    const ScopedValue handled(isInsideTry_, isInsideTry_ || statement.children.size() > 3);
     flow = executeBlock(statement[0]);
     flow = flow == Flow::Normal ? executeBlock(statement[1]) : flow;
   } catch (const Error& error) {
@@ -251,9 +252,12 @@ void Interpreter::unpack(const Syntax& target, const Value& value) {
 void Interpreter::setVariable(const std::string& name, const Value& value) {
   const auto outer = frame_->scope->outerNames.find(name);
   Scope& scope = outer != frame_->scope->outerNames.end() ? *outer->second : *frame_->scope;
-  scope.variables[name] = value;
-  if (value.as<DatasetValue>() != nullptr && isOutsideStages()) {
-    (&scope == globals_.get() ? lastGlobalDataset_ : lastLocalDataset_) = value;
+  const Value previous = std::exchange(scope.variables[name], value);
+  Value& last = &scope == globals_.get() ? lastGlobalDataset_ : lastLocalDataset_;
+  // If a step of the pipeline is skipped, the step before it must not pass for the whole.
+  const bool spoilsLast = value.as<Unsupported>() != nullptr && !last.isNone() && previous.isSameAs(last);
+  if ((value.as<DatasetValue>() != nullptr || spoilsLast) && isOutsideStages()) {
+    last = value;
   }
 }
 

@@ -23,7 +23,7 @@ private slots:
     Run run(planDocument(document, environment), environment);
     QCOMPARE(
         joined(drain(run)),
-        R"({"line":{"dtype":"string","shape":[2],"values":["THE WHEEL TURNS.","WATER RUNS DOWNHILL"]},"n":{"dtype":"int64","shape":[2],"values":[0,1]}})");
+        R"({"line":{"dtype":"string","shape":[2],"values":["THE WHEEL TURNS.","WATER RUNS  DOWNHILL"]},"n":{"dtype":"int64","shape":[2],"values":[0,1]}})");
   }
 
   void anyTextRoundTrips() {

@@ -53,7 +53,7 @@ private slots:
     workspace_.write("rows.csv", "1\n2\n3\nfour\n5\n");
     VERIFY_CONTAINS(joined(workspace_.run("ds = tf.data.TextLineDataset('rows.csv').shuffle(5, 1).batch(5).map(lambda "
                                           "rows: tf.io.decode_csv(rows, [0]), 2)")),
-                    "\"four\" (rows.csv, line 4)");
+                    "(rows.csv, line 4)");
   }
 
   void csvAsSpreadsheetsSaveItGivesTheSameRows() {

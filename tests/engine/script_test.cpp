@@ -42,6 +42,7 @@ private slots:
     QTest::newRow("brackets") << "x = " + QString(500, '(') + "1" + QString(500, ')') << "nested more than";
     QTest::newRow("changed by a skipped statement")
         << "import pandas\nsizes = [1]\nsizes.extend(pandas.sizes())\nds = D.from_tensors(sizes)" << "pandas";
+    QTest::newRow("skipped last step") << "import other\ntrain = D.range(3)\ntrain = other.augment(train)" << "other";
     QTest::newRow("no dataset") << "x = 1" << "assigns no tf.data dataset";
   }
   void errorsSayWhereAndWhy() {
@@ -59,6 +60,14 @@ private slots:
     Script script = Workspace::script("ds = D.range(1)\nother = D.range(2)\nlast = D.range(3)");
     script.variable = "other";
     QCOMPARE(planScript(script, workspace_.environment).output->cardinality(), 2);
+  }
+
+  void flagsGetTheirDefaults() {
+    const Document document =
+        import("from absl import app, flags\nFLAGS = flags.FLAGS\nflags.DEFINE_integer('size', 4, 'help')\n"
+               "def main(argv):\n    train = D.range(9).filter(lambda x: x < FLAGS.size).batch(FLAGS.size - "
+               "1)\napp.run(main)");
+    QCOMPARE(workspace_.run(planDocument(document, workspace_.environment)).size(), 2U);
   }
 
   void importKeepsTheUsersTextAndLeavesTheRest() {

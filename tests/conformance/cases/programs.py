@@ -60,7 +60,18 @@ def build(config, words=("a", "b")):
     return Dataset.from_tensor_slices(["b", "c", "a"]).map(lambda w: table[w] + config.shift).batch(config.batch)
 parser = argparse.ArgumentParser()
 parser.add_argument("--batch-size", type=int, default=2)
-ds = build(Config(parser.get_default("batch_size")))
+ds = build(Config(parser.parse_args([]).batch_size))
+#: notebook_set_up
+import os, re
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
+def count_items(names):
+    return sum(int(re.compile(r"fold([0-9]*)\.").search(name).group(1)) for name in names)
+try:
+    open("data/absent.txt")
+    replicas = 8
+except Exception:
+    replicas = tf.distribute.get_strategy().num_replicas_in_sync
+ds = Dataset.range(5).batch(2 * replicas + count_items(tf.io.gfile.glob("data/leaves/*.tfrec")))
 #: closures_over_changing_values
 ds = Dataset.range(3)
 offset = 1
