@@ -63,7 +63,7 @@ StageDescriptor mapStage() {
                          parallelCallsParameter(),
                          deterministicParameter(),
                          {"synchronous", ParameterType::Flag, "None",
-                          "True keeps the optimizer from making this map parallel."}},
+                          "True keeps TensorFlow from making this map parallel."}},
           .traits = {.passesShardSearch = true},
           .define = defineMap,
           .cardinality = inputCardinality,

@@ -33,7 +33,7 @@ def run_in_tensorflow(script):
 
 def check(path, spec, elements, fails):
     run = call("run", path, check=False)
-    if run.stderr.startswith("error: Unimplemented") :
+    if run.stderr.startswith("error: Unimplemented"):
         return "refused as unsupported"
     if run.returncode != int(fails):
         raise Mismatch(f"exit status {run.returncode}, want {int(fails)}: {run.stderr[:300]}")
