@@ -237,6 +237,11 @@ private:
     if (stage.op() == "expression") {
       return fmt::format("    {}({})\n", target, arguments.front());
     }
+    if (descriptor.traits.isOnlyTransformation) {
+      return callText(
+          target + arguments.front() + ".apply",
+          {fmt::format("{}({})", pythonNameOf(descriptor), joined({arguments.begin() + 1, arguments.end()}))});
+    }
     if (!descriptor.isMethod()) {
       return callText(target + pythonNameOf(descriptor), arguments);
     }

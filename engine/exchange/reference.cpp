@@ -9,10 +9,7 @@ namespace millrace {
 namespace {
 
 std::string stageSection(const StageDescriptor& stage) {
-  const std::string call =
-      stage.op == "expression"
-          ? ""
-          : fmt::format(" In Python: `{}{}`.", stage.isMethod() ? "Dataset." : "", pythonNameOf(stage));
+  const std::string call = stage.op == "expression" ? "" : fmt::format(" In Python: `{}`.", pythonNameOf(stage));
   std::string text = fmt::format("\n### {} (`{}`)\n\n{}{}\n", stage.title, stage.op, stage.help, call);
   std::string rows;
   for (const StageParameter& parameter : stage.parameters) {

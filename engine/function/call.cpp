@@ -24,6 +24,21 @@ std::vector<std::string_view> splitArguments(std::string_view text) {
   return parts;
 }
 
+/// For arguments that TensorFlow 1 called something else.
+std::string_view currentNameOf(std::string_view older) {
+  static const std::map<std::string_view, std::string_view> names = {{"keep_dims", "keepdims"},
+                                                                     {"reduction_indices", "axis"},
+                                                                     {"dim", "axis"},
+                                                                     {"dimension", "axis"},
+                                                                     {"squeeze_dims", "axis"},
+                                                                     {"bytes", "input_bytes"},
+                                                                     {"string_tensor", "input"},
+                                                                     {"fn1", "true_fn"},
+                                                                     {"fn2", "false_fn"}};
+  const auto found = names.find(older);
+  return found == names.end() ? older : found->second;
+}
+
 Value defaultValue(std::string_view text) {
   if (text == "None") {
     return {};
@@ -131,7 +146,8 @@ void Call::bindNamed(const std::string& name, const Value& value) {
       slots_[i].value.as<Dict>()->set(name, value);
       return;
     }
-    if (parameters_[i].kind == Parameter::Kind::Single && parameters_[i].name == name) {
+    if (parameters_[i].kind == Parameter::Kind::Single &&
+        (parameters_[i].name == name || parameters_[i].name == currentNameOf(name))) {
       if (slots_[i].given) {
         invalid("the argument {} is given twice", name);
       }

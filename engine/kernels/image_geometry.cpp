@@ -85,6 +85,41 @@ Value traceCropOrPad(Call& call) {
               });
 }
 
+Value traceExtractPatches(Call& call) {
+  const Operand images = invokeTensor("tf.ensure_shape", {call["images"], shapeValue(Shape::ofRank(4))});
+  const auto spatial = [&](const char* name) {
+    const std::vector<std::int64_t> all = call.integers(name);
+    if (all.size() != 4 || all[0] != 1 || all[3] != 1 || all[1] < 1 || all[2] < 1) {
+      invalid("{} must be [1, rows, columns, 1]", name);
+    }
+    return Shape{all[1], all[2]};
+  };
+  const Shape size = spatial("sizes");
+  const Shape stride = spatial("strides");
+  const Shape rate = spatial("rates");
+  const auto span = [=](int axis) { return (size[axis] - 1) * rate[axis] + 1; };
+  const auto rule = [=, pads = call.choice("padding", {"VALID", "SAME"}) == 1](const Shape& shape) {
+    const auto count = [&](int axis) {
+      return shape[axis + 1] < 0
+                 ? unknownDim
+                 : std::max<std::int64_t>(shape[axis + 1] - (pads ? 1 : span(axis)) + stride[axis], 0) / stride[axis];
+    };
+    return Shape{shape[0], count(0), count(1), multiplyDims(size.count(), shape[3])};
+  };
+  return emit({images}, {images.dtype(), rule(images.shape())}, [=](KernelCall& in) {
+    const Shape shape = rule(in[0].shape());
+    const auto margin = [&](int axis) {
+      return std::max<std::int64_t>((shape[axis + 1] - 1) * stride[axis] + span(axis) - in[0].dim(axis + 1), 0);
+    };
+    const Tensor padded =
+        imageWindow(in[0], -(margin(0) / 2), -(margin(1) / 2), in[0].dim(1) + margin(0), in[0].dim(2) + margin(1));
+    const Shape step = rowMajorStrides(padded.shape());
+    return copyStrided(padded, shape.slice(0, 3) + size + Shape{padded.dim(3)},
+                       {step[0], step[1] * stride[0], step[2] * stride[1], step[1] * rate[0], step[2] * rate[1], 1}, 0)
+        .reshaped(shape);
+  });
+}
+
 } // namespace
 
 Operand imageArgument(Call& call, std::string_view name) {
@@ -135,6 +170,8 @@ void registerImageGeometry(Library& library) {
               [](Call& call) { return traceBoundingBox(call, false); });
   library.add("tf.image.pad_to_bounding_box", box, "Places the image in a larger one of zeros.",
               [](Call& call) { return traceBoundingBox(call, true); });
+  library.add("tf.image.extract_patches", "images, sizes, strides, rates, padding",
+              "Cuts a batch of images into flattened patches.", traceExtractPatches);
   library.add("tf.image.central_crop", "image, central_fraction", "Keeps the middle of each side.", traceCentralCrop);
   library.add("tf.image.resize_with_crop_or_pad tf.compat.v1.image.resize_image_with_crop_or_pad",
               "image, target_height, target_width", "Crops or pads evenly to a size.", traceCropOrPad);

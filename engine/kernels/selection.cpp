@@ -220,6 +220,23 @@ void registerSelection(Library& library) {
               [](Call& call) { return traceScatterOnto(call, false); });
   library.add("tf.tensor_scatter_nd_add", "tensor, indices, updates", "A copy with some slices added to.",
               [](Call& call) { return traceScatterOnto(call, true); });
+  library.add(
+      "tf.math.unsorted_segment_sum", "data, segment_ids, num_segments", "The sum of the rows that have each id.",
+      [](Call& call) {
+        const Operand data = call.tensor("data");
+        const Operand ids = call.indices("segment_ids");
+        const Value kept = invoke("tf.greater_equal", {ids, 0});
+        const Value rowShape =
+            invoke("tf.slice", {invoke("tf.shape", {data}), integerList({ids.rank()}), integerList({-1})});
+        const Value shape = invoke(
+            "tf.concat",
+            {Value::list({Value::list({castOperand(call.indices("num_segments"), DType::Int32)}), rowShape}), 0});
+        const Value sums =
+            invoke("tf.scatter_nd", {invoke("tf.expand_dims", {invoke("tf.boolean_mask", {ids, kept}), -1}),
+                                     invoke("tf.boolean_mask", {data, kept}), shape});
+        return invoke("tf.ensure_shape",
+                      {sums, shapeValue(Shape{call.indices("num_segments").asDim()} + data.shape().slice(ids.rank()))});
+      });
   library.add("tf.scatter_nd", "indices, updates, shape", "Zeros, with some slices added to.", [](Call& call) -> Value {
     const Operand updates = call.tensor("updates");
     return scatterInto(invokeTensor("tf.zeros", {call["shape"], updates.dtype()}), call.indices("indices"), updates,

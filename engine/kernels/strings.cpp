@@ -5,6 +5,7 @@
 #include "engine/kernels/text_operations.h"
 #include <cmath>
 #include <farmhash.h>
+#include <google/protobuf/stubs/strutil.h>
 #include <re2/re2.h>
 
 namespace millrace {
@@ -183,6 +184,22 @@ void registerStrings(Library& library) {
     return measureStrings<std::int32_t>(call, [byCharacter = countsCharacters(call)](std::string_view text) {
       return static_cast<std::int32_t>(byCharacter ? std::count_if(text.begin(), text.end(), startsCharacter)
                                                    : std::ssize(text));
+    });
+  });
+  library.add("tf.io.encode_base64", "input, pad=False", "Web-safe Base64.", [](Call& call) {
+    return changeStrings(call, [pads = call.flag("pad")](std::string_view text, StringsBuilder& out) {
+      std::string encoded;
+      google::protobuf::WebSafeBase64EscapeWithPadding(std::string(text), &encoded);
+      out.add(std::string_view(encoded).substr(0, pads ? std::string::npos : encoded.find('=')));
+    });
+  });
+  library.add("tf.io.decode_base64", "input", "Decodes web-safe Base64.", [](Call& call) {
+    return changeStrings(call, [](std::string_view text, StringsBuilder& out) {
+      std::string bytes;
+      if (!google::protobuf::WebSafeBase64Unescape(std::string(text), &bytes)) {
+        invalid("{} is not web-safe Base64, which has - and _ for + and /", excerpt(text));
+      }
+      out.add(bytes);
     });
   });
   library.add("tf.strings.substr tf.compat.v1.substr", "input, pos, len, unit='BYTE'", "A part of each.", traceSubstr);

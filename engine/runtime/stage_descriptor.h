@@ -62,6 +62,8 @@ struct StageTraits {
   bool isRandom = false;
   /// Whether TensorFlow's function has a `name` argument.
   bool takesName = true;
+  /// TensorFlow has no method for it, only `tf.data.experimental.OP`, whose result goes to `Dataset.apply`.
+  bool isOnlyTransformation = false;
 };
 
 /// Everything about one stage. The palette, forms, checks, import, export and the reference page derive from it.

@@ -157,7 +157,7 @@ Value Interpreter::evaluateAttribute(const Syntax& expression) {
   const bool isResult =
       missing != nullptr && (quote == nullptr || quote->syntax->is(Kind::Call) || quote->syntax->is(Kind::Subscript));
   if (isResult && isOutsideStages() && findStage(expression.text) != nullptr &&
-      findStage(expression.text)->isMethod()) {
+      library().findFunction("Dataset." + expression.text) != nullptr) {
     object = invoke("__dataset__", {object});
   }
   return getAttribute(object, expression.text);

@@ -90,6 +90,40 @@ Value dictColumn(Call& call, const std::function<Value(const Dict::Item&)>& pick
   return Value::list(std::move(items));
 }
 
+/// The text before the first occurrence of the `sub` argument, the occurrence, and the rest.
+std::vector<Value> partitioned(Call& call) {
+  const std::vector<Value> parts = invoke("str.split", {call["self"], call["sub"], 1}).items();
+  return parts.size() == 1 ? std::vector<Value>{call["self"], "", ""}
+                           : std::vector{derivedText(selfText(call), parts[0].toText()), call["sub"], parts[1]};
+}
+
+Value withoutAffix(Call& call, bool atStart) {
+  const std::string& text = selfText(call).text;
+  const std::size_t length = isTruthy(hasAffix(call, atStart)) ? call.text("affix").size() : 0;
+  return atStart ? Value(text.substr(length)) : derivedText(selfText(call), text.substr(0, text.size() - length));
+}
+
+void registerStringSearches(Library& library) {
+  library.add("str.partition", "self, sub", "What comes before, the first occurrence, and the rest.",
+              [](Call& call) { return Value::tuple(partitioned(call)); });
+  library.add("str.find", "self, sub", "The position of the first occurrence, or -1.", [](Call& call) -> Value {
+    return containsValue(call["self"], call["sub"]) ? lengthOf(partitioned(call)[0]) : -1;
+  });
+  library.add("str.count", "self, sub", "The number of occurrences.",
+              [](Call& call) -> Value { return lengthOf(invoke("str.split", {call["self"], call["sub"]})) - 1; });
+  library.add("str.removeprefix", "self, affix", "Without that start.",
+              [](Call& call) { return withoutAffix(call, true); });
+  library.add("str.removesuffix", "self, affix", "Without that end.",
+              [](Call& call) { return withoutAffix(call, false); });
+  for (const char side : {'<', '>'}) {
+    library.add(side == '<' ? "str.ljust" : "str.rjust", "self, width, fillchar=' '", "Pads to a width.",
+                [side](Call& call) -> Value {
+                  return formatValue(call["self"],
+                                     fmt::format("{}{}{}s", call.text("fillchar"), side, call.integer("width")));
+                });
+  }
+}
+
 void registerDictMethods(Library& library) {
   library.add("dict.keys", "self", "The keys.",
               [](Call& call) { return dictColumn(call, [](const Dict::Item& item) { return item.first; }); });
@@ -131,6 +165,7 @@ void registerDictMethods(Library& library) {
 } // namespace
 
 void registerStringMethods(Library& library) {
+  registerStringSearches(library);
   library.add("str.format", "self, *args, **kwargs", "Fills in the fields in braces.", formatMethod);
   library.add("{str,bytes}.join", "self, items", "Joins the items with this between them.", joinMethod);
   library.add("{str,bytes}.split", "self, sep=None, maxsplit=-1", "Splits at a separator, or at white space.",

@@ -59,6 +59,57 @@ void registerArrayMath(Library& library) {
               [](Call& call) { return asNumpy(invoke("tf.stack", {call["arrays"], call["axis"]})); });
 }
 
+/// Those that are a TensorFlow function under another name, with the same arguments in the same order.
+void registerBorrowedFunctions(Library& library) {
+  static constexpr std::array<std::array<const char*, 3>, 13> borrowed = {
+      {{"np.{abs,absolute}", "a", "tf.abs"},
+       {"{np,ndarray}.round", "a", "tf.round"},
+       {"{np,ndarray}.clip", "a, a_min, a_max", "tf.clip_by_value"},
+       {"np.minimum", "a, b", "tf.minimum"},
+       {"np.maximum", "a, b", "tf.maximum"},
+       {"{np,ndarray}.transpose", "a, axes=None", "tf.transpose"},
+       {"{np,ndarray}.squeeze", "a, axis=None", "tf.squeeze"},
+       {"{np,ndarray}.repeat", "a, repeats, axis=None", "tf.repeat"},
+       {"np.sort", "a, axis=-1", "tf.sort"},
+       {"np.zeros_like", "a, dtype=None", "tf.zeros_like"},
+       {"np.ones_like", "a, dtype=None", "tf.ones_like"},
+       {"{np,ndarray}.all", "a, axis=None", "tf.reduce_all"},
+       {"{np,ndarray}.any", "a, axis=None", "tf.reduce_any"}}};
+  for (const auto& entry : borrowed) {
+    library.add(entry[0], entry[1], "As in NumPy.",
+                [parameters = parseSignature(entry[1]), function = entry[2]](Call& call) {
+                  std::vector<Value> arguments;
+                  for (const Parameter& parameter : parameters) {
+                    arguments.push_back(arguments.empty() ? Value(arrayArgument(call, "a")) : call[parameter.name]);
+                  }
+                  return asNumpy(invoke(function, arguments));
+                });
+  }
+}
+
+Value flattenedArray(Call& call) { return invoke("np.reshape", {call["a"], -1}); }
+
+void registerArraySearches(Library& library) {
+  for (const std::string name : {"argmax", "argmin"}) {
+    library.add("{np,ndarray}." + name, "a, axis=None", "As in NumPy.", [name](Call& call) {
+      return asNumpy(invoke("tf." + name,
+                            {call.has("axis") ? Value(arrayArgument(call, "a")) : flattenedArray(call), call["axis"]}));
+    });
+  }
+  library.add("np.argsort", "a, axis=-1", "The positions that would sort it, stably.", [](Call& call) {
+    return asNumpy(castOperand(invokeTensor("tf.argsort", {arrayArgument(call, "a"), call["axis"]}), DType::Int64));
+  });
+  library.add("np.unique", "a", "The distinct values, sorted.", [](Call& call) {
+    const Value distinct = asNumpy(invoke("tf.unique", {flattenedArray(call)}).field("y"));
+    return invoke("np.array", {invoke("sorted", {invoke("ndarray.tolist", {distinct})}), toOperand(distinct).dtype()});
+  });
+  library.add("np.where", "condition, x, y", "x where true, and y elsewhere.", [](Call& call) {
+    const DType dtype = toNumpyArray(binaryOperator("+", invoke("np.array", {call["x"]}), call["y"])).dtype();
+    return asNumpy(invoke("tf.where", {call["condition"], castOperand(arrayArgument(call, "x"), dtype),
+                                       castOperand(arrayArgument(call, "y"), dtype)}));
+  });
+}
+
 } // namespace
 
 void registerNumpy(Library& library) {
@@ -99,7 +150,14 @@ void registerNumpy(Library& library) {
                       [](Call& call) -> Value { return call.tensor("self").shape().count(); });
   library.addProperty("ndarray.T", "The transpose.",
                       [](Call& call) { return asNumpy(invoke("tf.transpose", {call["self"]})); });
+  library.add("np.{eye,identity}", "N, M=None, dtype=tf.float64", "An identity matrix.",
+              [](Call& call) { return asNumpy(invoke("tf.eye", {call["N"], call["M"], Value(), call["dtype"]})); });
+  library.add("np.full", "shape, fill_value, dtype=None", "An array of one value.", [](Call& call) {
+    return typedArray(call, Tensor::filled(Shape(call.integers("shape")), toNumpyArray(call["fill_value"])));
+  });
   registerArrayMath(library);
+  registerBorrowedFunctions(library);
+  registerArraySearches(library);
 }
 
 } // namespace millrace

@@ -39,7 +39,7 @@ StageDescriptor assertCardinalityStage() {
           .parameters = {inputParameter(),
                          {"expected_cardinality", ParameterType::Integer, "", "The number of elements.",
                           unknownCardinality, "1000"}},
-          .traits = {.passesShardSearch = true},
+          .traits = {.passesShardSearch = true, .takesName = false, .isOnlyTransformation = true},
           .define = sameAsInput,
           .cardinality = [](const Dataset& dataset) { return dataset.integer("expected_cardinality"); },
           .iterate = iterateWith<AssertCardinalityIterator>};

@@ -1,4 +1,5 @@
 #include "engine/stages/options_value.h"
+#include "engine/stages/reader.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/stages.h"
 
@@ -73,6 +74,9 @@ void registerStages(Library& library) {
       {"zip", traceZip}, {"range", traceRange}, {"apply", traceApply}};
   for (const StageDescriptor& stage : allStages()) {
     const auto special = specialForms.find(stage.op);
+    if (stage.traits.isOnlyTransformation) {
+      continue;
+    }
     library.add(
         stage.isMethod() ? "{Dataset,tf.data.Dataset}." + stage.op : stage.functionNames, "*args, **kwargs", stage.help,
         special != specialForms.end() ? special->second
@@ -137,6 +141,8 @@ void registerDataApi(Library& library) {
   library.startFamily("Datasets");
   registerOlderTransformations(library);
   registerOptions(library);
+  library.add("tf.{io,compat.v1}.matching_files", "pattern", "The sorted names that match; at least one must.",
+              [](Call& call) -> Value { return matchingFiles(call["pattern"]); });
   library.addConstant("tf.{data,data.experimental,contrib.data}.AUTOTUNE tf.data.experimental.SHARD_HINT", autotune);
   library.addConstant("tf.data.{,experimental.}INFINITE_CARDINALITY", infiniteCardinality);
   library.addConstant("tf.data.{,experimental.}UNKNOWN_CARDINALITY", unknownCardinality);

@@ -78,7 +78,10 @@ std::string_view categoryTitle(StageCategory category) {
 }
 
 std::string pythonNameOf(const StageDescriptor& stage) {
-  return stage.isMethod() ? stage.op : stage.functionNames.substr(0, stage.functionNames.find(' '));
+  if (stage.traits.isOnlyTransformation) {
+    return "tf.data.experimental." + stage.op;
+  }
+  return stage.isMethod() ? "Dataset." + stage.op : stage.functionNames.substr(0, stage.functionNames.find(' '));
 }
 
 } // namespace millrace

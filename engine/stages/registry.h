@@ -13,7 +13,7 @@ const StageDescriptor* findStage(std::string_view op);
 const StageDescriptor& stageNamed(std::string_view op);
 
 std::string_view categoryTitle(StageCategory category);
-/// The name that export calls: "tf.data.Dataset.range", or just the op for a method.
+/// What TensorFlow calls it: "tf.data.Dataset.range", or "Dataset.batch" for a method.
 std::string pythonNameOf(const StageDescriptor& stage);
 
 /// Makes the stages, and the rest of tf.data, callable from scripts.

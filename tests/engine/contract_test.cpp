@@ -36,7 +36,7 @@ const std::multimap<std::string, std::string> stageSamples = {
     {"scan", "s.scan(tf.zeros([0], tf.int64), lambda seen, x: (tf.concat([seen, [x]], 0), seen))"},
     {"unique", "s.map(lambda x: x * x % 7).unique()"},
     {"ignore_errors", "s.ignore_errors()"},
-    {"assert_cardinality", "s.assert_cardinality(-2)"},
+    {"assert_cardinality", "s.apply(tf.data.experimental.assert_cardinality(-2))"},
     {"apply", "s.apply(transformation_func=lambda d: d.batch(2))"},
     {"batch", "s.batch(2)"},
     {"batch", "s.map(lambda x: tf.sparse.from_dense([x, 0])).batch(4, num_parallel_calls=WORKERS)"},

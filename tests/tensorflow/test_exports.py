@@ -92,7 +92,11 @@ class ExportsTest(unittest.TestCase):
                 continue
             with self.subTest(case.name):
                 Path("case.py").write_text(case.script, encoding="utf-8")
-                ds = self.export("case.py", case.name)["build_dataset"]()
+                call("import", "case.py", "--output", "case.millrace")
+                # Export leaves default names out, and TensorFlow does not take a name everywhere.
+                document = Path("case.millrace")
+                document.write_text(document.read_text().replace('\n  name: "', '\n  name: "my '))
+                ds = self.export(document, case.name)["build_dataset"]()
                 want = expected[case.name]
                 compare([element(item) for item in ds], want["elements"], case.name, case.notes.get("tolerance", 1e-3))
                 compare(describe(ds.element_spec), want["spec"]["element"], case.name, 0)

@@ -79,3 +79,7 @@ def features(path):
     mel = tf.tensordot(energy, tf.signal.linear_to_mel_weight_matrix(6, 33, 8000), 1)
     return tf.signal.mfccs_from_log_mel_spectrograms(tf.math.log(mel + 1e-2))
 ds = Dataset.from_tensors("data/words/halt_1.wav").map(features)
+#: patches
+ds = Dataset.from_tensors([picture[:5, :4, :2]]).map(lambda images: (
+    tf.image.extract_patches(images, [1, 2, 2, 1], [1, 2, 2, 1], [1, 1, 1, 1], "VALID"),
+    tf.image.extract_patches(images, [1, 3, 2, 1], [1, 2, 3, 1], [1, 1, 2, 1], "SAME")))

@@ -134,6 +134,10 @@ ds = tf.data.TextLineDataset("data/basic/lines-0.txt").batch(3).map(frame)
 #: version_one_splitting
 old = tf.compat.v1
 ds = Dataset.from_tensors(["a,b;;c", "", "d"]).map(lambda s: (old.string_split(s, ",;"), old.string_split(s, ";", skip_empty=False), old.strings.split(s, ";")))
+#: version_one_arguments
+old = tf.compat.v1
+ds = Dataset.from_tensor_slices(old.matching_files("data/basic/lines-?.txt")).map(lambda path: old.reduce_max(
+    old.expand_dims(old.decode_raw(bytes=old.read_file(path), out_type=tf.uint8), dim=0), reduction_indices=1, keep_dims=True))
 #: shuffled_csv_table
 ds = tf.data.experimental.make_csv_dataset("data/accounts.csv", 5, select_columns=["tenure", "spend"], shuffle_seed=3, shuffle_buffer_size=20).take(16)
 #: list_files_in_the_working_directory
@@ -152,3 +156,20 @@ ds = Dataset.range(4).batch(2)
 ds = Dataset.from_tensors(tf.zeros([2, 2, 3], tf.uint8)).map(lambda image: tf.io.encode_jpeg(image, progressive=True))
 #: python_function_is_refused {"error": ["py_function", "case.py:5"]}
 ds = Dataset.range(3).map(lambda x: tf.py_function(abs, [x], tf.int64))
+#: numpy_searches
+import numpy as np
+y = np.array([2, 0, 1, 3])
+table = np.transpose(np.stack([np.where(y > 1, y, -0.5), np.full(4, 7.0)]))[np.argsort(y)]
+ds = Dataset.from_tensor_slices((table, np.clip(y, 0, 1), np.eye(4, dtype="float32")[y].argmax(axis=1), np.unique(["b", "a", "d", "c", "a"]), np.abs(-y).repeat(2)[::2]))
+#: string_searches
+name = "Träin_set-01.tfrecord"
+ds = Dataset.from_tensor_slices([str(name.find("set")), *name.partition("_"), name.count("t") * "x", name.rjust(25, "."), name.removesuffix(".tfrecord"), name[::-1]])
+#: windows_of_a_series
+import numpy as np
+time = np.arange(30, dtype="float32")
+series = 10 + 0.1 * time + np.sin(time / 3.0) * 2
+ds = Dataset.from_tensor_slices((series - series.mean()) / series.std()).window(5, shift=1, drop_remainder=True)
+ds = ds.flat_map(lambda window: window.batch(5)).shuffle(10, seed=3).map(lambda x: (x[:-1], x[-1])).batch(8)
+#: segments_and_base64
+ds = Dataset.from_tensor_slices((["hello?>", "a"], [[2, -1, 2], [0, 1, 3]])).map(lambda text, ids: (
+    tf.io.encode_base64(text), tf.io.decode_base64(tf.io.encode_base64(text, pad=True)), tf.math.unsorted_segment_sum(tf.stack([ids, ids], 1), ids, 4)))
