@@ -19,6 +19,9 @@ void printToErrors(const std::string& text) { fmt::print(stderr, "{}\n", text); 
 class PipelineFile {
 public:
   explicit PipelineFile(const CommandLine& line) : line_(line), isScript_(asciiLower(line.file).ends_with(".py")) {
+    if (!isScript_ && !line.variable.empty()) {
+      invalid("--variable is for scripts, but {} is a document", line.file);
+    }
     if (!isScript_) {
       document_ = loadDocument(line.file);
     }

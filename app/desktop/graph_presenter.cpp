@@ -32,7 +32,9 @@ QString argumentsSummary(const proto::Stage& stage, const StageDescriptor& descr
     if (parameter.type == ParameterType::Function) {
       text = functionSummary(text);
     } else if (parameter.type == ParameterType::Files) {
-      text = text.remove('"').remove('\'').section('/', -1);
+      // Only a plain path has a file name to show; any other expression stands as it is.
+      static const QRegularExpression plainPath(R"(^["'](?:[^"']*/)?([^"'/]+)["']$)");
+      text = text.trimmed().replace(plainPath, "\\1");
     } else {
       text = titleOfIdentifier(parameter.name).toLower() + ' ' + text;
     }

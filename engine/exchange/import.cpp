@@ -163,6 +163,13 @@ std::set<std::size_t> stagesNeededBy(const std::vector<RecordedStage>& stages, s
   return needed;
 }
 
+/// A stage that was numbered only to differ from one of another pipeline in the script gets its plain name.
+std::string nameAmongNeeded(const std::string& name, std::set<std::string>& spareNames) {
+  const std::size_t separator = name.rfind('_');
+  const bool isNumbered = separator != std::string::npos && parseInteger(name.substr(separator + 1));
+  return isNumbered && spareNames.erase(name.substr(0, separator)) > 0 ? name.substr(0, separator) : name;
+}
+
 std::string commentText(const ParsedSource& script, const Syntax& statement) {
   const std::string comments = commentsAbove(script, statement) + commentAfter(script, statement);
   std::vector<std::string> lines;
@@ -198,6 +205,12 @@ Document assemble(const ParsedSource& script, const std::vector<RecordedStage>& 
   writer.rerunStatements();
 
   Document document = newDocument();
+  std::set<std::string> spareNames;
+  for (std::size_t index = 0; index < stages.size(); ++index) {
+    if (!needed.contains(index)) {
+      spareNames.insert(stages[index].name);
+    }
+  }
   std::map<std::size_t, std::string> ids;
   std::set<const Syntax*> commented = {nullptr};
   for (const std::size_t index : needed) {
@@ -209,7 +222,7 @@ Document assemble(const ParsedSource& script, const std::vector<RecordedStage>& 
     }
     proto::Stage& stage = *document.add_stages();
     stage.set_id(ids[index] = fmt::format("s{}", document.stages_size()));
-    stage.set_name(record.name);
+    stage.set_name(nameAmongNeeded(record.name, spareNames));
     stage.set_op(record.op);
     for (const std::size_t input : record.inputs) {
       stage.add_inputs(ids.at(input));

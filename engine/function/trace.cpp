@@ -10,6 +10,11 @@ namespace {
 thread_local Trace* currentTrace = nullptr;
 constexpr std::int64_t seedModulus = 2147483647;
 
+bool isRelativeLiteral(const Text& path) {
+  return path.literal.file != nullptr && !path.text.empty() && !path.text.starts_with('/') &&
+         path.text.find("://") == std::string::npos;
+}
+
 std::vector<Operand> runNow(const std::vector<Operand>& inputs, std::size_t outputCount, const Kernel& kernel) {
   std::vector<Tensor> constants;
   std::vector<NodeInput> slots;
@@ -198,8 +203,7 @@ SeedPair Trace::seedPair(std::optional<std::int64_t> opSeed) {
 
 void Trace::notePath(const Value& path) {
   const NestingGuard guard;
-  if (const auto* text = path.as<Text>();
-      text != nullptr && text->literal.file != nullptr && !text->text.starts_with('/')) {
+  if (const auto* text = path.as<Text>(); text != nullptr && isRelativeLiteral(*text)) {
     pathLiterals.insert(text->literal);
   }
   if (const auto* sequence = path.as<Sequence>()) {
@@ -212,8 +216,7 @@ void Trace::notePath(const Value& path) {
 void Trace::notePossiblePath(const Text& text) {
   constexpr int mostProbes = 4;
   const std::string& path = text.text;
-  if (text.literal.file == nullptr || path.starts_with('/') || path.find("://") != std::string::npos ||
-      pathProbes_[text.literal]++ >= mostProbes) {
+  if (!isRelativeLiteral(text) || pathProbes_[text.literal]++ >= mostProbes) {
     return;
   }
   // A bare word that happens to name a folder is more likely a class name than a path.

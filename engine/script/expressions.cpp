@@ -20,6 +20,30 @@ Value dictOf(const std::vector<Value>& entries) {
   return dict;
 }
 
+/// Import can write out the others from their contents or their source.
+bool needsRecipe(const Value& value) {
+  if (const auto* sequence = value.as<Sequence>(); sequence != nullptr && sequence->recordType.empty()) {
+    return false;
+  }
+  if (const auto* instance = value.as<Instance>(); instance != nullptr && !instance->type) {
+    return false;
+  }
+  return value.object() != nullptr && !value.object()->recipe && value.as<Text>() == nullptr &&
+         value.as<Dict>() == nullptr && value.as<Definition>() == nullptr && value.as<Unsupported>() == nullptr;
+}
+
+/// False for a call that only hands on what it was given or holds.
+bool isMadeBy(const Value& callee, const Arguments& arguments, const Value& result) {
+  const auto isResult = [&](const Value& value) { return value.isSameAs(result); };
+  const auto* method = callee.as<BoundMethod>();
+  if (method != nullptr &&
+      (method->self.as<Dict>() != nullptr || method->self.typeName() == "list" || isResult(method->self))) {
+    return false;
+  }
+  return (method != nullptr ? method->function : callee).as<UserFunction>() == nullptr &&
+         std::none_of(arguments.positional.begin(), arguments.positional.end(), isResult);
+}
+
 Value chooseBetween(const Value& condition, const std::function<Value()>& whenTrue,
                     const std::function<Value()>& whenFalse) {
   if (!isSymbolic(condition)) {
@@ -188,29 +212,13 @@ Value Interpreter::evaluateCall(const Syntax& call) {
     }
   }
 
-  Trace& trace = Trace::current();
   const ScopedValue current(callSite_, &site);
-  const std::size_t seedsBefore = trace.derivedSeeds.size();
+  const std::size_t seedsBefore = Trace::current().derivedSeeds.size();
   Value result = callee.call(arguments);
-  const bool isPlainData = result.as<Text>() != nullptr || result.as<Dict>() != nullptr ||
-                           (result.as<Sequence>() != nullptr && result.as<Sequence>()->recordType.empty());
-  const Value target = callee.as<BoundMethod>() != nullptr ? callee.as<BoundMethod>()->function : callee;
-  const bool isMadeHere =
-      target.as<UserFunction>() == nullptr && result.as<Definition>() == nullptr && result.as<Unsupported>() == nullptr;
-  const bool repeats = trace.derivedSeeds.size() == seedsBefore || result.as<DatasetValue>() != nullptr;
-  if (result.object() != nullptr && !result.object()->recipe && !isPlainData && isMadeHere && repeats &&
-      isOutsideStages()) {
+  // What was drawn from the global seed would differ if it were drawn again on its own.
+  const bool repeats = Trace::current().derivedSeeds.size() == seedsBefore || result.as<DatasetValue>() != nullptr;
+  if (repeats && isOutsideStages() && needsRecipe(result) && isMadeBy(callee, arguments, result)) {
     result.object()->recipe = std::make_shared<Recipe>(Recipe{callee, std::move(arguments)});
-    // A call that hands back its argument did not make it.
-    const Recipe& recipe = *result.object()->recipe;
-    const auto isResult = [&](const Value& value) { return value.isSameAs(result); };
-    const bool cameFromReceiver =
-        callee.as<BoundMethod>() != nullptr &&
-        (callee.as<BoundMethod>()->self.as<Dict>() != nullptr || isResult(callee.as<BoundMethod>()->self));
-    if (cameFromReceiver ||
-        std::any_of(recipe.arguments.positional.begin(), recipe.arguments.positional.end(), isResult)) {
-      result.object()->recipe = nullptr;
-    }
   }
   return result;
 }

@@ -25,10 +25,34 @@ Interpreter::Interpreter(const std::string& fileName)
     : globals_(newScope(nullptr, {{"__name__", "__main__"}, {"__file__", fileName}})) {}
 
 Interpreter::~Interpreter() {
-  // A function and the scope that holds it refer to each other.
+  // Counting references cannot free a cycle, such as a function and its scope, so everything reachable is emptied.
+  std::vector<Value> reachable;
+  const auto drain = [&](Variables& variables) {
+    for (const auto& [name, value] : std::exchange(variables, {})) {
+      reachable.push_back(value);
+    }
+  };
   for (const auto& weak : scopes_) {
     if (const auto scope = weak.lock()) {
-      Variables().swap(scope->variables);
+      drain(scope->variables);
+    }
+  }
+  while (!reachable.empty()) {
+    const Value value = std::move(reachable.back());
+    reachable.pop_back();
+    if (auto* instance = value.as<Instance>()) {
+      drain(instance->attributes);
+    } else if (auto* type = value.as<UserClass>()) {
+      drain(type->members);
+    } else if (auto* sequence = value.as<Sequence>()) {
+      for (const Value& item : std::exchange(sequence->items, {})) {
+        reachable.push_back(item);
+      }
+    } else if (auto* dict = value.as<Dict>()) {
+      const Dict contents = std::exchange(*dict, {});
+      for (const auto& [key, item] : contents.items()) {
+        reachable.push_back(item);
+      }
     }
   }
 }

@@ -82,6 +82,15 @@ private slots:
     VERIFY_CONTAINS(workspace_.warnings, "test.py:12: skipped: the module matplotlib is not available");
   }
 
+  void stagesOfOtherPipelinesAreLeftOutAndFreeTheirNames() {
+    const Document document = import("other = D.range(2).batch(1)\nds = D.range(4).batch(2).batch(2)");
+    std::vector<std::string> names;
+    for (const proto::Stage& stage : document.stages()) {
+      names.push_back(stage.name());
+    }
+    QCOMPARE(joined(names), "range, batch, batch_3");
+  }
+
   void anUnsupportedStageArrivesMarkedAmongTheOthers() {
     const Document document = import("flip = tf.keras.layers.RandomFlip()\nds = D.range(4).batch(2).map(lambda x: "
                                      "flip(x), name='augment').prefetch(1)");
@@ -124,6 +133,14 @@ private slots:
     Environment elsewhere(workspace_.path("elsewhere/deep"));
     Run run(planScript({exported(document), workspace_.path("out/pipeline.py")}, elsewhere), elsewhere);
     QCOMPARE(drain(run), workspace_.run(planDocument(document, workspace_.environment)));
+  }
+
+  void exportLeavesOtherPathsAsTheyAre() {
+    for (const char* path : {"'gs://bucket/a'", "'/data/a'"}) {
+      const std::string python = exported(import(fmt::format("ds = tf.data.TFRecordDataset({}).cache('')", path)));
+      VERIFY_CONTAINS(python, fmt::format("TFRecordDataset({})", path));
+      QVERIFY(python.find("data_path") == std::string::npos);
+    }
   }
 
   void exportReplacesOnlyItsOwnFiles() {

@@ -61,6 +61,14 @@ def build(config, words=("a", "b")):
 parser = argparse.ArgumentParser()
 parser.add_argument("--batch-size", type=int, default=2)
 ds = build(Config(parser.parse_args([]).batch_size))
+#: arguments_read_inside_main
+import argparse
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("-s", "--shift", type=int, default="3")
+    args = parser.parse_args([])
+    return Dataset.range(3).map(lambda x: x + args.shift)
+ds = main()
 #: notebook_set_up
 import os, re
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
