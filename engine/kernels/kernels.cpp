@@ -14,7 +14,7 @@ void registerKernels(Library& library) {
   family("Making and arranging tensors",
          {registerCreation, registerShapes, registerSlicing, registerJoining, registerSelection});
   family("Control flow and checks", {registerControl});
-  family("Ragged and sparse tensors", {registerRagged, registerSparse});
+  family("Ragged and sparse tensors", {registerRagged, registerRaggedConversions, registerSparse});
   family("Strings and lookup", {registerStrings, registerStringSplitting, registerLookup});
   family("Parsing and decoding", {registerExampleParsing, registerDecoding});
   family("Images", {registerImageCodecs, registerImageResizing, registerImageGeometry, registerImageColour});

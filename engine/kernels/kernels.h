@@ -19,6 +19,7 @@ void registerJoining(Library& library);
 void registerSelection(Library& library);
 void registerControl(Library& library);
 void registerRagged(Library& library);
+void registerRaggedConversions(Library& library);
 void registerSparse(Library& library);
 void registerStrings(Library& library);
 void registerStringSplitting(Library& library);

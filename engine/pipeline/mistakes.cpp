@@ -26,9 +26,10 @@ void warnOfSilentMistakes(const Plan& plan, Environment& environment) {
     }
     auto& parts = splits[shuffle];
     if (parts.emplace(stage.op, stage.name).second && parts.size() == 2) {
-      environment.warn(fmt::format(
-          R"("{}" and "{}" split the output of "{}", which shuffles anew for each, so the two parts overlap; set reshuffle_each_iteration=False, or split first)",
-          parts["take"], parts["skip"], shuffle->identity().name));
+      environment.warn(
+          fmt::format(R"("{}" and "{}" split the output of "{}", which shuffles anew for each, so the two )"
+                      R"(parts overlap; set reshuffle_each_iteration=False, or split first)",
+                      parts["take"], parts["skip"], shuffle->identity().name));
     }
   }
 }

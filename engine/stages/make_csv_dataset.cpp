@@ -107,6 +107,37 @@ DType narrowestType(const std::string& field) {
                                                         : DType::Float64;
 }
 
+/// TensorFlow takes these rows as they are, and so must a preview, but they are rarely what the author meant.
+void warnOfSpreadsheetRows(const CsvRows& rows, std::int64_t headerRows, const std::string& missing,
+                           std::string_view path) {
+  const auto warn = [&](const std::string& text) {
+    Trace::current().environment().warn(fmt::format("{}: {}", path, text));
+  };
+  const auto data = std::span(rows).subspan(std::min(headerRows, std::ssize(rows)));
+  for (const auto& row : data) {
+    if (std::all_of(row.begin(), row.end(), [](const std::string& field) { return field.empty(); })) {
+      warn("a row of nothing but separators becomes an element of default values");
+    }
+  }
+  for (std::size_t column = 0; !rows.empty() && column < rows.front().size(); ++column) {
+    const std::string& name = rows.front()[column];
+    if (headerRows > 0 && (name.empty() || name != trimmed(name))) {
+      warn(fmt::format("column {} is named {}; is there a title above the header, or a stray separator or space?",
+                       column + 1, excerpt(name)));
+    }
+    const auto isWord = [&](const auto& row) {
+      return !row[column].empty() && row[column] != missing && narrowestType(row[column]) == DType::String;
+    };
+    const auto word = std::find_if(data.begin(), data.end(), isWord);
+    if (word != data.end() && 2 * std::count_if(data.begin(), data.end(), isWord) < std::ssize(data) &&
+        std::any_of(data.begin(), data.end(), [&](const auto& row) { return parseDouble(row[column]).has_value(); })) {
+      warn(fmt::format(
+          "column {} mostly holds numbers, but {} makes it a string column; remove that row, or set na_value",
+          column + 1, excerpt((*word)[column])));
+    }
+  }
+}
+
 Value inferDefaults(Call& call, const Tensor& files, const std::set<std::int64_t>& selected) {
   const std::int64_t skipped = call.flag("header") ? 1 : 0;
   std::int64_t wanted =
@@ -115,6 +146,7 @@ Value inferDefaults(Call& call, const Tensor& files, const std::set<std::int64_t
   std::map<std::int64_t, DType> types;
   for (std::int64_t i = 0; i < files.size() && wanted > 0; ++i) {
     const CsvRows rows = readFirstRows(call, files.texts()[i], wanted + skipped);
+    warnOfSpreadsheetRows(rows, skipped, missing, files.texts()[i]);
     for (std::int64_t row = skipped; row < std::ssize(rows); ++row, --wanted) {
       for (const std::int64_t column : selected) {
         if (column >= std::ssize(rows[row])) {
@@ -136,7 +168,7 @@ Value inferDefaults(Call& call, const Tensor& files, const std::set<std::int64_t
 
 Value namingFunction(const std::vector<std::string>& names, const Value& label) {
   if (std::set(names.begin(), names.end()).size() != names.size()) {
-    invalid("two columns have the same name: {}", joined(names));
+    invalid("two columns have the same name among {}; if there is a title above the header, remove it", joined(names));
   }
   const std::int64_t labelIndex = label.isNone() ? -1 : columnNamed(names, label.toText());
   return Value::function([names, labelIndex](const Arguments& columns) {

@@ -21,9 +21,9 @@ private slots:
     QVERIFY(document.options().has_deterministic() && !document.options().has_slack());
     Environment environment(baseDirectoryOf(document, path));
     Run run(planDocument(document, environment), environment);
-    QCOMPARE(
-        joined(drain(run)),
-        R"({"line":{"dtype":"string","shape":[2],"values":["THE WHEEL TURNS.","WATER RUNS  DOWNHILL"]},"n":{"dtype":"int64","shape":[2],"values":[0,1]}})");
+    QCOMPARE(joined(drain(run)),
+             R"({"line":{"dtype":"string","shape":[2],"values":["THE WHEEL TURNS.","WATER RUNS  DOWNHILL"]},)"
+             R"("n":{"dtype":"int64","shape":[2],"values":[0,1]}})");
   }
 
   void anyTextRoundTrips() {

@@ -71,6 +71,19 @@ private slots:
     VERIFY_CONTAINS(read("Sales\nn,word\n1,a\n"), "header");
   }
 
+  void aTableThatIsReadAsNobodyMeantGivesAWarning() {
+    const auto warningsFor = [](const char* content) {
+      Workspace folder;
+      folder.write("t.csv", content);
+      folder.plan("ds = tf.data.experimental.make_csv_dataset('t.csv', 2)").requireOutput();
+      return folder.warnings;
+    };
+    QCOMPARE(warningsFor("n,word\n1,a\n,b\n3,7\n"), "");
+    VERIFY_CONTAINS(warningsFor("n,word\n1,a\nn/a,b\n3,c\n"), "\"n/a\" makes it a string column");
+    VERIFY_CONTAINS(warningsFor("n,word\n1,a\n,\n"), "nothing but separators");
+    VERIFY_CONTAINS(warningsFor("n, word\n1, a\n"), "column 2 is named \" word\"");
+  }
+
   void convertingRecompressesAndDealsOutEveryRecord() {
     workspace_.writeRecords("in", records_, {.compression = Compression::Zlib});
     const auto names = convertRecords({workspace_.path("in"), workspace_.path("in")}, workspace_.path("out"), 3,
