@@ -7,7 +7,7 @@ namespace millrace {
 
 namespace {
 
-const RecordOptions& checked(const RecordOptions& options) {
+RecordOptions checked(const RecordOptions& options) {
   const auto require = [](std::string_view name, std::int64_t value, std::int64_t least, std::int64_t most) {
     if (value < least || value > most) {
       invalid("{} must be from {} to {}, not {}", name, least, most, value);

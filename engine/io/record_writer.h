@@ -3,7 +3,7 @@
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
 
-struct z_stream_s;
+struct z_stream_s; // NOLINT(readability-identifier-naming): zlib's name.
 
 namespace millrace {
 

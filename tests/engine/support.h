@@ -51,6 +51,6 @@ std::string failureOf(const std::function<void()>& action);
 
 #define VERIFY_CONTAINS(text, part)                                                                                    \
   do {                                                                                                                 \
-    const std::string whole = (text);                                                                                  \
+    const std::string& whole = (text);                                                                                 \
     QVERIFY2(whole.find(part) != std::string::npos, (whole + "\nlacks: " + (part)).c_str());                           \
   } while (false)
