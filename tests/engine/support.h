@@ -47,10 +47,14 @@ public:
 /// The description of the error that `action` throws; empty if it throws none.
 std::string failureOf(const std::function<void()>& action);
 
+inline std::string complaintUnlessContains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos ? "" : fmt::format("{}\nlacks: {}", text, part);
+}
+
 } // namespace millrace
 
 #define VERIFY_CONTAINS(text, part)                                                                                    \
   do {                                                                                                                 \
-    const std::string& whole = (text);                                                                                 \
-    QVERIFY2(whole.find(part) != std::string::npos, (whole + "\nlacks: " + (part)).c_str());                           \
+    const std::string complaint = millrace::complaintUnlessContains((text), (part));                                   \
+    QVERIFY2(complaint.empty(), complaint.c_str());                                                                    \
   } while (false)
