@@ -7,21 +7,6 @@ namespace millrace {
 
 namespace {
 
-using RewriteRule = std::function<DatasetPtr(const DatasetPtr&)>;
-
-DatasetPtr rewriteOnce(const DatasetPtr& dataset, const RewriteRule& rule, std::map<const Dataset*, DatasetPtr>& done) {
-  if (const auto found = done.find(dataset.get()); found != done.end()) {
-    return found->second;
-  }
-  std::vector<DatasetPtr> inputs;
-  for (const DatasetPtr& input : dataset->inputs()) {
-    inputs.push_back(rewriteOnce(input, rule, done));
-  }
-  return done[dataset.get()] = rule(inputs == dataset->inputs() ? dataset : dataset->withInputs(std::move(inputs)));
-}
-
-bool isOp(const Dataset& dataset, std::string_view op) { return dataset.descriptor().op == op; }
-
 DatasetPtr eliminateNoOp(const DatasetPtr& stage) {
   const bool doesNothing = (isOp(*stage, "take") && stage->integer("count") < 0) ||
                            (isOp(*stage, "skip") && stage->integer("count") == 0) ||
@@ -38,11 +23,6 @@ DatasetPtr markFused(const DatasetPtr& stage, std::string_view first, std::strin
 }
 
 } // namespace
-
-DatasetPtr rewriteStages(const DatasetPtr& dataset, const RewriteRule& rule) {
-  std::map<const Dataset*, DatasetPtr> done;
-  return rewriteOnce(dataset, rule, done);
-}
 
 void mergeAttachedOptions(const DatasetPtr& dataset, proto::Options& options) {
   rewriteStages(dataset, [&](const DatasetPtr& stage) {

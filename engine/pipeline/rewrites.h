@@ -1,12 +1,9 @@
 #pragma once
 
-#include "engine/runtime/dataset.h"
+#include "engine/runtime/dataset_graph.h"
 #include "proto/tensorflow.pb.h"
 
 namespace millrace {
-
-/// Applies `rule` to every stage, inputs first. The rule gives its argument back where it has nothing to change.
-DatasetPtr rewriteStages(const DatasetPtr& dataset, const std::function<DatasetPtr(const DatasetPtr&)>& rule);
 
 /// Adds what the pipeline's `with_options` calls set; the later call wins.
 void mergeAttachedOptions(const DatasetPtr& dataset, proto::Options& options);
