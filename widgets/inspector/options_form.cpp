@@ -50,7 +50,7 @@ void OptionsForm::addMessage(const google::protobuf::Descriptor& type, const Fie
     }
   }
   for (int i = 0; i < type.field_count(); ++i) {
-    if (const auto* inner = type.field(i)->message_type()) {
+    if (const auto* inner = type.field(i)->message_type(); inner != nullptr && !type.field(i)->is_repeated()) {
       rows_->addSpacing(18);
       rows_->addWidget(plainLabel(titleOfIdentifier(type.field(i)->name()).toUpper(), "section"));
       addMessage(*inner, extendedPath(prefix, type.field(i)));
