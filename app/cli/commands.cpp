@@ -136,6 +136,9 @@ void exportCommand(const CommandLine& line) {
          joined(foreign));
   }
   writeExport(files, line.output);
+  for (const std::string& note : exportNotes(document)) {
+    file.environment->warn(note);
+  }
   for (const ExportedFile& written : files) {
     printLine((std::filesystem::path(line.output) / written.name).string());
   }

@@ -2,6 +2,7 @@
 
 #include "app/desktop/warning_log.h"
 #include "engine/exchange/export.h"
+#include "engine/stages/option_fields.h"
 #include "widgets/common/plain_text.h"
 
 namespace millrace {
@@ -13,7 +14,11 @@ constexpr std::chrono::milliseconds typingPause(180);
 CheckResult checkDocument(const Document& document, const std::filesystem::path& baseDirectory,
                           const std::stop_token& stop) {
   WarningLog log(baseDirectory);
-  CheckResult result{.plan = std::make_shared<Plan>(planDocument(document, log.environment(), stop))};
+  auto plan = std::make_shared<Plan>(planDocument(document, log.environment(), stop));
+  for (const auto& problems : {rangeProblems(document.options()), rangeProblems(document.run_options())}) {
+    plan->problems.insert(plan->problems.end(), problems.begin(), problems.end());
+  }
+  CheckResult result{.plan = plan};
   result.warnings = log.warnings();
   try {
     result.python = toQString(exportPython(document, *result.plan, baseDirectory, baseDirectory));

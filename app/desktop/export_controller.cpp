@@ -22,15 +22,14 @@ void ExportController::chooseAndExport() {
        base = document_->source().baseDirectory](const std::stop_token& stop) {
         Environment environment(base);
         const auto files = exportFiles(document, planDocument(document, environment, stop), base, directory);
-        return [this, files, directory, foreign = foreignFilesInTheWay(files, directory)] {
-          confirmAndWrite(files, foreign, directory);
-        };
+        return [this, files, directory, foreign = foreignFilesInTheWay(files, directory),
+                notes = exportNotes(document)] { confirmAndWrite(files, foreign, directory, notes); };
       },
       [this](const Error& error) { reportFailure(error); });
 }
 
 void ExportController::confirmAndWrite(const std::vector<ExportedFile>& files, const std::vector<std::string>& foreign,
-                                       const std::filesystem::path& directory) {
+                                       const std::filesystem::path& directory, const std::vector<std::string>& notes) {
   if (!foreign.empty() && askUser(window_, "Replace files that Millrace did not write?",
                                   toQString(directory.string() + " already holds " + joined(foreign) + '.'),
                                   {QMessageBox::Cancel, QMessageBox::Yes}) != QMessageBox::Yes) {
@@ -38,10 +37,16 @@ void ExportController::confirmAndWrite(const std::vector<ExportedFile>& files, c
     return;
   }
   job_.start(
-      [this, files, directory](const std::stop_token& /*stop*/) {
+      [this, files, directory, notes](const std::stop_token& /*stop*/) {
         writeExport(files, directory);
-        return [this, text = "Exported " + counted(std::ssize(files), "file") + " to " +
-                             toQString(directory.string())] { emit statusChanged(text); };
+        return [this, notes,
+                text = "Exported " + counted(std::ssize(files), "file") + " to " + toQString(directory.string())] {
+          emit statusChanged(text);
+          if (!notes.empty()) {
+            showMessageBox(window_, "Exported, with " + counted(std::ssize(notes), "warning"),
+                           toQString("• " + joined(notes, "\n\n• ")));
+          }
+        };
       },
       [this](const Error& error) { reportFailure(error); });
 }

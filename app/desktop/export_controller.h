@@ -20,7 +20,7 @@ signals:
 
 private:
   void confirmAndWrite(const std::vector<ExportedFile>& files, const std::vector<std::string>& foreign,
-                       const std::filesystem::path& directory);
+                       const std::filesystem::path& directory, const std::vector<std::string>& notes);
   void reportFailure(const Error& error);
 
   OpenDocument* document_;

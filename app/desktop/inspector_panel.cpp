@@ -1,5 +1,6 @@
 #include "app/desktop/inspector_panel.h"
 
+#include "app/desktop/config_file_bar.h"
 #include "engine/pipeline/document_edits.h"
 #include "widgets/elements/preview_strip.h"
 #include <QTabBar>
@@ -15,8 +16,9 @@ InspectorPanel::InspectorPanel(Workspace& workspace)
   setMinimumWidth(340);
   setUsesScrollButtons(false);
   addTab(makeStagePage(), "Stage");
-  addTab(makeOptionsPage("options", "tf.data.Options for the whole pipeline. Every field that you set is exported."),
-         "Options");
+  addTab(
+      makeOptionsPage("options", "tf.data.Options for the whole pipeline. An unset field keeps TensorFlow’s default."),
+      "Options");
   addTab(makeOptionsPage("run_options", "TensorFlow 2 uses RunOptions only in tf.compat.v1.Session.run; Keras and "
                                         "tf.function take none. Every field that you set is exported."),
          "Run options");
@@ -68,7 +70,13 @@ QWidget* InspectorPanel::makeOptionsPage(const char* field, const QString& intro
                     [&](Document& document) { setFieldText(document, path, text); });
     showValues();
   });
-  return form;
+  auto* page = new QWidget;
+  auto* layout = new QVBoxLayout(page);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->setSpacing(0);
+  layout->addWidget(form, 1);
+  layout->addWidget(new ConfigFileBar(*document_, *holder));
+  return page;
 }
 
 QWidget* InspectorPanel::makeDefinitionsPage() {

@@ -5,6 +5,7 @@
 #include "engine/pipeline/wiring.h"
 #include "engine/script/pipeline_value.h"
 #include "engine/script/source_slicer.h"
+#include "engine/stages/options_merge.h"
 #include "engine/stages/options_value.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/stage_call.h"
@@ -191,7 +192,7 @@ std::string argumentSource(const RecordedArgument& argument, DefinitionsWriter& 
 }
 
 Document assemble(const ParsedSource& script, const std::vector<RecordedStage>& stages, std::size_t output,
-                  DefinitionsWriter& writer) {
+                  DefinitionsWriter& writer, Environment& environment) {
   const std::set<std::size_t> needed = stagesNeededBy(stages, output);
   for (const std::size_t index : needed) {
     for (const RecordedArgument& argument :
@@ -216,7 +217,7 @@ Document assemble(const ParsedSource& script, const std::vector<RecordedStage>& 
   for (const std::size_t index : needed) {
     const RecordedStage& record = stages[index];
     if (record.options) {
-      document.mutable_options()->MergeFrom(*record.options);
+      mergeLaterOptions(*document.mutable_options(), *record.options, environment);
       ids[index] = ids.at(record.inputs.front());
       continue;
     }
@@ -273,7 +274,7 @@ Document importScript(const Script& script, Environment& environment, const std:
   Environment quiet(environment.baseDirectory());
   const PipelineTrace rerun(quiet, stop);
   DefinitionsWriter writer(source, stageStatements, forms);
-  return assemble(source, recorder.stages, output, writer);
+  return assemble(source, recorder.stages, output, writer, environment);
 }
 
 } // namespace millrace

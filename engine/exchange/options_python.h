@@ -4,8 +4,13 @@
 
 namespace millrace {
 
-/// The definitions of `build_options()` and `build_run_options()`.
+/// The definition of `build_options()` for TensorFlow 2.19. If settings that only 1.15 has are set, a comment lists
+/// them and `build_options_v1()` follows.
 std::string optionsFunction(const proto::Options& options);
+/// The definition of a function that gives the options in the API of TensorFlow 1.15. A comment lists the settings
+/// that it does not have.
+std::string version1OptionsFunction(const proto::Options& options, std::string_view name = "build_options_v1");
+/// The definition of `build_run_options()`.
 std::string runOptionsFunction(const proto::RunOptions& options);
 
 } // namespace millrace

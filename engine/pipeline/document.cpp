@@ -3,7 +3,8 @@
 #include "engine/core/text.h"
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
-#include <google/protobuf/io/tokenizer.h>
+#include "engine/pipeline/proto_text.h"
+#include "engine/pipeline/unknown_fields.h"
 #include <google/protobuf/text_format.h>
 #include <map>
 #include <set>
@@ -13,19 +14,6 @@ namespace millrace {
 namespace {
 
 using google::protobuf::TextFormat;
-
-class FirstParseError final : public google::protobuf::io::ErrorCollector {
-public:
-  void AddError(int line, int column, const std::string& message) override {
-    if (text.empty()) {
-      text = message;
-      position = {nullptr, line + 1, column + 1};
-    }
-  }
-
-  std::string text;
-  SourcePosition position;
-};
 
 /// Writes code one line per literal, which the text format joins again, so that documents diff and merge by line.
 class LineByLinePrinter final : public TextFormat::FastFieldValuePrinter {
@@ -138,6 +126,11 @@ Document parseDocument(std::string_view text, const std::string& fileName) {
   }
   try {
     checkReferences(document);
+    const auto kept = document.unknown_fields();
+    document.clear_unknown_fields();
+    for (const proto::UnknownFields& fields : kept) {
+      attachUnknownFields(document, {fields.path(), fields.data()});
+    }
   } catch (Error& error) {
     error.message = fileName + ": " + error.message;
     throw;
@@ -149,7 +142,13 @@ std::string printDocument(const Document& document) {
   TextFormat::Printer printer;
   printer.SetDefaultFieldValuePrinter(new LineByLinePrinter);
   std::string text;
-  printer.PrintToString(document, &text);
+  Document printable = document;
+  for (const DetachedFields& fields : detachUnknownFields(printable)) {
+    proto::UnknownFields& kept = *printable.add_unknown_fields();
+    kept.set_path(fields.path);
+    kept.set_data(fields.data);
+  }
+  printer.PrintToString(printable, &text);
   return text;
 }
 

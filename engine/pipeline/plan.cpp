@@ -1,9 +1,10 @@
 #include "engine/pipeline/plan.h"
 
 #include "engine/pipeline/mistakes.h"
-#include "engine/pipeline/rewrites.h"
+
 #include "engine/pipeline/wiring.h"
 #include "engine/script/pipeline_value.h"
+#include "engine/stages/options_merge.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/stage_call.h"
 
@@ -30,7 +31,7 @@ void finishPlan(Plan& plan, PipelineTrace& trace, const std::string& outputId) {
         plan.problems.emplace_back(ErrorCode::FailedPrecondition, "no stage is wired to the training job");
   }
   if (plan.output) {
-    mergeAttachedOptions(plan.output, plan.options);
+    gatherAttachedOptions(plan.output, plan.options, trace.environment());
   }
   warnOfSilentMistakes(plan, trace.environment());
   plan.globalSeed = trace.globalSeed();

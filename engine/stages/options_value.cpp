@@ -1,6 +1,8 @@
 #include "engine/stages/options_value.h"
 
 #include "engine/core/text.h"
+#include "engine/stages/option_spellings.h"
+#include "engine/stages/options_merge.h"
 #include "engine/stages/stage_call.h"
 #include "proto/tensorflow.pb.h"
 
@@ -9,6 +11,11 @@ namespace millrace {
 namespace {
 
 namespace pb = google::protobuf;
+
+/// The engine keeps the statistics of a run itself, so an aggregator has nothing to hold.
+struct StatsAggregatorValue final : Object {
+  std::string typeName() const override { return "StatsAggregator"; }
+};
 
 class OptionsValue final : public Object {
 public:
@@ -20,6 +27,9 @@ public:
   const proto::Options& options() const { return *root_; }
 
   std::optional<Value> attribute(std::string_view name) override {
+    if (const RenamedOption* renamed = findRenamed(name)) {
+      return renamedValue(*renamed);
+    }
     const pb::FieldDescriptor* field = findField(name);
     if (field == nullptr) {
       return std::nullopt;
@@ -28,8 +38,19 @@ public:
     if (field->message_type() != nullptr) {
       return std::make_shared<OptionsValue>(root_, reflection.MutableMessage(message_, field));
     }
+    if (field->is_repeated()) {
+      std::vector<Value> items;
+      for (int i = 0; i < reflection.FieldSize(*message_, field); ++i) {
+        items.emplace_back(reflection.GetRepeatedString(*message_, field, i));
+      }
+      // A tuple, so that appending to this copy fails instead of doing nothing.
+      return items.empty() ? Value() : Value::tuple(std::move(items));
+    }
     if (field->has_presence() && !reflection.HasField(*message_, field)) {
       return Value();
+    }
+    if (field->name() == "aggregator") {
+      return std::make_shared<StatsAggregatorValue>();
     }
     switch (field->cpp_type()) {
     case pb::FieldDescriptor::CPPTYPE_BOOL:
@@ -46,11 +67,30 @@ public:
   }
 
   void setAttribute(const std::string& name, const Value& value) override {
+    if (const RenamedOption* renamed = findRenamed(name)) {
+      setRenamed(*renamed, value);
+      return;
+    }
     const pb::FieldDescriptor* field = findField(name);
     if (field == nullptr || field->message_type() != nullptr) {
       failOnAttribute(name);
     }
     const pb::Reflection& reflection = *message_->GetReflection();
+    if (field->is_repeated()) {
+      reflection.ClearField(message_, field);
+      for (const Value& item : value.items()) {
+        reflection.AddString(message_, field, item.toText());
+      }
+      return;
+    }
+    if (field->name() == "aggregator") {
+      value.requireSupported();
+      if (value.as<StatsAggregatorValue>() == nullptr) {
+        value.failOnType("a tf.data.experimental.StatsAggregator");
+      }
+      reflection.SetBool(message_, field, true);
+      return;
+    }
     switch (field->cpp_type()) {
     case pb::FieldDescriptor::CPPTYPE_BOOL:
       if (value.get<bool>() == nullptr) {
@@ -59,6 +99,9 @@ public:
       reflection.SetBool(message_, field, *value.get<bool>());
       break;
     case pb::FieldDescriptor::CPPTYPE_INT32:
+      if (!std::in_range<std::int32_t>(value.toInteger())) {
+        invalid("{} does not fit the 32 bits of the option {}", value.toInteger(), name);
+      }
       reflection.SetInt32(message_, field, static_cast<std::int32_t>(value.toInteger()));
       break;
     case pb::FieldDescriptor::CPPTYPE_INT64:
@@ -76,11 +119,48 @@ public:
   }
 
 private:
+  const RenamedOption* findRenamed(std::string_view name) const {
+    for (const RenamedOption& renamed : renamedOptions()) {
+      if (renamed.owner == message_->GetDescriptor() && renamed.attribute == name) {
+        return &renamed;
+      }
+    }
+    return nullptr;
+  }
+
+  Value renamedValue(const RenamedOption& renamed) {
+    Value value = *OptionsValue(root_, &mutableHolderOf(*root_, renamed.path)).attribute(renamed.path.back()->name());
+    if (renamed.values.empty() || value.isNone()) {
+      return value;
+    }
+    for (const auto& [old, number] : renamed.values) {
+      if (number == value.toInteger()) {
+        return renamed.isFlag ? Value(old != 0) : Value(old);
+      }
+    }
+    unsupported("{} of TensorFlow 1.15 has no value for {}", renamed.attribute, settingText(*root_, renamed.path));
+  }
+
+  void setRenamed(const RenamedOption& renamed, Value value) {
+    if (renamed.isFlag && value.get<bool>() == nullptr) {
+      value.failOnType("True or False");
+    }
+    if (!renamed.values.empty()) {
+      const auto found = std::find_if(renamed.values.begin(), renamed.values.end(),
+                                      [&](const auto& pair) { return pair.first == value.toInteger(); });
+      if (found == renamed.values.end()) {
+        invalid("{} must be 0 or 1, but it is {}", renamed.attribute, value.repr());
+      }
+      value = found->second;
+    }
+    OptionsValue(root_, &mutableHolderOf(*root_, renamed.path)).setAttribute(renamed.path.back()->name(), value);
+  }
+
   const pb::FieldDescriptor* findField(std::string_view name) const {
     for (int i = 0; i < message_->GetDescriptor()->field_count(); ++i) {
       const pb::FieldDescriptor* field = message_->GetDescriptor()->field(i);
       const std::string attribute = pythonAttributeOf(*field);
-      if (!field->is_repeated() && (name == attribute || name == "experimental_" + attribute)) {
+      if (name == attribute || name == "experimental_" + attribute) {
         return field;
       }
     }
@@ -123,16 +203,6 @@ void addEnum(Library& library, const pb::EnumDescriptor& type) {
 
 } // namespace
 
-std::string pythonAttributeOf(const pb::FieldDescriptor& field) {
-  if (field.containing_type() != proto::Options::descriptor()) {
-    return field.name();
-  }
-  const std::string name = replacedAll(field.name(), "_options", "");
-  const bool isStable = name == "deterministic" || name == "threading" || name == "autotune" ||
-                        name == "dataset_name" || name == "framework_type";
-  return isStable ? name : "experimental_" + name;
-}
-
 const proto::Options& toOptions(const Value& value) {
   if (value.as<OptionsValue>() == nullptr) {
     value.failOnType("a tf.data.Options");
@@ -160,11 +230,12 @@ const StageDescriptor& withOptionsStage() {
 
 void registerOptions(Library& library) {
   library.add("tf.data.Options", "", "An empty set of options.", [](Call&) { return optionsValue({}); });
-  library.add("Options.merge", "self, options", "A copy with the fields that `options` sets.", [](Call& call) {
-    proto::Options merged = toOptions(call["self"]);
-    merged.MergeFrom(toOptions(call["options"]));
-    return optionsValue(merged);
-  });
+  library.add(
+      "Options.merge", "self, options", "New options with the fields of both. Fails if they set one differently.",
+      [](Call& call) { return optionsValue(mergedOptions(toOptions(call["self"]), toOptions(call["options"]))); });
+  library.add("tf.{,compat.v1.}data.experimental.StatsAggregator", "",
+              "For `experimental_stats.aggregator`, which turns statistics on.",
+              [](Call&) { return Value(std::make_shared<StatsAggregatorValue>()); });
   library.add("Dataset.with_options", "self, options, name=None", withOptionsStage().help,
               [](Call& call) { return callStage(withOptionsStage(), {{call["self"], call["options"]}}); });
   addEnum(library, *proto::DistributeOptions::AutoShardPolicy_descriptor());

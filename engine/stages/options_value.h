@@ -2,10 +2,6 @@
 
 #include "engine/runtime/stage_descriptor.h"
 
-namespace google::protobuf {
-class FieldDescriptor;
-}
-
 namespace millrace {
 
 namespace proto {
@@ -21,8 +17,5 @@ void registerOptions(Library& library);
 /// document.
 const StageDescriptor& withOptionsStage();
 const proto::Options& toOptions(const Value& value);
-
-/// The attribute that stands for a field of Options, or of one of its parts, in TensorFlow 2's Python API.
-std::string pythonAttributeOf(const google::protobuf::FieldDescriptor& field);
 
 } // namespace millrace

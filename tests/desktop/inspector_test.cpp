@@ -3,8 +3,10 @@
 #include "tests/desktop/suites.h"
 #include "tests/desktop/window_driver.h"
 #include "widgets/inspector/code_editor.h"
+#include "widgets/inspector/conflict_dialog.h"
 #include "widgets/inspector/option_help.h"
 #include "widgets/inspector/stage_form.h"
+#include <QPushButton>
 #include <QTextBlock>
 
 namespace millrace {
@@ -15,7 +17,7 @@ QStringList fieldsWithoutHelp(const google::protobuf::Descriptor& type) {
   QStringList names;
   for (int i = 0; i < type.field_count(); ++i) {
     const google::protobuf::FieldDescriptor& field = *type.field(i);
-    if (field.message_type() != nullptr) {
+    if (field.message_type() != nullptr && !field.is_repeated()) {
       names << fieldsWithoutHelp(*field.message_type());
     } else if (helpForOption(field).text.empty()) {
       names << toQString(field.name());
@@ -162,6 +164,68 @@ private slots:
     QCOMPARE(app.document().run_options().experimental().run_handler_pool_options().priority(), 5);
     app.press(Qt::Key_Z, Qt::ControlModifier);
     QCOMPARE(app.find<QLineEdit>("priority").text(), "");
+  }
+
+  void anOptionOutOfRangeIsAProblemWhileEditing() {
+    WindowDriver app;
+    app.clickTab("Options");
+    app.typeInto("num_devices", "0");
+    app.press(Qt::Key_Return);
+    QVERIFY(app.find<QLabel>("num_devicesProblem").text().contains("at least 1"));
+    app.waitUntilChecked();
+    QVERIFY(app.workspace().problems().at(0).message.contains("num_devices"));
+    app.press(Qt::Key_Z, Qt::ControlModifier);
+    app.waitUntilChecked();
+    QCOMPARE(app.workspace().problems().size(), 0);
+  }
+
+  void anExportNamesTheSettingsThatItLeavesOut() {
+    WindowDriver app;
+    const ScratchFolder folder;
+    app.clickTab("Options");
+    app.typeInto("stateful_whitelist", "RandomUniform, Other");
+    app.press(Qt::Key_Return);
+    app.willPick(folder.path());
+    app.press(Qt::Key_E, Qt::ControlModifier);
+    QVERIFY(app.dismissMessage().contains("stateful_whitelist"));
+    QVERIFY(folder.read("pipeline.py").contains("experimental_stateful_whitelist = [\"RandomUniform\", \"Other\"]"));
+    QVERIFY(!folder.read("options.pbtxt").contains("stateful_whitelist"));
+  }
+
+  void anOptionsFileIsMergedByChoiceInOneStep() {
+    WindowDriver app;
+    const ScratchFolder folder;
+    app.clickTab("Options");
+    app.choose("deterministic", "false");
+    app.choose("slack", "false");
+    app.willPick(folder.write("team.pbtxt", "deterministic: true slack: true warm_start: true"));
+    QTest::mouseClick(&app.find<QPushButton>("loadOptions"), Qt::LeftButton);
+    auto& keep = app.find<QRadioButton>("Keep deterministic");
+    QCOMPARE(keep.window()->findChildren<QRadioButton*>().size(), 4);
+    QTest::mouseClick(&keep, Qt::LeftButton, {}, QPoint(6, keep.height() / 2));
+    QTest::keyClick(keep.window(), Qt::Key_Return);
+    QCOMPARE(app.document().options().ShortDebugString(), "deterministic: false slack: true warm_start: true");
+    app.press(Qt::Key_Z, Qt::ControlModifier);
+    QCOMPARE(app.document().options().ShortDebugString(), "deterministic: false slack: false");
+
+    app.willPick(folder.write("bad.pbtxt", "slack: perhaps"));
+    QTest::mouseClick(&app.find<QPushButton>("loadOptions"), Qt::LeftButton);
+    QVERIFY(app.dismissMessage().contains("bad.pbtxt:1:"));
+  }
+
+  void aRunOptionsFileKeepsItsUnknownFields() {
+    WindowDriver app;
+    const ScratchFolder folder;
+    app.clickTab("Run options");
+    app.willPick(folder.write("new.pb", "\x08\x03\x98\x06\x05"));
+    QTest::mouseClick(&app.find<QPushButton>("loadRunOptions"), Qt::LeftButton);
+    QVERIFY(app.find<QLabel>("statusOfRunOptions").text().contains("field 99"));
+    QCOMPARE(app.find<QComboBox>("trace_level").currentText(), "FULL_TRACE");
+    app.typeInto("debug_tensor_watch_opts", "{ node_name: 'x' }");
+    app.press(Qt::Key_Return);
+    app.willPick(folder.filePath("saved.pb"));
+    QTest::mouseClick(&app.find<QPushButton>("saveRunOptions"), Qt::LeftButton);
+    QCOMPARE(folder.read("saved.pb"), "\x08\x03\x32\x05\x22\x03\x0a\x01x\x98\x06\x05");
   }
 };
 

@@ -31,8 +31,35 @@ optimization_options {
 EVERY_RUN_OPTION = """
 trace_level: FULL_TRACE timeout_in_ms: 9000 inter_op_thread_pool: -1 output_partition_graphs: true
 report_tensor_allocations_upon_oom: true
+debug_options {
+  global_step: 12 reset_disk_byte_usage: true
+  debug_tensor_watch_opts {
+    node_name: "a" output_slot: 1 debug_ops: "DebugIdentity" debug_urls: "file:///dumps"
+    tolerate_debug_op_creation_failures: true
+  }
+  debug_tensor_watch_opts { node_name: "b" }
+}
 experimental { collective_graph_key: 77 use_run_handler_pool: true run_handler_pool_options { priority: 5 } }
 """
+
+
+ONLY_IN_VERSION_1 = """
+stateful_whitelist: "RandomUniform" stats_options { aggregator: true prefix: "a\\nb" latency_all_edges: true }
+optimization_options { hoist_random_uniform: true map_vectorization { enabled: true } }
+"""
+ONE_STAGE = "format_version: 1 output: 'a' stages { id: 'a' op: 'range' arguments { name: 'stop' source: '3' } }"
+
+
+def unset_fields(message):
+    values = {field.name: value for field, value in message.ListFields()}
+    names = []
+    for field in message.DESCRIPTOR.fields:
+        if field.name not in values:
+            names.append(field.name)
+        elif field.message_type:
+            value = values[field.name]
+            names += unset_fields(value[0] if field.label == field.LABEL_REPEATED else value)
+    return names
 
 
 class ExportsTest(unittest.TestCase):
@@ -73,14 +100,40 @@ class ExportsTest(unittest.TestCase):
 
     def test_every_config_field_arrives(self):
         Path("all.millrace").write_text(
-            "format_version: 1 output: 'a' stages { id: 'a' op: 'range' arguments { name: 'stop' source: '3' } }"
-            f"options {{ {EVERY_OPTION} }} run_options {{ {EVERY_RUN_OPTION} }}"
+            f"{ONE_STAGE} options {{ {EVERY_OPTION} }} run_options {{ {EVERY_RUN_OPTION} }}"
         )
         pipeline = self.export("all.millrace", "all")
         options = text_format.Parse(EVERY_OPTION, Options())
-        self.assertEqual(len(options.ListFields()), len(Options.DESCRIPTOR.fields))
-        self.assert_configs("all", pipeline, options, text_format.Parse(EVERY_RUN_OPTION, tf.compat.v1.RunOptions()))
+        run_options = text_format.Parse(EVERY_RUN_OPTION, tf.compat.v1.RunOptions())
+        self.assertEqual(unset_fields(options) + unset_fields(run_options), [])
+        self.assert_configs("all", pipeline, options, run_options)
         self.assertEqual(pipeline["build_dataset"]().options().threading.private_threadpool_size, 3)
+
+    def test_every_option_comes_back_from_tensorflow(self):
+        options = tf.data.Options()
+        options._from_proto(text_format.Parse(EVERY_OPTION, Options()))
+        Path("theirs.millrace").write_text(f"{ONE_STAGE} options {{ {options._to_proto()} }}")
+        call("export", "theirs.millrace", "--output", "first")
+        Path("script.py").write_text(Path("first/pipeline.py").read_text() + "ds = build_dataset()\n")
+        call("export", "script.py", "--output", "second")
+        self.assertEqual(Options.FromString(Path("second/options.pb").read_bytes()), options._to_proto())
+
+    def test_settings_of_version_1_do_not_stop_an_export_from_loading(self):
+        Path("old.millrace").write_text(f"{ONE_STAGE} options {{ slack: true {ONLY_IN_VERSION_1} }}")
+        pipeline = self.export("old.millrace", "old")
+        self.assert_configs("old", pipeline, Options(slack=True), tf.compat.v1.RunOptions())
+        self.assertEqual(list(pipeline["build_dataset"]().as_numpy_iterator()), [0, 1, 2])
+        self.assertIn("build_options_v1", pipeline)
+        self.assertIn("stats_options.prefix", call("export", "old.millrace", "--output", "old").stderr)
+
+    def test_unknown_run_options_arrive(self):
+        kept = "run_options { timeout_in_ms: 1 } unknown_fields { path: 'run_options' data: '980605' }"
+        Path("new.millrace").write_text(f"{ONE_STAGE} {kept}")
+        pipeline = self.export("new.millrace", "new")
+        self.assertEqual(pipeline["build_run_options"]().SerializeToString().hex(), "1001980605")
+        self.assertEqual(Path("new/run_options.pb").read_bytes().hex(), "1001980605")
+        text = Path("new/run_options.pbtxt").read_text()
+        self.assertEqual(text_format.Parse(text, tf.compat.v1.RunOptions()).timeout_in_ms, 1)
 
     def test_conformance_cases_keep_their_elements(self):
         root = TESTS / "conformance"

@@ -42,6 +42,26 @@ OptionHelp helpForOption(const google::protobuf::FieldDescriptor& field) {
       {"autotune_algorithm", {"", "How the tuner searches. The default is hill climbing."}},
       {"initial_parallelism", {"16", "The parallelism that tuned stages start with."}},
       {"pinned", {"false", "The tf.data service client puts elements in pinned memory."}},
+      {"stateful_whitelist",
+       {"", "Stateful ops that saving an iterator accepts, separated by commas, such as RandomUniform."}},
+      {"aggregator", {"false", "Attaches an aggregator, without which no statistics are recorded."}},
+      {"prefix", {"", "Goes before the name of every statistic, as prefix::name."}},
+      {"counter_prefix", {"/tensorflow", "Goes before the name of every counter."}},
+      {"latency_all_edges", {"false", "Records a latency histogram after every stage. It needs the aggregator."}},
+      {"autotune_buffers", {"false", "The tuner sizes prefetch buffers together with parallelism."}},
+      {"filter_with_random_uniform_fusion",
+       {"false", "Turns a filter that compares a uniform draw with a rate into a sampling stage."}},
+      {"hoist_random_uniform",
+       {"false", "Moves a map’s uniform draw ahead of it, which leaves the function stateless."}},
+      {"MapVectorizationOptions.enabled",
+       {"false", "Batches before a stateless map instead of after it, so the function runs once a batch."}},
+      {"use_choose_fastest",
+       {"false", "Times the vectorized and the original form during the run, and keeps the quicker."}},
+      {"debug_tensor_watch_opts",
+       {"",
+        "The tensors that tfdbg watches, as { node_name: \"a\" debug_ops: \"DebugIdentity\" }, separated by commas."}},
+      {"global_step", {"0", "The step that tfdbg labels its dumps with."}},
+      {"reset_disk_byte_usage", {"false", "Starts tfdbg’s count of the bytes that it has dumped again from zero."}},
       {"trace_level", {"NO_TRACE", "How much timing a Session.run call records in its RunMetadata."}},
       {"timeout_in_ms", {"no limit", "A call that takes longer fails with DeadlineExceeded."}},
       {"inter_op_thread_pool",
@@ -51,7 +71,8 @@ OptionHelp helpForOption(const google::protobuf::FieldDescriptor& field) {
       {"collective_graph_key", {"0", "Graphs that share a non-zero key keep their collective operations in step."}},
       {"use_run_handler_pool", {"false", "Schedules concurrent calls on one shared pool that favours the earliest."}},
       {"priority", {"0", "In the run handler pool, calls of higher priority get more threads."}}};
-  const auto found = table.find(field.name());
+  const auto qualified = table.find(field.containing_type()->name() + "." + field.name());
+  const auto found = qualified != table.end() ? qualified : table.find(field.name());
   return found == table.end() ? OptionHelp() : found->second;
 }
 

@@ -45,7 +45,7 @@ OptionsForm::OptionsForm(const google::protobuf::Descriptor& type, const QString
 
 void OptionsForm::addMessage(const google::protobuf::Descriptor& type, const FieldPath& prefix) {
   for (int i = 0; i < type.field_count(); ++i) {
-    if (type.field(i)->message_type() == nullptr) {
+    if (type.field(i)->message_type() == nullptr || type.field(i)->is_repeated()) {
       addField(extendedPath(prefix, type.field(i)));
     }
   }
@@ -62,7 +62,8 @@ void OptionsForm::addField(const FieldPath& path) {
   const google::protobuf::FieldDescriptor& field = *path.back();
   const QString title = titleOfIdentifier(field.name());
   QWidget* editor = makeEditor(path);
-  editor->setObjectName(toQString(field.name()));
+  // Two parts of the options have a field called "enabled".
+  editor->setObjectName(toQString(path.size() > 2 && field.name() == "enabled" ? settingName(path) : field.name()));
   editor->setAccessibleName(title);
   editor->setFixedWidth(162);
   auto* row = new QHBoxLayout;
@@ -71,9 +72,20 @@ void OptionsForm::addField(const FieldPath& path) {
   rows_->addSpacing(10);
   rows_->addLayout(row);
   rows_->addWidget(wrappedLabel(toQString(helpForOption(field).text), "hint"));
+  if (isOnlyInVersion1(path)) {
+    rows_->addWidget(wrappedLabel("TensorFlow 1.15 only: left out of a 2.19 export.", "caveat"));
+  }
   if (!engineObeys(field)) {
     rows_->addWidget(plainLabel("Takes effect only in TensorFlow.", "caveat"));
   }
+  QLabel* problem = wrappedLabel({}, "fieldError");
+  problem->setObjectName(editor->objectName() + "Problem");
+  rows_->addWidget(problem);
+  problem->hide();
+  refreshers_.emplace_back([problem, path](const google::protobuf::Message& message) {
+    problem->setText(toQString(rangeProblem(message, path)));
+    problem->setVisible(!problem->text().isEmpty());
+  });
 }
 
 QWidget* OptionsForm::makeEditor(const FieldPath& path) {

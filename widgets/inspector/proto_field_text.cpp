@@ -15,11 +15,13 @@ using google::protobuf::Message;
 
 void assignLeafField(Message& message, const FieldDescriptor& field, const QString& text) {
   const auto& reflection = *message.GetReflection();
-  reflection.ClearField(&message, &field);
-  if (text.isEmpty()) {
-    return;
-  }
-  if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING && field.is_repeated()) {
+  const google::protobuf::LogSilencer quiet;
+  if (field.message_type() != nullptr) {
+    if (!google::protobuf::TextFormat::MergeFromString(field.name() + ": [" + text.toStdString() + "]", &message)) {
+      invalid("{} is not a list of {} in protobuf’s text format.", excerpt(text.toStdString()),
+              field.message_type()->name());
+    }
+  } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING && field.is_repeated()) {
     for (const QString& item : text.split(',', Qt::SkipEmptyParts)) {
       reflection.AddString(&message, &field, item.trimmed().toStdString());
     }
@@ -28,7 +30,6 @@ void assignLeafField(Message& message, const FieldDescriptor& field, const QStri
   } else {
     // The text format would read a leading zero as octal.
     const std::optional<std::int64_t> number = parseInteger(text.toStdString());
-    const google::protobuf::LogSilencer quiet;
     if (!google::protobuf::TextFormat::ParseFieldValueFromString(number ? std::to_string(*number) : text.toStdString(),
                                                                  &field, &message)) {
       invalid("{} is not a valid {} for {}.", excerpt(text.toStdString()), field.type_name(), field.name());
@@ -39,36 +40,28 @@ void assignLeafField(Message& message, const FieldDescriptor& field, const QStri
 } // namespace
 
 QString fieldText(const Message& root, const FieldPath& path) {
-  const Message* message = &root;
-  for (std::size_t depth = 0; depth + 1 < path.size(); ++depth) {
-    message = &message->GetReflection()->GetMessage(*message, path[depth]);
-  }
+  const Message& message = holderOf(root, path);
   const FieldDescriptor* field = path.back();
-  const auto& reflection = *message->GetReflection();
+  if (field->cpp_type() != FieldDescriptor::CPPTYPE_STRING) {
+    return toQString(settingText(root, path));
+  }
   if (field->is_repeated()) {
-    const auto items = reflection.GetRepeatedFieldRef<std::string>(*message, field);
+    const auto items = message.GetReflection()->GetRepeatedFieldRef<std::string>(message, field);
     return toQString(joined({items.begin(), items.end()}));
   }
-  if (field->has_presence() && !reflection.HasField(*message, field)) {
-    return {};
-  }
-  if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-    return toQString(reflection.GetString(*message, field));
-  }
-  std::string text;
-  google::protobuf::TextFormat::PrintFieldValueToString(*message, field, -1, &text);
-  return toQString(text);
+  return toQString(message.GetReflection()->GetString(message, field));
 }
 
 void setFieldText(Message& root, const FieldPath& path, const QString& text) {
-  if (path.size() == 1) {
-    assignLeafField(root, *path.front(), text);
+  clearSetting(root, path);
+  if (text.isEmpty()) {
     return;
   }
-  Message& inner = *root.GetReflection()->MutableMessage(&root, path.front());
-  setFieldText(inner, {path.begin() + 1, path.end()}, text);
-  if (inner.ByteSizeLong() == 0) {
-    root.GetReflection()->ClearField(&root, path.front());
+  Message& holder = mutableHolderOf(root, path);
+  assignLeafField(holder, *path.back(), text);
+  // A field without presence, set to its default, is as good as unset.
+  if (holder.ByteSizeLong() == 0) {
+    clearSetting(root, path);
   }
 }
 

@@ -1,13 +1,9 @@
 #pragma once
 
+#include "engine/stages/option_fields.h"
 #include <QString>
-#include <google/protobuf/message.h>
-#include <vector>
 
 namespace millrace {
-
-/// From a root message, through the messages inside it, to one field.
-using FieldPath = std::vector<const google::protobuf::FieldDescriptor*>;
 
 /// The value as one types it; empty when the field is unset.
 QString fieldText(const google::protobuf::Message& root, const FieldPath& path);

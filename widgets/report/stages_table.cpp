@@ -47,7 +47,7 @@ public:
 
 StagesTable::StagesTable()
     : EmptyState(plainTable("stagesTable", {"Stage", "Op", "Share of work", "Elements", "Bytes", "Work", "Input wait",
-                                            "p50", "p99", "Threads"})),
+                                            "p50", "p99", "Threads", "Buffer"})),
       table_(findChild<QTableWidget*>()) {
   table_->setItemDelegateForColumn(shareColumn, new ShareBarDelegate(table_));
   QHeaderView* header = table_->horizontalHeader();
@@ -58,7 +58,7 @@ StagesTable::StagesTable()
       table_->horizontalHeaderItem(column)->setTextAlignment(Qt::AlignRight | Qt::AlignVCenter);
     } else {
       header->setSectionResizeMode(column, QHeaderView::Interactive);
-      table_->setColumnWidth(column, column == shareColumn ? 240 : 150);
+      table_->setColumnWidth(column, column == shareColumn ? 200 : 150);
     }
   }
   header->setSortIndicator(0, Qt::AscendingOrder);
@@ -104,9 +104,16 @@ void StagesTable::fillRow(int row, const StageProfile& stage, bool isBottleneck)
        {stage.workSeconds, stage.waitSeconds, stage.latency.percentile(0.5), stage.latency.percentile(0.99)}) {
     add(seconds > 0 ? formatDuration(seconds) : "–", seconds);
   }
-  add(stage.parallelism == 0 ? "consumer’s"
-                             : fmt::format("{}{}", stage.isAutotuned ? "auto → " : "", stage.parallelism),
-      qint64{stage.parallelism});
+  const auto addSize = [&](std::int64_t size, bool isTuned, const char* none) {
+    QTableWidgetItem& cell = add(size == 0 ? none : fmt::format("{}{}", isTuned ? "auto → " : "", size), qint64{size});
+    cell.setForeground(size > 0 && isTuned ? theme().accent : theme().text);
+    if (size > 0 && isTuned) {
+      cell.setToolTip(QString("AUTOTUNE chose %1.").arg(size));
+    }
+  };
+  // A prefetch always has one thread; only its buffer is tuned.
+  addSize(stage.parallelism, stage.isAutotuned && stage.op != "prefetch", "consumer’s");
+  addSize(stage.bufferCapacity, stage.isAutotuned, "–");
 }
 
 void StagesTable::setSelectedStage(const QString& id) {
