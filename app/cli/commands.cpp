@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 
+#include "app/cli/pipeline_file.h"
 #include "app/cli/profile_table.h"
 #include "engine/analysis/profiler.h"
 #include "engine/core/text.h"
@@ -12,45 +13,6 @@
 namespace millrace {
 
 namespace {
-
-void printToErrors(const std::string& text) { fmt::print(stderr, "{}\n", text); }
-
-/// The FILE of a command, with the environment that its relative paths need.
-class PipelineFile {
-public:
-  explicit PipelineFile(const CommandLine& line) : line_(line), isScript_(asciiLower(line.file).ends_with(".py")) {
-    if (!isScript_ && !line.variable.empty()) {
-      invalid("--variable is for scripts, but {} is a document", line.file);
-    }
-    if (!isScript_) {
-      document_ = loadDocument(line.file);
-    }
-    environment = std::make_shared<Environment>(
-        isScript_ ? std::filesystem::path() : baseDirectoryOf(document_, line.file),
-        [](const std::string& text) { printToErrors("warning: " + text); }, printToErrors);
-  }
-
-  Plan plan() const { return isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment); }
-  Document document() const { return isScript_ ? importScript(script(), *environment) : document_; }
-  std::optional<WorkerShard> shard() const {
-    return line_.workers ? std::optional(WorkerShard{*line_.workers, line_.workerIndex}) : std::nullopt;
-  }
-
-  /// For a document that was just imported, and whose notes have been shown.
-  Plan planQuietly(const Document& document) const {
-    Environment quiet(environment->baseDirectory());
-    return planDocument(document, quiet);
-  }
-
-  std::shared_ptr<Environment> environment;
-
-private:
-  Script script() const { return {readTextFile(line_.file), line_.file, line_.variable}; }
-
-  const CommandLine& line_;
-  bool isScript_;
-  Document document_;
-};
 
 void warnIfEmpty(std::int64_t elements, Environment& environment) {
   if (elements == 0) {

@@ -1,10 +1,18 @@
 #include "app/cli/commands.h"
+#include "app/cli/pipeline_file.h"
 #include "app/cli/records_commands.h"
+#include "app/cli/workers_command.h"
 #include "engine/exchange/reference.h"
 
 #include <CLI/CLI.hpp>
 
 namespace millrace {
+
+void addPipelineFileOptions(CLI::App& command, CommandLine& line) {
+  command.add_option("FILE", line.file, "A .millrace document or a .py script")->required();
+  command.add_option("--variable", line.variable, "The script's variable that holds the pipeline");
+}
+
 namespace {
 
 constexpr int failureStatus = 1;
@@ -13,8 +21,7 @@ constexpr int usageStatus = 2;
 CLI::App* addPipelineCommand(CLI::App& app, CommandLine& line, const char* name, const char* help,
                              void (*action)(const CommandLine&)) {
   CLI::App* command = app.add_subcommand(name, help)->callback([&line, action] { action(line); });
-  command->add_option("FILE", line.file, "A .millrace document or a .py script")->required();
-  command->add_option("--variable", line.variable, "The script's variable that holds the pipeline");
+  addPipelineFileOptions(*command, line);
   return command;
 }
 
@@ -49,6 +56,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
   exporting->add_option("-o,--output", line.output, "The folder to write to")->required();
   exporting->add_flag("--force", line.force, "Replace files that Millrace did not write");
 
+  declareWorkersCommand(app);
   declareRecordsCommands(app);
   app.add_subcommand("reference", "Print the list of stages and functions")->callback([] {
     fmt::print("{}", referencePage());

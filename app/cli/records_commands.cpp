@@ -1,87 +1,127 @@
 #include "app/cli/records_commands.h"
 
-#include "app/cli/commands.h"
-#include "engine/core/text.h"
+#include "app/cli/pipeline_file.h"
+#include "engine/exchange/compression_trials.h"
 #include "engine/exchange/json.h"
-#include "engine/exchange/record_files.h"
+#include "engine/exchange/record_options.h"
+#include "engine/exchange/stage_records.h"
 #include <CLI/CLI.hpp>
 
 namespace millrace {
 
 namespace {
 
-struct RecordsLine {
+struct RecordsLine : CommandLine {
   std::vector<std::string> files;
-  std::string output;
-  std::string compression;
-  RecordOptions options;
+  std::string stage;
+  proto::TFRecordOptions options;
   int shards = 1;
-  bool asJson = false;
 };
 
 std::string summaryTable(const RecordFileSummary& summary) {
-  const SizeRange& bytes = summary.recordBytes;
-  std::string text =
-      fmt::format("{} records, {}", formatQuantity(static_cast<double>(bytes.count)),
-                  summary.compression == Compression::None ? "not compressed" : compressionName(summary.compression));
-  if (bytes.count > 0) {
-    text += fmt::format("; {} to {} each, {} in all", formatBytes(static_cast<double>(bytes.least)),
-                        formatBytes(static_cast<double>(bytes.most)), formatBytes(static_cast<double>(bytes.total)));
-  }
+  std::string text = describeRecords(summary);
   for (const auto& [name, feature] : summary.features) {
-    const SizeRange& lengths = feature.lengths;
-    text += fmt::format("\n  {:<24} {:<8} {} {}{}", pythonQuoted(name), featureTypeNames(feature),
-                        lengths.least == lengths.most ? std::to_string(lengths.most)
-                                                      : fmt::format("{} to {}", lengths.least, lengths.most),
-                        feature.isList      ? "steps"
-                        : lengths.most == 1 ? "value"
-                                            : "values",
-                        lengths.count < bytes.count ? fmt::format(", in {} of the records", lengths.count) : "");
+    text += fmt::format("\n  {:<24} {:<8} {}", pythonQuoted(name), featureTypeNames(feature),
+                        describeFeatureLengths(feature, summary));
+  }
+  return text;
+}
+
+std::string trialsTable(const CompressionTrials& result) {
+  std::string text =
+      fmt::format("{} {} records, on one thread of this engine\n{:<14} {:>10} {:>8} {:>12} {:>12}",
+                  result.isSample ? "The first" : "All", result.records, "setting", "size", "of none", "read", "write");
+  for (const CompressionTrial& trial : result.trials) {
+    const auto bytes = static_cast<double>(trial.fileBytes);
+    text += fmt::format("\n{:<14} {:>10} {:>7.1f}% {:>10}/s {:>10}/s", trial.label, formatBytes(bytes),
+                        100 * bytes / static_cast<double>(result.trials.front().fileBytes), formatBytes(trial.readRate),
+                        formatBytes(trial.writeRate));
   }
   return text;
 }
 
 void declareRecordOptions(CLI::App& command, RecordsLine& line) {
-  const auto add = [&](const std::string& field, auto& value, const char* help) {
-    return command.add_option(fmt::format("--{}{}", replacedAll(field, "_", "-"), ",--" + field), value, help);
+  const auto flags = [](const std::string& field) {
+    return fmt::format("--{},--{}", replacedAll(field, "_", "-"), field);
   };
-  add("compression_type", line.compression, "GZIP or ZLIB; none if left out")
-      ->check(CLI::IsMember({"", "GZIP", "ZLIB"}, CLI::ignore_case).description(""));
-  add("flush_mode", line.options.flushMode, "zlib's flush mode, used when the input buffer fills");
-  add("input_buffer_size", line.options.inputBufferSize, "Bytes to collect before compressing");
-  add("output_buffer_size", line.options.outputBufferSize, "Bytes to compress before writing");
-  add("window_bits", line.options.windowBits, "9 to 15 for ZLIB, 25 to 31 for GZIP");
-  add("compression_level", line.options.compressionLevel, "0 to 9");
-  add("compression_method", line.options.compressionMethod, "8, the only one that zlib has");
-  add("mem_level", line.options.memLevel, "1 to 9");
-  add("compression_strategy", line.options.compressionStrategy, "0 to 4");
+  command
+      .add_option_function<std::string>(
+          flags("compression_type"), [&line](const std::string& name) { line.options.set_compression_type(name); },
+          std::string(recordOptionHelp("compression_type")))
+      ->transform(CLI::IsMember({"", "GZIP", "ZLIB"}, CLI::ignore_case).description(""));
+  for (const std::string& field : numericRecordOptions()) {
+    command.add_option_function<std::int64_t>(
+        flags(field), [&line, field](std::int64_t value) { setRecordOption(line.options, field, value); },
+        std::string(recordOptionHelp(field)));
+  }
+}
+
+void declareRecordTarget(CLI::App& command, RecordsLine& line) {
+  command.add_option("-o,--output", line.output, "The file to write, or the start of the shards' names")->required();
+  command.add_option("--shards", line.shards, "Deal the records out to this many files")->check(CLI::Range(1, 1000));
+  declareRecordOptions(command, line);
+}
+
+std::string idOfStageNamed(const Plan& plan, const std::string& name) {
+  std::vector<std::string> names;
+  for (const PlannedStage& stage : plan.stages) {
+    if (names.emplace_back(stage.name) == name) {
+      return stage.id;
+    }
+  }
+  fail(ErrorCode::NotFound, "there is no stage {} among {}", excerpt(name), joined(names));
+}
+
+void writeRecordsCommand(const RecordsLine& line) {
+  const PipelineFile file(line);
+  const Plan plan = file.plan();
+  proto::TFRecordOptions options =
+      asciiLower(line.file).ends_with(".py") ? proto::TFRecordOptions() : file.document().record_options();
+  options.MergeFrom(line.options);
+  const WrittenRecords written =
+      writeStageRecords(plan, *file.environment, line.stage.empty() ? "" : idOfStageNamed(plan, line.stage), line.limit,
+                        {line.output, line.shards, recordOptionsFrom(options)});
+  if (written.records == 0) {
+    file.environment->warn("the stage gave no elements");
+  }
+  printLine(joined(written.files, "\n"));
 }
 
 } // namespace
 
 void declareRecordsCommands(CLI::App& app) {
   const auto line = std::make_shared<RecordsLine>();
-  CLI::App* records = app.add_subcommand("records", "Inspect or rewrite TFRecord files")->require_subcommand(1);
+  CLI::App* records = app.add_subcommand("records", "Inspect, write or rewrite TFRecord files")->require_subcommand(1);
 
   CLI::App* inspect = records->add_subcommand("inspect", "Check every record, and list the compression and features");
-  inspect->add_option("FILE", line->files, "A TFRecord file")->required()->expected(1);
+  inspect->add_option("FILE", line->file, "A TFRecord file")->required();
   inspect->add_flag("--json", line->asJson, "Print JSON instead of a table");
   inspect->callback([line] {
-    const RecordFileSummary summary = inspectRecords(line->files.front());
+    const RecordFileSummary summary = inspectRecords(line->file);
     printLine(line->asJson ? recordSummaryJson(summary) : summaryTable(summary));
   });
 
   CLI::App* convert = records->add_subcommand("convert", "Recompress or reshard");
   convert->add_option("IN", line->files, "TFRecord files, of any compression")->required();
-  convert->add_option("-o,--output", line->output, "The file to write, or the start of the shards' names")->required();
-  convert->add_option("--shards", line->shards, "Deal the records out to this many files")->check(CLI::Range(1, 1000));
-  declareRecordOptions(*convert, *line);
+  declareRecordTarget(*convert, *line);
   convert->callback([line] {
-    line->options.compression = line->compression.empty()                 ? Compression::None
-                                : asciiLower(line->compression) == "gzip" ? Compression::Gzip
-                                                                          : Compression::Zlib;
-    printLine(joined(convertRecords(line->files, line->output, line->shards, line->options), "\n"));
+    printLine(joined(convertRecords(line->files, {line->output, line->shards, recordOptionsFrom(line->options)}).files,
+                     "\n"));
   });
+
+  CLI::App* write = records->add_subcommand("write", "Write the elements of a pipeline, or of one of its stages");
+  addPipelineFileOptions(*write, *line);
+  write->add_option("--stage", line->stage, "The stage's name; the pipeline's output if left out");
+  write->add_option("--limit", line->limit, "Stop after this many elements")
+      ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""));
+  declareRecordTarget(*write, *line);
+  write->callback([line] { writeRecordsCommand(*line); });
+
+  CLI::App* compare = records->add_subcommand("compare", "Measure size and speed under several compression settings");
+  compare->add_option("FILE", line->file, "A TFRecord file")->required();
+  declareRecordOptions(*compare, *line);
+  compare->callback(
+      [line] { printLine(trialsTable(compareCompression(line->file, recordOptionsFrom(line->options)))); });
 }
 
 } // namespace millrace

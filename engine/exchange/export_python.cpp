@@ -1,6 +1,8 @@
 #include "engine/core/text.h"
 #include "engine/exchange/export.h"
 #include "engine/exchange/options_python.h"
+#include "engine/exchange/record_options.h"
+#include "engine/exchange/sharding_python.h"
 #include "engine/pipeline/wiring.h"
 #include "engine/script/source_slicer.h"
 #include "engine/stages/registry.h"
@@ -58,7 +60,8 @@ public:
         }
       }
     }
-    usedNames_.insert({"tf", "os", "build_dataset", "build_options", "build_run_options"});
+    usedNames_.insert({"tf", "os", "build_dataset", "build_options", "build_run_options", "build_record_options",
+                       "build_options_v1"});
     pathFunction_ = claimName("data_path");
     directoryVariable_ = claimName("DATA_DIR");
     chooseVariables();
@@ -94,8 +97,8 @@ public:
     }
     parts.push_back(rest);
     parts.insert(parts.end(), functions_.begin(), functions_.end());
-    parts.insert(parts.end(),
-                 {optionsFunction(document_.options()), runOptionsFunction(document_.run_options()), body});
+    parts.insert(parts.end(), {optionsFunction(document_.options()), runOptionsFunction(document_.run_options()),
+                               recordOptionsFunction(document_.record_options()), body});
     for (std::string& part : parts) {
       part = trimmed(part);
     }
@@ -110,6 +113,32 @@ private:
       name = fmt::format("{}_{}", wanted, number);
     }
     return name;
+  }
+
+  /// The name of a function of our own, which is defined when it is first used.
+  const std::string& helper(const std::string& wanted, std::string (*define)(const std::string&)) {
+    if (!helpers_.contains(wanted)) {
+      functions_.push_back(define(helpers_[wanted] = claimName(wanted)));
+    }
+    return helpers_.at(wanted);
+  }
+
+  /// CsvDataset takes no dataset of names, so each file is opened in a flat_map.
+  std::string csvFilesCall(const proto::Stage& stage, std::vector<std::string> arguments, bool shardsByFile) {
+    const std::string& variable = variables_.at(stage.id());
+    const std::string parameter = claimName("file_name");
+    std::string names = std::exchange(arguments.front(), parameter);
+    std::string text;
+    if (stage.inputs().empty()) {
+      text = callText(variable + " = tf.data.Dataset.from_tensor_slices",
+                      {"tf.reshape(" + std::exchange(names, variable) + ", [-1])"});
+    }
+    if (shardsByFile) {
+      names = helper("shard_by_file", shardByFileFunction) + "(" + names + ")";
+    }
+    return text +
+           callText(variable + " = " + names + ".flat_map",
+                    {fmt::format("lambda {}: tf.data.experimental.CsvDataset({})", parameter, joined(arguments))});
   }
 
   /// A chain reuses one variable; a stage that is read twice, or is a further input, gets its own.
@@ -237,6 +266,16 @@ private:
     if (stage.op() == "expression") {
       return fmt::format("    {}({})\n", target, arguments.front());
     }
+    if (stage.op() == "auto_shard") {
+      return callText(target + helper("auto_shard", autoShardFunction), arguments);
+    }
+    const bool shardsByFile = needsShardByFile(document_, plan_, stage);
+    if (stage.op() == "csv" && (shardsByFile || !stage.inputs().empty())) {
+      return csvFilesCall(stage, arguments, shardsByFile);
+    }
+    if (shardsByFile) {
+      arguments.front() = helper("shard_by_file", shardByFileFunction) + "(" + arguments.front() + ")";
+    }
     if (descriptor.traits.isOnlyTransformation) {
       return callText(
           target + arguments.front() + ".apply",
@@ -289,6 +328,7 @@ private:
   std::set<std::string> usedNames_;
   std::map<std::string, std::string> variables_;
   std::vector<std::string> functions_;
+  std::map<std::string, std::string> helpers_;
   std::string pathFunction_;
   std::string directoryVariable_;
   bool usesPaths_ = false;

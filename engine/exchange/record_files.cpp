@@ -1,14 +1,20 @@
 #include "engine/exchange/record_files.h"
 
+#include "engine/core/text.h"
+#include "engine/function/function.h"
 #include "engine/io/example.h"
 #include "engine/io/tfrecord.h"
-#include <list>
 
 namespace millrace {
 
-namespace {
+void RecordProgress::note(std::int64_t records) const {
+  checkStop(stop);
+  if (onRecords) {
+    onRecords(records);
+  }
+}
 
-Compression forEachRecordIn(const std::string& path, const std::function<void(std::string_view)>& visit) {
+Compression forEachRecordIn(const std::string& path, const std::function<bool(std::string_view)>& visit) {
   const Environment here;
   BlockReader start(openFile(here, path), path, 4096);
   // A plain file's first length can look like a compression header, so its checksum decides.
@@ -17,10 +23,14 @@ Compression forEachRecordIn(const std::string& path, const std::function<void(st
   const Compression compression = isPlain ? Compression::None : sniffCompression(start.available());
   BlockReader file(decompressing(openFile(here, path), compression, path), path);
   for (std::int64_t index = 0; const auto record = readRecord(file, index); ++index) {
-    visit(*record);
+    if (!visit(*record)) {
+      break;
+    }
   }
   return compression;
 }
+
+namespace {
 
 void addFeatureSummaries(std::string_view record, std::map<std::string, FeatureSummary>& features) {
   forEachFeature(record, ExamplePart::Features, [&](std::string_view name, std::string_view bytes) {
@@ -56,7 +66,7 @@ std::string featureTypeNames(const FeatureSummary& feature) {
   return names;
 }
 
-RecordFileSummary inspectRecords(const std::string& path) {
+RecordFileSummary inspectRecords(const std::string& path, const RecordProgress& progress) {
   RecordFileSummary summary;
   bool areExamples = true;
   summary.compression = forEachRecordIn(path, [&](std::string_view record) {
@@ -69,32 +79,80 @@ RecordFileSummary inspectRecords(const std::string& path) {
       areExamples = false;
       summary.features.clear();
     }
+    progress.note(summary.recordBytes.count);
+    return true;
   });
   return summary;
 }
 
-std::vector<std::string> convertRecords(const std::vector<std::string>& inputs, const std::string& output, int shards,
-                                        const RecordOptions& options) {
+std::string describeRecords(const RecordFileSummary& summary) {
+  const SizeRange& bytes = summary.recordBytes;
+  std::string text =
+      fmt::format("{} records, {}", bytes.count,
+                  summary.compression == Compression::None ? "not compressed" : compressionName(summary.compression));
+  if (bytes.count > 0) {
+    text += fmt::format("; {} to {} each, {} in all", formatBytes(static_cast<double>(bytes.least)),
+                        formatBytes(static_cast<double>(bytes.most)), formatBytes(static_cast<double>(bytes.total)));
+  }
+  return text;
+}
+
+std::string describeFeatureLengths(const FeatureSummary& feature, const RecordFileSummary& summary) {
+  const SizeRange& lengths = feature.lengths;
+  return fmt::format("{} {}{}",
+                     lengths.least == lengths.most ? std::to_string(lengths.most)
+                                                   : fmt::format("{} to {}", lengths.least, lengths.most),
+                     feature.isList      ? "steps"
+                     : lengths.most == 1 ? "value"
+                                         : "values",
+                     lengths.count < summary.recordBytes.count ? fmt::format(", in {} of the records", lengths.count)
+                                                               : "");
+}
+
+std::vector<std::string> RecordTarget::fileNames() const {
+  if (output.empty() || shards < 1) {
+    invalid("records need a file name and at least one shard");
+  }
   std::vector<std::string> names;
-  std::list<RecordWriter> writers;
   for (int i = 0; i < shards; ++i) {
-    writers.emplace_back(names.emplace_back(shards == 1 ? output : fmt::format("{}-{:05}-of-{:05}", output, i, shards)),
-                         options);
-  }
-  auto next = writers.begin();
-  for (const std::string& input : inputs) {
-    forEachRecordIn(input, [&](std::string_view record) {
-      next->write(record);
-      next = std::next(next) == writers.end() ? writers.begin() : std::next(next);
-    });
-  }
-  for (RecordWriter& writer : writers) {
-    writer.finish();
-  }
-  for (RecordWriter& writer : writers) {
-    writer.commit();
+    names.push_back(shards == 1 ? output : fmt::format("{}-{:05}-of-{:05}", output, i, shards));
   }
   return names;
+}
+
+ShardedRecordWriter::ShardedRecordWriter(const RecordTarget& target, RecordProgress progress)
+    : progress_(std::move(progress)), written_{target.fileNames()} {
+  for (const std::string& name : written_.files) {
+    writers_.push_back(std::make_unique<RecordWriter>(name, target.options));
+  }
+}
+
+void ShardedRecordWriter::write(std::string_view record) {
+  writers_[written_.records % writers_.size()]->write(record);
+  progress_.note(++written_.records);
+}
+
+WrittenRecords ShardedRecordWriter::commit() {
+  for (const auto& writer : writers_) {
+    writer->finish();
+  }
+  checkStop(progress_.stop);
+  for (const auto& writer : writers_) {
+    writer->commit();
+  }
+  return written_;
+}
+
+WrittenRecords convertRecords(const std::vector<std::string>& inputs, const RecordTarget& target,
+                              const RecordProgress& progress) {
+  ShardedRecordWriter writer(target, progress);
+  for (const std::string& input : inputs) {
+    forEachRecordIn(input, [&](std::string_view record) {
+      writer.write(record);
+      return true;
+    });
+  }
+  return writer.commit();
 }
 
 } // namespace millrace

@@ -2,7 +2,9 @@
 
 #include "engine/io/record_writer.h"
 #include <limits>
+
 #include <map>
+#include <stop_token>
 
 namespace millrace {
 
@@ -38,12 +40,56 @@ struct RecordFileSummary {
   std::map<std::string, FeatureSummary> features;
 };
 
-/// Reads the whole file, whatever its compression, and verifies every checksum.
-RecordFileSummary inspectRecords(const std::string& path);
+/// Lets long work on records be watched and stopped.
+struct RecordProgress {
+  /// Fails with Cancelled once stopped.
+  void note(std::int64_t records) const;
 
-/// Copies the records of `inputs` to `output` or, dealt out in turn, to `shards` files named like
-/// OUTPUT-00000-of-00004. No file appears unless all are complete. Gives their names.
-std::vector<std::string> convertRecords(const std::vector<std::string>& inputs, const std::string& output, int shards,
-                                        const RecordOptions& options);
+  std::stop_token stop;
+  /// Called on the working thread with the count so far, after each record.
+  std::function<void(std::int64_t)> onRecords;
+};
+
+/// Verifies and visits the records, whatever their compression, until `visit` gives false.
+Compression forEachRecordIn(const std::string& path, const std::function<bool(std::string_view)>& visit);
+
+/// Reads the whole file.
+RecordFileSummary inspectRecords(const std::string& path, const RecordProgress& progress = {});
+/// "1,024 records, GZIP; 12 B to 80 B each, 40 KiB in all".
+std::string describeRecords(const RecordFileSummary& summary);
+/// "3 to 9 values, in 12 of the records".
+std::string describeFeatureLengths(const FeatureSummary& feature, const RecordFileSummary& summary);
+
+struct RecordTarget {
+  /// `output` itself, or for several shards names like OUTPUT-00000-of-00004.
+  std::vector<std::string> fileNames() const;
+
+  std::string output;
+  int shards = 1;
+  RecordOptions options;
+};
+
+struct WrittenRecords {
+  std::vector<std::string> files;
+  std::int64_t records = 0;
+};
+
+/// Deals records out to the shards in turn. No file appears unless all are complete.
+class ShardedRecordWriter {
+public:
+  ShardedRecordWriter(const RecordTarget& target, RecordProgress progress);
+
+  void write(std::string_view record);
+  std::int64_t records() const { return written_.records; }
+  WrittenRecords commit();
+
+private:
+  RecordProgress progress_;
+  WrittenRecords written_;
+  std::vector<std::unique_ptr<RecordWriter>> writers_;
+};
+
+WrittenRecords convertRecords(const std::vector<std::string>& inputs, const RecordTarget& target,
+                              const RecordProgress& progress = {});
 
 } // namespace millrace

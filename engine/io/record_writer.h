@@ -21,10 +21,18 @@ struct RecordOptions {
   int compressionStrategy = 0;
 };
 
+/// Refuses options that would abort TensorFlow, or give a file that it cannot read back.
+void checkRecordOptions(const RecordOptions& options);
+
+/// TensorFlow's `get_compression_type_string`: "", "ZLIB" or "GZIP", from options, a name or a TFRecordCompressionType.
+std::string_view getCompressionTypeString(const RecordOptions& options);
+std::string_view getCompressionTypeString(std::string_view name);
+std::string_view getCompressionTypeString(std::int64_t type);
+
 /// Writes a TFRecord file, which appears only on `commit`.
 class RecordWriter {
 public:
-  /// Refuses options that would abort TensorFlow, or give a file that it cannot read back.
+  /// Checks the options.
   RecordWriter(const std::filesystem::path& path, const RecordOptions& options);
   RecordWriter(const RecordWriter&) = delete;
   RecordWriter& operator=(const RecordWriter&) = delete;
@@ -36,13 +44,17 @@ public:
   void commit();
 
 private:
-  void drain(int flushMode);
+  void append(std::string_view bytes);
+  void compress(std::string_view bytes, int flushMode);
+  void writeOutput();
 
   RecordOptions options_;
   AtomicFile file_;
   std::unique_ptr<z_stream_s> deflater_;
   std::string pending_;
   std::string output_;
+  std::string framed_;
+  bool isFinished_ = false;
 };
 
 } // namespace millrace

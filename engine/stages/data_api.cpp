@@ -141,6 +141,8 @@ void registerDataApi(Library& library) {
   library.startFamily("Datasets");
   registerOlderTransformations(library);
   registerOptions(library);
+  registerAutoShard(library);
+  registerRecordOptions(library);
   library.add("tf.{io,compat.v1}.matching_files", "pattern", "The sorted names that match; at least one must.",
               [](Call& call) -> Value { return matchingFiles(call["pattern"]); });
   library.addConstant("tf.{data,data.experimental,contrib.data}.AUTOTUNE tf.data.experimental.SHARD_HINT", autotune);

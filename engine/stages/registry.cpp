@@ -37,6 +37,7 @@ const std::vector<StageDescriptor>& allStages() {
       skipStage(),
       takeWhileStage(),
       shardStage(),
+      autoShardStage(),
       unbatchStage(),
       rebatchStage(),
       raggedBatchStage(),

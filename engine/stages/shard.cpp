@@ -28,14 +28,17 @@ private:
     }
     return false;
   }
-  /// Auto-sharding must leave no worker without data.
+  /// With too few items TensorFlow silently gives the last workers nothing. Here every worker fails.
   bool readFirstRound(Element& out) {
     for (Element other; position_ < shards_; ++position_) {
-      if (!input().next(position_ == index_ ? out : other)) {
-        invalid(
-            "{} {} cannot be shared among {} workers, so some would get none; write more files, or use fewer workers",
-            std::exchange(position_, shards_), dataset().text("must_cover"), shards_);
+      if (input().next(position_ == index_ ? out : other)) {
+        continue;
       }
+      if (position_ == 0) {
+        return false;
+      }
+      invalid("{} {} cannot be shared among {} workers, so some would get none; write more files, or use fewer workers",
+              std::exchange(position_, shards_), dataset().text("must_cover"), shards_);
     }
     return true;
   }

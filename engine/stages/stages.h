@@ -6,6 +6,7 @@ namespace millrace {
 
 StageDescriptor applyStage();
 StageDescriptor assertCardinalityStage();
+StageDescriptor autoShardStage();
 StageDescriptor batchStage();
 StageDescriptor bucketBySequenceLengthStage();
 StageDescriptor cacheStage();
@@ -47,6 +48,11 @@ StageDescriptor unbatchStage();
 StageDescriptor uniqueStage();
 StageDescriptor windowStage();
 StageDescriptor zipStage();
+
+/// TensorFlow's own spellings of the auto_shard stage.
+void registerAutoShard(Library& library);
+/// tf.io.TFRecordOptions.
+void registerRecordOptions(Library& library);
 
 /// Shared by a few of them.
 StageParameter paddedShapesParameter();

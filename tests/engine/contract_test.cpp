@@ -47,6 +47,8 @@ const std::multimap<std::string, std::string> stageSamples = {
     {"skip", "s.skip(2)"},
     {"take_while", "s.take_while(lambda x: x < 20)"},
     {"shard", "s.shard(2, 1)"},
+    {"auto_shard", "s.prefetch(1).auto_shard(2, 1)"},
+    {"auto_shard", "D.zip(s, tf.data.TextLineDataset(['a.txt', 'b.txt'] * 6).cache().auto_shard(2, 0, 'FILE'))"},
     {"unbatch", "s.map(lambda x: tf.range(x % 3)).unbatch()"},
     {"rebatch", "s.batch(2).rebatch([3, 1])"},
     {"ragged_batch", "s.map(tf.range).ragged_batch(2)"},

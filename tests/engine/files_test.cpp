@@ -86,8 +86,9 @@ private slots:
 
   void convertingRecompressesAndDealsOutEveryRecord() {
     workspace_.writeRecords("in", records_, {.compression = Compression::Zlib});
-    const auto names = convertRecords({workspace_.path("in"), workspace_.path("in")}, workspace_.path("out"), 3,
-                                      {.compression = Compression::Gzip});
+    const auto names = convertRecords({workspace_.path("in"), workspace_.path("in")},
+                                      {workspace_.path("out"), 3, {.compression = Compression::Gzip}})
+                           .files;
     QCOMPARE(names.at(2), workspace_.path("out-00002-of-00003").string());
     const RecordFileSummary summary = inspectRecords(names.at(2));
     QVERIFY(summary.compression == Compression::Gzip);
@@ -99,12 +100,14 @@ private slots:
     workspace_.writeRecords("in", records_);
     workspace_.write("junk", "this is no record file");
     VERIFY_CONTAINS(failureOf([&] {
-                      convertRecords({workspace_.path("in"), workspace_.path("junk")}, workspace_.path("never"), 1, {});
+                      convertRecords({workspace_.path("in"), workspace_.path("junk")},
+                                     {workspace_.path("never"), 1, {}});
                     }),
                     "junk is not a TFRecord file");
     VERIFY_CONTAINS(failureOf([&] {
-                      convertRecords({workspace_.path("in")}, workspace_.path("never"), 1,
-                                     {.compression = Compression::Gzip, .windowBits = 15});
+                      convertRecords(
+                          {workspace_.path("in")},
+                          {workspace_.path("never"), 1, {.compression = Compression::Gzip, .windowBits = 15}});
                     }),
                     "window_bits");
     QVERIFY(!std::filesystem::exists(workspace_.path("never")));

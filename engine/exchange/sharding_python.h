@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/pipeline/plan.h"
+
+namespace millrace {
+
+/// The Python function that an auto_shard stage calls, defined under `name`.
+std::string autoShardFunction(const std::string& name);
+
+/// TensorFlow shards by file only before a flat_map that builds one of its readers, and CsvDataset is not among them.
+/// This function puts such a flat_map, which reads nothing, after a dataset of file names.
+std::string shardByFileFunction(const std::string& name);
+/// Whether the stage reads CSV files that Millrace would shard by file, so that its names need that function.
+bool needsShardByFile(const Document& document, const Plan& plan, const proto::Stage& stage);
+
+} // namespace millrace
