@@ -39,6 +39,7 @@ MainWindow::MainWindow() : palette_(new StagePalette), canvasPanel_(new CanvasPa
   makeEditMenu();
   makeViewMenu();
   makeRunMenu();
+  makeDataMenu();
   makeHelpMenu();
   makeToolBar();
   makeStatusBar();

@@ -3,6 +3,7 @@
 #include "app/desktop/export_controller.h"
 #include "app/desktop/file_controller.h"
 #include "app/desktop/workspace.h"
+#include <QDialog>
 #include <QMainWindow>
 
 class QDoubleSpinBox;
@@ -37,6 +38,7 @@ private:
   void makeEditMenu();
   void makeViewMenu();
   void makeRunMenu();
+  void makeDataMenu();
   void makeHelpMenu();
   void makeToolBar();
   QAction* addCommand(QMenu* menu, const QString& name, const QString& text, const QKeySequence& keys,
@@ -47,6 +49,9 @@ private:
   ExportController exports_{workspace_.document, *this};
   StagePalette* palette_;
   CanvasPanel* canvasPanel_;
+  /// Made when first asked for.
+  std::unique_ptr<QDialog> workersDialog_;
+  std::unique_ptr<QDialog> recordsDialog_;
   QDoubleSpinBox* stepMilliseconds_ = nullptr;
   QDoubleSpinBox* limitSeconds_ = nullptr;
 };

@@ -2,6 +2,8 @@
 #include "app/desktop/dialogs.h"
 #include "app/desktop/examples.h"
 #include "app/desktop/main_window.h"
+#include "app/desktop/records_dialog.h"
+#include "app/desktop/workers_dialog.h"
 #include "widgets/canvas/stage_palette.h"
 #include "widgets/common/theme.h"
 #include <QApplication>
@@ -54,6 +56,15 @@ void addToolButton(QToolBar& bar, QAction* action, const QString& icon, const QS
   button->setFocusPolicy(Qt::NoFocus);
   button->setToolButtonStyle(role == "icon" ? Qt::ToolButtonIconOnly : Qt::ToolButtonTextBesideIcon);
   bar.addWidget(button);
+}
+
+template <class Dialog> void raiseDialog(std::unique_ptr<QDialog>& dialog, OpenDocument& document, QWidget* window) {
+  if (!dialog) {
+    dialog = std::make_unique<Dialog>(document, window);
+  }
+  dialog->show();
+  dialog->raise();
+  dialog->activateWindow();
 }
 
 } // namespace
@@ -137,6 +148,14 @@ void MainWindow::makeRunMenu() {
   connect(&workspace_.document, &OpenDocument::changed, this, showState);
 }
 
+void MainWindow::makeDataMenu() {
+  QMenu* menu = menuBar()->addMenu("&Data");
+  addCommand(menu, "workers", "&Workers…", Qt::Key_F6,
+             [this] { raiseDialog<WorkersDialog>(workersDialog_, workspace_.document, this); });
+  addCommand(menu, "records", "&TFRecord files…", Qt::Key_F7,
+             [this] { raiseDialog<RecordsDialog>(recordsDialog_, workspace_.document, this); });
+}
+
 void MainWindow::makeHelpMenu() {
   QMenu* menu = menuBar()->addMenu("&Help");
   addCommand(menu, "gestures", "&Mouse and keys", Qt::Key_F1,
@@ -182,6 +201,7 @@ void MainWindow::makeToolBar() {
   auto* gap = new QWidget;
   gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
   bar.addWidget(gap);
+  add("workers", "workers");
   add("export", "export");
 }
 

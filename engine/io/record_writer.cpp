@@ -84,8 +84,10 @@ void RecordWriter::append(std::string_view bytes) {
 }
 
 void RecordWriter::compress(std::string_view bytes, int flushMode) {
-  // With less room than a flush marker needs, zlib would write the marker again.
-  const uInt leastRoom = flushMode == Z_SYNC_FLUSH || flushMode == Z_FULL_FLUSH ? 6 : 1;
+  // With less room than a flush marker needs, zlib writes the marker again. TensorFlow avoids that only for buffered
+  // input.
+  const bool marksFlush = flushMode == Z_SYNC_FLUSH || flushMode == Z_FULL_FLUSH;
+  const uInt leastRoom = marksFlush && bytes.data() == pending_.data() ? 6 : 1;
   deflater_->next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
   deflater_->avail_in = static_cast<uInt>(bytes.size());
   do {

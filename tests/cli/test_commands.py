@@ -62,6 +62,23 @@ class CommandsTest(unittest.TestCase):
                 message = self.call(command, file, status=1).stderr
                 self.assertTrue(message.startswith(start) and named in message, message)
 
+    def test_workers_reports_shares_and_warns(self):
+        report = json.loads(self.call("workers", "words.py", "--workers", "2", "--policy", "data", "--json").stdout)
+        self.assertEqual([worker["elements"] for worker in report["workers"]], [2, 1])
+        self.assertTrue(report["one_epoch"] and report["coverage"]["exactly_once"])
+        result = self.call("workers", "words.py", "--workers", "2")
+        self.assertIn('AUTO shards the files of "read"', result.stdout)
+        self.assertIn('warning: "read" has 1 file for 2 workers', result.stderr)
+
+    def test_records_are_written_from_a_named_stage_and_compared(self):
+        self.assertIn("never ends", self.call("records", "write", "words.py", "-o", "out", status=1).stderr)
+        self.call("records", "write", "words.py", "--stage", "read", "-o", "out", "--compression-type", "gzip")
+        summary = json.loads(self.call("records", "inspect", "out", "--json").stdout)
+        self.assertEqual((summary["compression"], summary["records"]), ("GZIP", 3))
+        self.assertIn("GZIP level 9", self.call("records", "compare", "out").stdout)
+        refused = self.call("records", "convert", "out", "-o", "new", "--mem-level", "0", status=1)
+        self.assertIn("mem_level must be from 1 to 9", refused.stderr)
+
     def test_wrong_usage_gives_status_2(self):
         for words in [[], ["walk"], ["run"], ["run", "words.py", "--limit", "x"], ["export", "words.py"]]:
             self.assertIn("error:", self.call(*words, status=2).stderr)

@@ -5,7 +5,7 @@ add_executable(millrace-desktop-tests ${sources})
 set_target_properties(millrace-desktop-tests PROPERTIES AUTOMOC ON)
 target_link_libraries(millrace-desktop-tests PRIVATE millrace_desktop Qt6::Test)
 
-foreach(suite CanvasTest DocumentEditsTest FilesTest InspectorTest ProfileTest)
+foreach(suite CanvasTest DataTest DocumentEditsTest FilesTest InspectorTest ProfileTest)
   add_test(NAME desktop.${suite} COMMAND millrace-desktop-tests ${suite})
   set_tests_properties(desktop.${suite} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen LABELS desktop TIMEOUT 300)
 endforeach()

@@ -12,7 +12,8 @@ int main(int argc, char** argv) {
   QStandardPaths::setTestModeEnabled(true);
   applyTheme();
   const QStringList arguments = QApplication::arguments().mid(1);
-  for (const auto make : {makeCanvasTest, makeDocumentEditsTest, makeFilesTest, makeInspectorTest, makeProfileTest}) {
+  for (const auto make :
+       {makeCanvasTest, makeDataTest, makeDocumentEditsTest, makeFilesTest, makeInspectorTest, makeProfileTest}) {
     const std::unique_ptr<QObject> suite = make();
     if (suite->metaObject()->className() == "millrace::" + arguments.value(0)) {
       return QTest::qExec(suite.get(), arguments);

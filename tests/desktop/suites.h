@@ -6,6 +6,7 @@
 namespace millrace {
 
 std::unique_ptr<QObject> makeCanvasTest();
+std::unique_ptr<QObject> makeDataTest();
 std::unique_ptr<QObject> makeDocumentEditsTest();
 std::unique_ptr<QObject> makeFilesTest();
 std::unique_ptr<QObject> makeInspectorTest();

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "app/desktop/job_dialog.h"
+#include "app/desktop/open_document.h"
+
+class QComboBox;
+class QSpinBox;
+
+namespace millrace {
+
+class WorkersView;
+struct WorkersReport;
+
+/// Shows how auto-sharding splits the open pipeline, and follows its edits while it is visible.
+class WorkersDialog : public JobDialog {
+public:
+  WorkersDialog(OpenDocument& document, QWidget* parent);
+
+protected:
+  void showEvent(QShowEvent* event) override;
+
+private:
+  void analyse();
+  void showVerdict(const WorkersReport& report);
+
+  OpenDocument* document_;
+  QSpinBox* workers_;
+  QComboBox* policy_;
+  WorkersView* view_;
+};
+
+} // namespace millrace
