@@ -73,6 +73,7 @@ RecordsDialog::RecordsDialog(OpenDocument& document, QWidget* parent)
   body->addLayout(left, 1);
   body->addWidget(form_);
   setBody(body);
+  input_->setFocus();
   connect(input_, &QLineEdit::returnPressed, this, guarded(&RecordsDialog::inspect));
   connect(form_, &RecordOptionsForm::edited, this, [this] {
     const proto::TFRecordOptions options = form_->options();
@@ -120,6 +121,7 @@ QWidget* RecordsDialog::makeWritePage() {
 
 QLayout* RecordsDialog::pathRow(QLineEdit* field, bool isOutput) {
   auto* row = new QHBoxLayout;
+  row->setSpacing(8);
   row->addWidget(field, 1);
   row->addWidget(makeButton(isOutput ? "browseOutput" : "browseInput", "Browse…", [this, field, isOutput] {
     const QString start = toQString(document_->source().baseDirectory.string());

@@ -48,6 +48,7 @@ WorkersDialog::WorkersDialog(OpenDocument& document, QWidget* parent)
   body->addLayout(controls);
   body->addWidget(view_, 1);
   setBody(body);
+  workers_->setFocus();
   connect(workers_, &QSpinBox::valueChanged, this, &WorkersDialog::analyse);
   connect(policy_, &QComboBox::activated, this, [this] {
     document_->edit("Set the auto-shard policy", [this](Document& edited) {

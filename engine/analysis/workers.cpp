@@ -39,6 +39,14 @@ bool endsInBatches(const Dataset& stage) {
   return op != "unbatch" && (op.ends_with("batch") || (!stage.inputs().empty() && endsInBatches(stage.input())));
 }
 
+bool dropsRemainder(const Dataset& stage) {
+  return stage.descriptor().op.ends_with("batch") && stage.flag("drop_remainder");
+}
+
+DatasetPtr keepingRemainder(const DatasetPtr& stage) {
+  return dropsRemainder(*stage) ? stage->withArgument("drop_remainder", Tensor::scalar(false)) : stage;
+}
+
 /// The examples of a pass. One from a file is known by its place there, so augmentation does not disguise it; any other
 /// by its content.
 struct SeenExamples {
@@ -89,10 +97,12 @@ public:
     const DatasetPtr original = withoutOptionsStages(plan_.requireOutput());
     describeShards(original);
     const DatasetPtr epoch = oneEpochOf(original);
+    for (std::int64_t index = 0; WorkerShare & share : report_.workers) {
+      listFiles(insertShards(epoch, {request_.workers, index++, report_.policy}), share);
+    }
     std::vector<std::uint64_t> seen;
     for (std::int64_t index = 0; WorkerShare & share : report_.workers) {
       const ShardedDataset sharded = insertShards(epoch, {request_.workers, index++, report_.policy});
-      listFiles(sharded, share);
       publish();
       const SeenExamples examples = read(sharded.dataset, share);
       if (sharded.applied != proto::DistributeOptions::FILE && !sharded.isShardedTwice()) {
@@ -108,7 +118,15 @@ public:
     }
     warnOfShares();
     publish();
-    compare(std::move(seen), insertShards(epoch, {.policy = proto::DistributeOptions::HINT}).dataset);
+    compare(std::move(seen),
+            rewriteStages(insertShards(epoch, {.policy = proto::DistributeOptions::HINT}).dataset, keepingRemainder));
+    for (const DatasetPtr& stage : stagesOf(epoch)) {
+      if (dropsRemainder(*stage) && report_.coverage && report_.coverage->missing > 0) {
+        report_.warnings.push_back(
+            {"dropped_remainder",
+             fmt::format(R"("{}" drops a last partial batch on each worker)", stage->identity().name)});
+      }
+    }
     return report_;
   }
 
@@ -127,27 +145,28 @@ private:
   }
 
   /// A cache goes too, as one worker would read what another had left in its file.
-  DatasetPtr oneEpochOf(const DatasetPtr& dataset) {
-    const bool mayBeEndless = dataset->cardinality() < 0;
-    const auto isEndlessRepeat = [&](const Dataset& stage) {
-      return mayBeEndless && stage.descriptor().op == "repeat" && stage.integerOr("count", -1) < 0;
-    };
+  DatasetPtr oneEpochOf(const DatasetPtr& stage, bool isCut = false) {
+    const std::string& op = stage->descriptor().op;
+    const bool isEndless = stage->cardinality() == infiniteCardinality;
     // A repeat that a take or zip cuts short is part of the epoch.
-    const std::function<DatasetPtr(const DatasetPtr&, bool)> visit = [&](const DatasetPtr& stage, bool isCut) {
-      const std::string& op = stage->descriptor().op;
-      const bool cuts = op == "take" || op == "take_while" || (op == "zip" && !repeatsForEver(*stage));
-      std::vector<DatasetPtr> inputs;
-      for (const DatasetPtr& input : stage->inputs()) {
-        inputs.push_back(visit(input, isCut || cuts));
-      }
-      const bool dropsRepeat = !isCut && isEndlessRepeat(*stage);
-      report_.isOneEpoch = report_.isOneEpoch || dropsRepeat;
-      return dropsRepeat || op == "cache" ? inputs.front() : stage->withInputs(std::move(inputs));
-    };
-    return visit(dataset, false);
+    const bool cuts = op == "take" || op == "take_while" || (op == "zip" && !isEndless);
+    const int repeatsBefore = repeatsDropped_;
+    std::vector<DatasetPtr> inputs;
+    for (const DatasetPtr& input : stage->inputs()) {
+      inputs.push_back(oneEpochOf(input, isCut || cuts));
+    }
+    if (op == "repeat" && !isCut && stage->integerOr("count", -1) < 0) {
+      ++repeatsDropped_;
+      report_.isOneEpoch = true;
+      return inputs.front();
+    }
+    if (op == "cache") {
+      return inputs.front();
+    }
+    const DatasetPtr rebuilt = stage->withInputs(std::move(inputs));
+    // After an endless repeat, the next epoch fills the last batch.
+    return repeatsDropped_ > repeatsBefore ? keepingRemainder(rebuilt) : rebuilt;
   }
-
-  static bool repeatsForEver(const Dataset& stage) { return stage.cardinality() == infiniteCardinality; }
 
   void listFiles(const ShardedDataset& sharded, WorkerShare& share) {
     for (const InsertedShard& inserted : sharded.shards) {
@@ -265,6 +284,7 @@ private:
   const WorkersRequest& request_;
   const std::function<void(const WorkersReport&)>& onProgress_;
   WorkersReport report_;
+  int repeatsDropped_ = 0;
   bool isOverLimit_ = false;
   std::chrono::steady_clock::time_point nextProgress_;
 };

@@ -1,7 +1,7 @@
 #include "engine/exchange/compression_trials.h"
 
 #include "engine/core/philox.h"
-#include <chrono>
+#include <ctime>
 
 namespace millrace {
 
@@ -22,10 +22,16 @@ struct TrialFile {
       std::filesystem::temp_directory_path() / fmt::format("millrace-{:x}.tfrecord", freshSeed());
 };
 
+/// CPU time, so that other work on the machine does not decide the comparison.
 double secondsToRun(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
+  const auto now = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+  };
+  const double start = now();
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return now() - start;
 }
 
 } // namespace

@@ -8,7 +8,7 @@ struct CompressionTrial {
   std::string label;
   RecordOptions options;
   std::int64_t fileBytes = 0;
-  /// Bytes of records per second, on one thread of this engine. Reading is from memory, and the best of three.
+  /// Bytes of records per second of CPU time in this engine. Reading is from memory, and the best of three.
   double writeRate = 0;
   double readRate = 0;
 };

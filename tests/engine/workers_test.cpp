@@ -26,7 +26,7 @@ private slots:
 
   void countsOneEpochOfEachWorkersFiles() {
     const WorkersReport report =
-        analyse("lines.cache('kept').shuffle(9).repeat().map(lambda x: tf.random.uniform([])).batch(4)");
+        analyse("lines.cache('kept').shuffle(9).repeat().map(lambda x: tf.random.uniform([])).batch(4, True)");
     QCOMPARE(report.describePlaces(), R"(AUTO shards the files of "read".)");
     QCOMPARE(joined(report.workers[0].files), "a.txt, c.txt");
     QCOMPARE(report.workers[0].elements, 2);
@@ -46,6 +46,9 @@ private slots:
     QTest::newRow("starved_worker") << "lines.filter(lambda x: x == '1')" << 1 << true;
     QTest::newRow("uneven_workers") << "D.range(9).shuffle(9, 1)" << 2 << true;
     QTest::newRow("already_sharded") << "D.range(8).shard(2, 0)" << 2 << true;
+    QTest::newRow("dropped_remainder") << "lines.shuffle(8).batch(4, True)" << 0 << false;
+    QTest::newRow("nondeterministic_order") << "D.range(2).batch(2).map(lambda x: x, 2, False).unbatch()" << 2 << true;
+    QTest::newRow("shared_cache") << "lines.cache('kept')" << 0 << true;
     QTest::newRow("no_hint") << "lines" << 3 << false;
     QTest::newRow("sharding_off") << "lines" << -1 << false;
   }
