@@ -12,6 +12,11 @@ foreach(source ${engine_test_sources})
   endif()
 endforeach()
 
+file(GLOB benchmark_sources CONFIGURE_DEPENDS benchmarks/*.cpp)
+add_executable(benchmarks ${benchmark_sources})
+set_target_properties(benchmarks PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+target_link_libraries(benchmarks PRIVATE millrace_engine)
+
 set(python ${Python3_EXECUTABLE} -B)
 set(cli $<TARGET_FILE:millrace-cli>)
 add_test(NAME conformance.direct COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py ${cli})

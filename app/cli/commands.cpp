@@ -3,11 +3,16 @@
 #include "app/cli/pipeline_file.h"
 #include "app/cli/profile_table.h"
 #include "engine/analysis/profiler.h"
+#include "engine/analysis/worker_simulation.h"
 #include "engine/core/text.h"
 #include "engine/exchange/export.h"
 #include "engine/exchange/import.h"
 #include "engine/exchange/json.h"
 #include "engine/io/input_stream.h"
+#include "engine/pipeline/external_state.h"
+#include "engine/pipeline/graph_text.h"
+#include "engine/pipeline/iterators.h"
+#include "engine/pipeline/rewrite_report.h"
 #include <unistd.h>
 
 namespace millrace {
@@ -30,12 +35,25 @@ void printLine(std::string_view text) {
 
 void runCommand(const CommandLine& line) {
   const PipelineFile file(line);
-  Run run(file.plan(), *file.environment, {.shard = file.shard()});
-  std::int64_t count = 0;
-  for (Element element; count != line.limit && run.next(element); ++count) {
-    printLine(elementJson(run.dataset().spec(), element, run));
+  const auto plan = std::make_shared<const Plan>(file.plan());
+  DatasetIterator iterator = makeOneShotIterator(plan, file.environment, {.shard = file.shard()});
+  if (!line.restoreFrom.empty()) {
+    iterator.restoreCheckpoint(line.restoreFrom);
   }
-  if (line.limit != 0) {
+  if (!line.checkpointTo.empty()) {
+    // A refusal is of more use before a long run than after it.
+    iterator.withRun([&](Run& run) {
+      checkExternalState(run.datasetPointer(), plan->options, StateUse::Checkpointing, *file.environment);
+    });
+  }
+  std::int64_t count = 0;
+  for (Element element; count != line.limit && iterator.next(element); ++count) {
+    iterator.withRun([&](Run& run) { printLine(elementJson(iterator.elementSpec(), element, run)); });
+  }
+  if (!line.checkpointTo.empty()) {
+    iterator.saveCheckpoint(line.checkpointTo);
+  }
+  if (line.limit != 0 && line.restoreFrom.empty()) {
     warnIfEmpty(count, *file.environment);
   }
 }
@@ -43,6 +61,45 @@ void runCommand(const CommandLine& line) {
 void specCommand(const CommandLine& line) {
   const PipelineFile file(line);
   printLine(specJson(*datasetToRun(file.plan(), {.shard = file.shard()}, *file.environment)));
+}
+
+void graphCommand(const CommandLine& line) {
+  const PipelineFile file(line);
+  if (line.serialize) {
+    printLine(serializeGraph(file.plan(), *file.environment));
+    return;
+  }
+  const RewriteReport report = describeRewrites(file.plan());
+  for (int position = 0; const RewrittenStage& stage : report.graph) {
+    std::vector<std::string> inputs;
+    for (const int input : stage.inputs) {
+      inputs.push_back(std::to_string(input + 1));
+    }
+    printLine(fmt::format("{:>3}  {} = {}({}){}", ++position, stage.name, stage.op, joined(inputs),
+                          stage.detail.empty() ? "" : "  " + stage.detail));
+  }
+  printLine("");
+  for (const RewritePassReport& pass : report.passes) {
+    printLine(fmt::format("{}: {}", pass.name,
+                          !pass.enabled          ? "off"
+                          : pass.changes.empty() ? "nothing to change"
+                                                 : "on"));
+    for (const RewriteChange& change : pass.changes) {
+      printLine("  " + change.text);
+    }
+  }
+}
+
+void simulateCommand(const CommandLine& line) {
+  const PipelineFile file(line);
+  SimulationRequest request{*line.workers, line.stepMilliseconds / 1000};
+  request.seconds = line.seconds.value_or(request.seconds);
+  const std::vector<SimulatedWorker> workers = simulateWorkers(file.plan(), *file.environment, request);
+  printLine(describeStraggler(workers) + "\n\nworker      steps       time  for input  for peers");
+  for (int index = 0; const SimulatedWorker& worker : workers) {
+    printLine(fmt::format("{:>6} {:>10} {:>10} {:>10} {:>10}", index++, worker.steps, formatDuration(worker.seconds),
+                          formatDuration(worker.inputWaitSeconds), formatDuration(worker.peerWaitSeconds)));
+  }
 }
 
 void importCommand(const CommandLine& line) {

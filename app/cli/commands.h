@@ -8,6 +8,8 @@ struct CommandLine {
   std::string file;
   std::string variable;
   std::string output;
+  std::string restoreFrom;
+  std::string checkpointTo;
   std::optional<std::int64_t> limit;
   std::optional<double> seconds;
   double stepMilliseconds = 0;
@@ -15,11 +17,14 @@ struct CommandLine {
   std::int64_t workerIndex = 0;
   bool asJson = false;
   bool force = false;
+  bool serialize = false;
 };
 
 /// Each prints its result to standard output and its warnings to standard error, and throws its failure.
 void runCommand(const CommandLine& line);
 void specCommand(const CommandLine& line);
+void graphCommand(const CommandLine& line);
+void simulateCommand(const CommandLine& line);
 void importCommand(const CommandLine& line);
 void profileCommand(const CommandLine& line);
 void exportCommand(const CommandLine& line);

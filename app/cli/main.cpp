@@ -31,10 +31,27 @@ CLI::App* withSharding(CLI::App* command, CommandLine& line) {
   return command;
 }
 
+CLI::App* withTiming(CLI::App* command, CommandLine& line, const char* secondsHelp) {
+  command->add_option("--seconds", line.seconds, secondsHelp)->check(CLI::Range(1e-6, 1e9).description(""));
+  command->add_option("--step-ms", line.stepMilliseconds, "Simulate a training step of this length after each element")
+      ->check(CLI::Range(0.0, 3.6e6).description(""));
+  return command;
+}
+
 void declareCommands(CLI::App& app, CommandLine& line) {
-  withSharding(addPipelineCommand(app, line, "run", "Print the elements, one JSON value per line", runCommand), line)
-      ->add_option("--limit", line.limit, "Stop after this many elements")
+  CLI::App* run = withSharding(
+      addPipelineCommand(app, line, "run", "Print the elements, one JSON value per line", runCommand), line);
+  run->add_option("--limit", line.limit, "Stop after this many elements")
       ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""));
+  run->add_option("--restore", line.restoreFrom, "Continue from this checkpoint");
+  run->add_option("--checkpoint", line.checkpointTo, "Save the position to this file on stopping");
+  addPipelineCommand(app, line, "graph", "Print the graph after rewriting, and what each pass did", graphCommand)
+      ->add_flag("--serialize", line.serialize, "Print every part with its arguments, if the options allow its state");
+  withTiming(addPipelineCommand(app, line, "simulate", "Run all workers at once and show what a straggler costs",
+                                simulateCommand),
+             line, "Stop after this long; 10 if not given")
+      ->add_option("--workers", line.workers, "The number of workers")
+      ->required();
   withSharding(
       addPipelineCommand(app, line, "spec", "Print the elements' types and shapes, and their number", specCommand),
       line);
@@ -44,10 +61,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
 
   CLI::App* profile = withSharding(
       addPipelineCommand(app, line, "profile", "Run one pass and show where the time goes", profileCommand), line);
-  profile->add_option("--seconds", line.seconds, "Stop after this long; 10 for an endless pipeline")
-      ->check(CLI::Range(1e-6, 1e9).description(""));
-  profile->add_option("--step-ms", line.stepMilliseconds, "Simulate a training step of this length after each element")
-      ->check(CLI::Range(0.0, 3.6e6).description(""));
+  withTiming(profile, line, "Stop after this long; 10 for an endless pipeline");
   profile->add_option("--engine", "The engine to run on")->check(CLI::IsMember({"builtin"}));
   profile->add_flag("--json", line.asJson, "Print JSON instead of a table");
 

@@ -2,7 +2,6 @@
 
 #include "engine/analysis/verdict.h"
 #include <map>
-#include <numeric>
 
 namespace millrace {
 
@@ -65,7 +64,7 @@ bool givesStageOutput(const std::vector<const Counters*>& nodes, const Counters&
 }
 
 void addNode(StageProfile& stage, const Counters& node, const NodeTimes& time, bool givesOutput) {
-  stage.workSeconds += time.own + toSeconds(node.workerTime);
+  stage.workSeconds += time.own + toSeconds(node.workerTime) + toSeconds(node.helperTime);
   stage.roomWaitSeconds += toSeconds(node.roomWait);
   stage.cpuWaitSeconds += toSeconds(node.cpuWait);
   stage.storageWaitSeconds += toSeconds(node.storageWait);
@@ -95,35 +94,6 @@ void appendInFlowOrder(const std::vector<const Counters*>& nodes, const Counters
 
 } // namespace
 
-std::int64_t LatencyHistogram::total() const {
-  return std::accumulate(counts_.begin(), counts_.end(), std::int64_t{0});
-}
-
-double LatencyHistogram::percentile(double fraction) const {
-  double rank = fraction * static_cast<double>(total());
-  for (const Bucket& bucket : buckets()) {
-    const auto count = static_cast<double>(bucket.count);
-    if (count > 0 && rank <= count) {
-      return bucket.fromSeconds + (bucket.toSeconds - bucket.fromSeconds) * rank / count;
-    }
-    rank -= count;
-  }
-  return 0;
-}
-
-std::vector<LatencyHistogram::Bucket> LatencyHistogram::buckets() const {
-  std::vector<Bucket> used;
-  for (int i = 0; i < LatencyBuckets::count; ++i) {
-    if (counts_[i] > 0 || !used.empty()) {
-      used.push_back({LatencyBuckets::lowerBound(i) * 1e-9, LatencyBuckets::lowerBound(i + 1) * 1e-9, counts_[i]});
-    }
-  }
-  while (!used.empty() && used.back().count == 0) {
-    used.pop_back();
-  }
-  return used;
-}
-
 const StageProfile* Profile::findStage(std::string_view id) const {
   const auto found =
       std::find_if(stages.begin(), stages.end(), [&](const StageProfile& stage) { return stage.id == id; });
@@ -147,7 +117,7 @@ void analyseCounters(const CounterTree& counters, Profile& profile) {
     }
   }
   std::map<int, Resource> threads;
-  std::vector<Resource> resources;
+  std::map<int, Resource> pools;
   for (const Counters* node : order) {
     const NodeTimes& time = times[node->index];
     const std::size_t position = positions.at(node->identity.get());
@@ -156,14 +126,23 @@ void analyseCounters(const CounterTree& counters, Profile& profile) {
     Resource& thread = threads[time.thread];
     thread.work[position] += time.own;
     thread.storage[position] += toSeconds(node->storageWait);
-    // The inner datasets of a parallel interleave have a thread each.
+
     const Counters* driver = nodes[time.thread]->parent >= 0 ? nodes[nodes[time.thread]->parent] : nullptr;
-    thread.width =
-        driver != nullptr && driver->bufferCapacity == 0 ? std::max<std::int64_t>(driver->parallelism, 1) : 1;
+    thread.width = driver != nullptr && driver->role == Counters::Role::Interleave ? driver->parallelism.load() : 1;
     if (node->workerTime > 0) {
-      resources.push_back(
-          {.width = node->parallelism, .work = {{position, toSeconds(node->workerTime)}}, .isPool = true});
+      const Counters* host = node;
+      while (host->role == Counters::Role::Fused) {
+        host = nodes[host->parent];
+      }
+      Resource& pool = pools[host->index];
+      pool.width = profile.stages[position].parallelism = host->parallelism;
+      pool.work[position] += toSeconds(node->workerTime);
+      pool.isPool = true;
     }
+  }
+  std::vector<Resource> resources;
+  for (const auto& [index, pool] : pools) {
+    resources.push_back(pool);
   }
   for (const auto& [index, thread] : threads) {
     resources.push_back(thread);

@@ -1,28 +1,9 @@
 #pragma once
 
 #include "engine/runtime/counters.h"
+#include "engine/runtime/statistics.h"
 
 namespace millrace {
-
-class LatencyHistogram {
-public:
-  struct Bucket {
-    double fromSeconds;
-    double toSeconds;
-    /// Elements; for a cheap stage, scaled up from a sample.
-    std::int64_t count;
-  };
-
-  void add(int bucket, std::int64_t count) { counts_[bucket] += count; }
-  std::int64_t total() const;
-  /// In seconds; 0 when there are no elements.
-  double percentile(double fraction) const;
-  /// From the first bucket in use to the last. Their width grows with their position, eight to a doubling.
-  std::vector<Bucket> buckets() const;
-
-private:
-  std::array<std::int64_t, LatencyBuckets::count> counts_{};
-};
 
 /// Times are totals over the run and all threads, in seconds.
 struct StageProfile {
@@ -96,6 +77,8 @@ struct Profile {
   /// At most a few hundred points, however long the run.
   std::vector<ThroughputSample> throughput;
   Verdict verdict;
+  /// Empty unless the options attach an aggregator.
+  std::vector<Statistic> statistics;
 };
 
 /// Fills in the stages and the verdict from a run's counters. The profile's other fields must be set.

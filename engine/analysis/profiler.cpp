@@ -99,17 +99,12 @@ void Profiler::supervise() {
 }
 
 void Profiler::consume(Run& run) {
-  const std::chrono::duration<double> step(request_.stepSeconds);
-  std::mutex sleeping;
-  std::condition_variable_any neverNotified;
+
   try {
     for (Element element; run.next(element);) {
       elements_.store(elements_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
       if (request_.stepSeconds > 0) {
-        const std::int64_t start = wallNow();
-        std::unique_lock lock(sleeping);
-        neverNotified.wait_for(lock, stop_.get_token(), step, [] { return false; });
-        steppingTime_ += wallNow() - start;
+        steppingTime_ += static_cast<std::int64_t>(sleepFor(request_.stepSeconds, stop_.get_token()) * 1e9);
       }
     }
   } catch (...) {
@@ -143,6 +138,9 @@ void Profiler::publish(const Run* run, Profile::State state) {
   auto profile = std::make_shared<Profile>(progress_);
   if (run != nullptr) {
     analyseCounters(run->context().counters(), *profile);
+    if (const StatsAggregator* statistics = run->context().statistics()) {
+      profile->statistics = statistics->snapshot();
+    }
   }
   const std::lock_guard lock(mutex_);
   latest_ = std::move(profile);

@@ -17,6 +17,7 @@ void Evaluator::run(Evaluation& evaluation) {
   for (std::size_t i = 0; i < captured_.size(); ++i) {
     slots_[function_.captureSlots[i]] = captured_[i];
   }
+  NodeObserver* const observer = std::exchange(evaluation.observer, nullptr);
   for (const Node& node : function_.nodes) {
     KernelCall call(node.inputs, slots_.data(), function_.constants.data(), slots_.data() + node.firstOutput,
                     evaluation);
@@ -28,6 +29,9 @@ void Evaluator::run(Evaluation& evaluation) {
       }
       error.locate(node.position);
       throw;
+    }
+    if (observer != nullptr) {
+      observer->afterNode(node, slots_.data());
     }
     // Freeing early lets the next kernel reuse memory that is still in cache.
     for (const NodeInput& input : node.inputs) {

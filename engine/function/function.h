@@ -2,10 +2,26 @@
 
 #include "engine/core/element.h"
 #include "engine/core/environment.h"
-#include <functional>
+#include "engine/core/work_splitter.h"
 #include <stop_token>
 
 namespace millrace {
+
+/// What a run offers kernels when its options ask for it. Either may be empty.
+struct KernelServices {
+  WorkSplitter splitter;
+  std::function<void(std::int64_t features, std::int64_t values)> noteExample;
+};
+
+struct Node;
+
+/// Sees the nodes of a call as they run, in order. Those inside a branch or loop count as part of it.
+class NodeObserver {
+public:
+  virtual ~NodeObserver() = default;
+  /// `slots` is the frame, which holds the node's outputs.
+  virtual void afterNode(const Node& node, const Tensor* slots) = 0;
+};
 
 /// What one call of a function knows of the run around it.
 struct Evaluation {
@@ -17,6 +33,10 @@ struct Evaluation {
   std::uint64_t randomKey = 0;
   /// Stands in for the seed of unseeded functions.
   std::uint64_t runSeed = 0;
+  const KernelServices* services = nullptr;
+  NodeObserver* observer = nullptr;
+
+  const WorkSplitter* splitter() const { return services != nullptr ? &services->splitter : nullptr; }
 };
 
 /// Throws Cancelled once `stop` is requested.
@@ -95,8 +115,10 @@ struct Function {
   int slotCount = 0;
   std::vector<NodeInput> results;
   ElementSpec resultSpec;
-  /// The first random function called, at any depth; empty if there is none.
-  std::string_view statefulOp;
+  /// The name of each random call, at any depth.
+  std::vector<std::string_view> statefulOps;
+  /// It only does arithmetic on a few numbers, which takes less time than handing them to another thread.
+  bool isTrivial = true;
   bool buildsReader = false;
 };
 

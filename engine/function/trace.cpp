@@ -10,6 +10,11 @@ namespace {
 thread_local Trace* currentTrace = nullptr;
 constexpr std::int64_t seedModulus = 2147483647;
 
+bool isAFewNumbers(DType dtype, const Shape& shape) {
+  constexpr std::int64_t few = 64;
+  return dtype < DType::String && shape.isFullyKnown() && shape.count() <= few;
+}
+
 bool isRelativeLiteral(const Text& path) {
   return path.literal.file != nullptr && !path.text.empty() && !path.text.starts_with('/') &&
          path.text.find("://") == std::string::npos;
@@ -99,6 +104,7 @@ std::vector<Operand> GraphBuilder::addNode(Node node, const std::vector<Operand>
                                            const std::vector<TensorSpec>& outputs) {
   for (const Operand& input : inputs) {
     node.inputs.push_back({slotOf(input)});
+    function_.isTrivial = function_.isTrivial && isAFewNumbers(input.dtype(), input.shape());
   }
   node.firstOutput = function_.slotCount;
   node.outputCount = static_cast<int>(outputs.size());
@@ -107,6 +113,7 @@ std::vector<Operand> GraphBuilder::addNode(Node node, const std::vector<Operand>
   results.reserve(outputs.size());
   for (const TensorSpec& output : outputs) {
     results.push_back(addSlot(output));
+    function_.isTrivial = function_.isTrivial && isAFewNumbers(output.dtype, output.shape);
   }
   return results;
 }
@@ -135,7 +142,7 @@ Closure GraphBuilder::finish(const std::vector<Operand>& results, ElementSpec re
       continue;
     }
     if (node->purity == Purity::Random) {
-      function_.statefulOp = node->name;
+      function_.statefulOps.push_back(node->name);
     }
     markUses(node->inputs);
     needed.push_back(std::move(*node));
@@ -144,9 +151,9 @@ Closure GraphBuilder::finish(const std::vector<Operand>& results, ElementSpec re
   function_.nodes = std::move(needed);
   if (outer_ != nullptr) {
     outer_->function_.buildsReader |= function_.buildsReader;
-    if (!function_.statefulOp.empty()) {
-      outer_->function_.statefulOp = function_.statefulOp;
-    }
+    outer_->function_.isTrivial = false;
+    outer_->function_.statefulOps.insert(outer_->function_.statefulOps.end(), function_.statefulOps.begin(),
+                                         function_.statefulOps.end());
   }
   return {std::make_shared<const Function>(std::move(function_)), std::move(captures_)};
 }

@@ -70,7 +70,6 @@ public:
   /// Counts work against the limit on steps, and sees the stop signal.
   void spend(std::int64_t steps = 1);
   void requireItemCount(std::int64_t count);
-  void restartStepCount() { steps_ = 0; }
 
   std::optional<std::int64_t> globalSeed() const { return globalSeed_; }
   void setGlobalSeed(std::optional<std::int64_t> seed);

@@ -171,4 +171,18 @@ void ExampleParser::parse(const Tensor& records, Tensor* outputs) const {
   }
 }
 
+void countFeatures(const Tensor& records, const KernelServices& services) {
+  for (const std::string_view record : records.texts()) {
+    std::int64_t features = 0;
+    std::int64_t values = 0;
+    forEachFeature(record, ExamplePart::Features, [&](std::string_view, std::string_view bytes) {
+      ++features;
+      if (const FeatureView feature(bytes); feature.dtype()) {
+        visitDType(FeatureTypes(), *feature.dtype(), [&]<class T>(T) { feature.forEach<T>([&](T) { ++values; }); });
+      }
+    });
+    services.noteExample(features, values);
+  }
+}
+
 } // namespace millrace

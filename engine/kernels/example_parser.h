@@ -48,4 +48,7 @@ private:
   bool hasSharedKeys_ = false;
 };
 
+/// Tells the statistics how many features and values each record holds, requested or not.
+void countFeatures(const Tensor& records, const KernelServices& services);
+
 } // namespace millrace

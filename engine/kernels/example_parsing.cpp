@@ -122,8 +122,13 @@ Value parseFeatures(const Operand& records, const Value& features, ExamplePart p
     specs.push_back({request.dtype, count == 1 ? records.shape() + request.shape : Shape{unknownDim}});
     specs.insert(specs.end(), count - 1, {DType::Int64, {unknownDim}});
   }
-  const std::vector<Operand> outputs =
-      emitMany({records}, specs, [parser](KernelCall& in) { parser->parse(in[0], &in.output()); });
+  const std::vector<Operand> outputs = emitMany({records}, specs, [parser, part](KernelCall& in) {
+    parser->parse(in[0], &in.output());
+    const KernelServices* services = in.evaluation().services;
+    if (services != nullptr && services->noteExample && part == ExamplePart::Features) {
+      countFeatures(in[0], *services);
+    }
+  });
   auto next = outputs.begin();
   for (const auto& [key, request] : ordered) {
     const std::vector<Operand> parts(next, next + parser->outputCount(request));

@@ -49,7 +49,7 @@ Value traceResize(Call& call, const Resampling& how, bool keepsAspect) {
   return emit({images, size}, {resizedType(images, how), withImageSize(images.shape(), height, width)},
               [=](KernelCall& in) {
                 const auto [rows, columns] = sizeFor(in[0].shape(), shapeFrom(in[1]));
-                return resizeImages(in[0], rows, columns, how);
+                return resizeImages(in[0], rows, columns, how, in.evaluation().splitter());
               });
 }
 
@@ -71,8 +71,8 @@ Value traceResizeWithPad(Call& call) {
         const auto margin = [&](int axis) {
           return static_cast<std::int64_t>(std::max((target[axis] - old[axis] / ratio) / 2, 0.0F));
         };
-        return imageWindow(resizeImages(in[0], size(0), size(1), how), -margin(0), -margin(1), in[1].integer(),
-                           in[2].integer());
+        return imageWindow(resizeImages(in[0], size(0), size(1), how, in.evaluation().splitter()), -margin(0),
+                           -margin(1), in[1].integer(), in[2].integer());
       });
 }
 

@@ -24,17 +24,20 @@ Tensor multiplyMatrices(KernelCall& in) {
   const Tensor b = sharesRight ? in[1] : broadcastTensor(in[1], batch + Shape{depth, columns});
   Tensor result = Tensor::zeros(a.dtype(), shape);
   visitDType(TypeList<float, double, std::int32_t, std::int64_t>(), a.dtype(), [&]<class T>(T) {
-    for (std::int64_t row = 0; row < batch.count() * rows; ++row) {
-      checkStop(*in.evaluation().stop);
-      T* __restrict to = result.data<T>() + row * columns;
-      const T* __restrict right = b.data<T>() + (sharesRight ? 0 : row / rows * depth * columns);
-      for (std::int64_t k = 0; k < depth; ++k, right += columns) {
-        const T factor = a.data<T>()[row * depth + k];
-        for (std::int64_t column = 0; column < columns; ++column) {
-          to[column] += factor * right[column];
-        }
-      }
-    }
+    splitWork(in.evaluation().splitter(), batch.count() * rows, result.rawSize() * depth,
+              [&](std::int64_t first, std::int64_t end) {
+                for (std::int64_t row = first; row < end; ++row) {
+                  checkStop(*in.evaluation().stop);
+                  T* __restrict to = result.data<T>() + row * columns;
+                  const T* __restrict right = b.data<T>() + (sharesRight ? 0 : row / rows * depth * columns);
+                  for (std::int64_t k = 0; k < depth; ++k, right += columns) {
+                    const T factor = a.data<T>()[row * depth + k];
+                    for (std::int64_t column = 0; column < columns; ++column) {
+                      to[column] += factor * right[column];
+                    }
+                  }
+                }
+              });
   });
   return result;
 }

@@ -58,10 +58,10 @@ void interpolateRow(const float* __restrict row, const std::vector<Neighbours>& 
 }
 
 /// Interpolates along x and then y, as TensorFlow does, but each source row only once.
-void resizeBilinear(const Tensor& image, PixelAlignment alignment, std::int64_t height, std::int64_t width,
+void resizeBilinear(const Tensor& image, std::span<const Neighbours> rows, const std::vector<Neighbours>& columns,
                     float* __restrict out) {
   const std::int64_t channels = image.dim(2);
-  const std::vector<Neighbours> columns = linearNeighbours(image.dim(1), width, alignment);
+  const std::int64_t width = std::ssize(columns);
   std::array<std::vector<float>, 2> lines = {std::vector<float>(width * channels),
                                              std::vector<float>(width * channels)};
   std::array<std::int64_t, 2> held = {-1, -1};
@@ -73,7 +73,7 @@ void resizeBilinear(const Tensor& image, PixelAlignment alignment, std::int64_t 
     }
     return values;
   };
-  for (const Neighbours& row : linearNeighbours(image.dim(0), height, alignment)) {
+  for (const Neighbours& row : rows) {
     const float* top = line(row.low);
     const float* bottom = line(row.high);
     for (std::int64_t i = 0; i < width * channels; ++i) {
@@ -164,7 +164,8 @@ Tensor filterAxis(const Tensor& images, int axis, std::int64_t size, const Resam
 
 } // namespace
 
-Tensor resizeImages(const Tensor& images, std::int64_t height, std::int64_t width, const Resampling& how) {
+Tensor resizeImages(const Tensor& images, std::int64_t height, std::int64_t width, const Resampling& how,
+                    const WorkSplitter* splitter) {
   if (images.rank() < 3 || images.rank() > 4 || images.dim(-3) == 0 || images.dim(-2) == 0) {
     invalid("cannot resize an image of shape {}", images.shape());
   }
@@ -180,10 +181,14 @@ Tensor resizeImages(const Tensor& images, std::int64_t height, std::int64_t widt
     return filterAxis(filterAxis(castTensor(images, DType::Float32), rows, height, how), rows + 1, width, how);
   }
   Tensor result(DType::Float32, images.shape().withDim(rows, height).withDim(rows + 1, width));
-  for (std::int64_t i = 0; i < images.shape().count(0, rows); ++i) {
-    resizeBilinear(rows == 0 ? images : images.row(i), how.alignment, height, width,
-                   result.data<float>() + i * height * width * images.dim(-1));
-  }
+  const std::vector<Neighbours> sourceRows = linearNeighbours(images.dim(rows), height, how.alignment);
+  const std::vector<Neighbours> sourceColumns = linearNeighbours(images.dim(rows + 1), width, how.alignment);
+  splitWork(splitter, height, result.rawSize(), [&](std::int64_t top, std::int64_t bottom) {
+    for (std::int64_t i = 0; i < images.shape().count(0, rows); ++i) {
+      resizeBilinear(rows == 0 ? images : images.row(i), std::span(sourceRows).subspan(top, bottom - top),
+                     sourceColumns, result.data<float>() + (i * height + top) * width * images.dim(-1));
+    }
+  });
   return result;
 }
 

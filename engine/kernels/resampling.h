@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/core/tensor.h"
+#include "engine/core/work_splitter.h"
 
 namespace millrace {
 
@@ -25,6 +26,7 @@ struct Resampling {
 };
 
 /// Takes an image or a batch. Nearest keeps the type; the others give float32.
-Tensor resizeImages(const Tensor& images, std::int64_t height, std::int64_t width, const Resampling& how);
+Tensor resizeImages(const Tensor& images, std::int64_t height, std::int64_t width, const Resampling& how,
+                    const WorkSplitter* splitter);
 
 } // namespace millrace

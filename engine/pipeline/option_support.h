@@ -9,6 +9,6 @@ namespace millrace {
 bool engineObeys(const google::protobuf::FieldDescriptor& field);
 
 /// Fails on a value that no engine could obey.
-RunSettings runSettingsFor(const proto::Options& options);
+RunSettings runSettingsFor(const proto::Options& options, const proto::RunOptions& runOptions = {});
 
 } // namespace millrace

@@ -1,37 +1,23 @@
 #include "engine/pipeline/rewrites.h"
 
+#include "engine/stages/marks.h"
 #include "engine/stages/options_value.h"
-#include <map>
 
 namespace millrace {
 
 namespace {
 
-DatasetPtr eliminateNoOp(const DatasetPtr& stage) {
-  const bool doesNothing = (isOp(*stage, "take") && stage->integer("count") < 0) ||
-                           (isOp(*stage, "skip") && stage->integer("count") == 0) ||
-                           (isOp(*stage, "repeat") && stage->integerOr("count", -1) == 1) ||
-                           (isOp(*stage, "shard") && stage->integer("num_shards") == 1);
-  return doesNothing ? stage->inputs().front() : stage;
-}
-
-/// A fused pair stays two iterators here, each with its own counters; only its behaviour changes.
-DatasetPtr markFused(const DatasetPtr& stage, std::string_view first, std::string_view second) {
-  return isOp(*stage, second) && isOp(stage->input(), first) && !stage->has("num_parallel_calls")
-             ? stage->withArgument("fused", Tensor::scalar(true))
+/// TensorFlow's fused map and batch always works ahead. Only at the end does that need a thread here.
+DatasetPtr withLastBatchBuffered(const DatasetPtr& stage) {
+  if (isOp(*stage, "ignore_errors") || isOp(*stage, "latency_stats")) {
+    return stage->withInputs({withLastBatchBuffered(stage->inputs().front())});
+  }
+  return isOp(*stage, "batch") && stage->flag(marks::fused)
+             ? stage->withArgument(std::string(marks::buffered), Tensor::scalar(true))
              : stage;
 }
 
 } // namespace
-
-void mergeAttachedOptions(const DatasetPtr& dataset, proto::Options& options) {
-  rewriteStages(dataset, [&](const DatasetPtr& stage) {
-    if (&stage->descriptor() == &withOptionsStage()) {
-      options.MergeFromString(std::string(stage->text("options")));
-    }
-    return stage;
-  });
-}
 
 DatasetPtr withoutOptionsStages(const DatasetPtr& dataset) {
   return rewriteStages(dataset, [](const DatasetPtr& stage) {
@@ -39,19 +25,19 @@ DatasetPtr withoutOptionsStages(const DatasetPtr& dataset) {
   });
 }
 
-DatasetPtr applyRewrites(const DatasetPtr& dataset, const proto::Options& options) {
-  const proto::OptimizationOptions& switches = options.optimization_options();
-  const bool byDefault = !switches.has_apply_default_optimizations() || switches.apply_default_optimizations();
-  DatasetPtr result = dataset;
-  if (switches.has_noop_elimination() ? switches.noop_elimination() : byDefault) {
-    result = rewriteStages(result, eliminateNoOp);
+Rewritten applyRewrites(const DatasetPtr& dataset, const proto::Options& options) {
+  Rewritten result{dataset};
+  Rewriting rewriting{options};
+  for (const RewritePass& pass : rewritePasses()) {
+    const bool isOn = pass.isOn(options, pass.name);
+    if (isOn) {
+      result.dataset = pass.apply(result.dataset, rewriting);
+    }
+    result.passes.push_back(
+        {std::string(pass.name), std::string(pass.help), isOn, std::exchange(rewriting.changes, {})});
   }
-  if (switches.has_shuffle_and_repeat_fusion() ? switches.shuffle_and_repeat_fusion() : byDefault) {
-    result = rewriteStages(result, [](const DatasetPtr& stage) { return markFused(stage, "shuffle", "repeat"); });
-  }
-  if (switches.has_map_and_batch_fusion() ? switches.map_and_batch_fusion() : byDefault) {
-    result = rewriteStages(result, [](const DatasetPtr& stage) { return markFused(stage, "map", "batch"); });
-  }
+  result.dataset = withLastBatchBuffered(result.dataset);
+  result.warnings = std::move(rewriting.warnings);
   return result;
 }
 

@@ -1,15 +1,26 @@
 #pragma once
 
-#include "engine/runtime/dataset_graph.h"
-#include "proto/tensorflow.pb.h"
+#include "engine/pipeline/rewrite_passes.h"
 
 namespace millrace {
 
-/// Adds what the pipeline's `with_options` calls set; the later call wins.
-void mergeAttachedOptions(const DatasetPtr& dataset, proto::Options& options);
 DatasetPtr withoutOptionsStages(const DatasetPtr& dataset);
 
-/// Applies those of TensorFlow's static rewrites that are switched on and that can change the elements.
-DatasetPtr applyRewrites(const DatasetPtr& dataset, const proto::Options& options);
+struct RewritePassReport {
+  std::string name;
+  std::string help;
+  bool enabled = false;
+  std::vector<RewriteChange> changes;
+};
+
+struct Rewritten {
+  DatasetPtr dataset;
+  /// Every pass, on or off, in order.
+  std::vector<RewritePassReport> passes;
+  std::vector<std::string> warnings;
+};
+
+/// Applies the passes that the options switch on.
+Rewritten applyRewrites(const DatasetPtr& dataset, const proto::Options& options);
 
 } // namespace millrace

@@ -3,13 +3,16 @@
 #include "engine/pipeline/auto_shard.h"
 #include "engine/pipeline/option_support.h"
 #include "engine/pipeline/rewrites.h"
+#include "engine/pipeline/step_barrier.h"
+#include "engine/pipeline/watchdog.h"
 
 namespace millrace {
 
 namespace {
 
 RunSettings settingsForRun(const Plan& plan, const RunRequest& request) {
-  RunSettings settings = runSettingsFor(plan.options);
+  RunSettings settings = runSettingsFor(plan.options, plan.runOptions);
+  settings.trace = plan.runOptions.has_trace_level() ? settings.trace : request.trace;
   settings.clock = request.clock;
   return settings;
 }
@@ -28,18 +31,72 @@ DatasetPtr datasetToRun(const Plan& plan, const RunRequest& request, Environment
   if (request.shard) {
     dataset = autoShard(dataset, *request.shard, plan.options.distribute_options().auto_shard_policy(), environment);
   }
-  return applyRewrites(dataset, plan.options);
+  const Rewritten rewritten = applyRewrites(dataset, plan.options);
+  // A stage short of the end cannot be expected to have the last prefetch.
+  for (const std::string& warning : request.stageId.empty() ? rewritten.warnings : std::vector<std::string>()) {
+    environment.warn(warning);
+  }
+  return rewritten.dataset;
 }
 
 Run::Run(const Plan& plan, Environment& environment, const RunRequest& request)
     : onRequestStop_(request.stop, [this] { stop_.request_stop(); }),
       dataset_(datasetToRun(plan, request, environment)),
       context_(environment, plan.sites, settingsForRun(plan, request)),
-      root_(makeIterator({.run = &context_, .dataset = dataset_, .stop = stop_.get_token()})) {}
+      root_(makeIterator({.run = &context_, .dataset = dataset_, .stop = stop_.get_token()})) {
+  if (plan.runOptions.timeout_in_ms() > 0) {
+    watchdog_ = std::make_unique<Watchdog>(std::chrono::milliseconds(plan.runOptions.timeout_in_ms()), stop_);
+  }
+  if (const std::int64_t key = plan.runOptions.experimental().collective_graph_key();
+      key != 0 && request.group != nullptr) {
+    barrier_ = &request.group->barrierFor(key);
+    barrier_->join();
+  }
+}
 
 Run::~Run() { close(); }
 
+bool Run::nextGoverned(Element& out) {
+  if (watchdog_) {
+    watchdog_->beginStep();
+  }
+  std::exception_ptr error;
+  bool produced = false;
+  try {
+    produced = root_->next(out);
+    if (!produced) {
+      leaveGroup();
+    } else if (barrier_ != nullptr) {
+      const auto start = std::chrono::steady_clock::now();
+      barrier_->arrive(stop_.get_token());
+      peerWaitSeconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    }
+  } catch (...) {
+    error = std::current_exception();
+  }
+  if (watchdog_) {
+    watchdog_->endStep();
+    if (watchdog_->hasFired()) {
+      leaveGroup();
+      fail(ErrorCode::DeadlineExceeded,
+           "one step waited longer for its input than the {} ms that timeout_in_ms allows in RunOptions",
+           watchdog_->timeout().count());
+    }
+  }
+  if (error) {
+    std::rethrow_exception(error);
+  }
+  return produced;
+}
+
+void Run::leaveGroup() {
+  if (StepBarrier* barrier = std::exchange(barrier_, nullptr)) {
+    barrier->leave();
+  }
+}
+
 void Run::close() {
+  leaveGroup();
   stop_.request_stop();
   root_ = nullptr;
 }

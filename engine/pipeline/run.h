@@ -5,6 +5,10 @@
 
 namespace millrace {
 
+class StepBarrier;
+class Watchdog;
+class WorkerGroup;
+
 /// Which part of the data one worker of a distributed job reads.
 struct WorkerShard {
   std::int64_t workers = 1;
@@ -18,6 +22,10 @@ struct RunRequest {
   /// Ends the run: `next` then throws Cancelled, promptly, whatever the stages are doing.
   std::stop_token stop;
   const Clock* clock = &Clock::system();
+  /// Used where the plan's RunOptions leave `trace_level` unset.
+  TraceDetail trace;
+  /// The job that this run is a worker of. It must outlive the run.
+  WorkerGroup* group = nullptr;
 };
 
 /// The dataset that a run reads: the requested stage after auto-sharding and rewrites.
@@ -32,28 +40,41 @@ public:
   Run& operator=(const Run&) = delete;
   ~Run();
 
-  /// False at the end. After an error, the next call goes on with the next element.
-  bool next(Element& out) { return root_ && root_->next(out); }
+  /// One step. False at the end. After an error, the next call goes on with the next element, unless the error was
+  /// Cancelled or DeadlineExceeded.
+  bool next(Element& out) { return root_ && (watchdog_ || barrier_ != nullptr ? nextGoverned(out) : root_->next(out)); }
+  /// The time that `next` has spent waiting for the other workers with its `collective_graph_key`.
+  double peerWaitSeconds() const { return peerWaitSeconds_; }
   /// Stops all work and makes the counters final. `next` then gives no more.
   void close();
+  /// Makes `next` throw Cancelled. Any thread may call it.
+  void requestStop() { stop_.request_stop(); }
   const Dataset& dataset() const { return *dataset_; }
+  const DatasetPtr& datasetPointer() const { return dataset_; }
   /// Its counters may be read from any thread.
   const RunContext& context() const { return context_; }
+  RunContext& context() { return context_; }
 
   /// Reads a dataset that is a component of an element. The iterator must not outlive the run.
   IteratorPtr openNested(const Tensor& dataset);
 
-  /// The position, with buffered and in-flight elements. Call between calls of `next`.
+  /// The position, with buffered and in-flight elements. Call between calls of `next`. Checkpoints are made of this.
   std::string saveState();
   /// Continues from a state saved by a run of the same plan. Call before `next`.
   void restoreState(std::string_view state);
 
 private:
+  bool nextGoverned(Element& out);
+  void leaveGroup();
+
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> onRequestStop_;
   DatasetPtr dataset_;
   RunContext context_;
   IteratorPtr root_;
+  std::unique_ptr<Watchdog> watchdog_;
+  StepBarrier* barrier_ = nullptr;
+  double peerWaitSeconds_ = 0;
 };
 
 } // namespace millrace

@@ -1,17 +1,31 @@
 #include "engine/runtime/counters.h"
 
-#include <bit>
-#include <cmath>
-
 namespace millrace {
 
-int LatencyBuckets::indexOf(std::int64_t nanoseconds) {
-  const auto value = static_cast<std::uint64_t>(std::clamp<std::int64_t>(nanoseconds, 1, (std::int64_t{1} << 40) - 1));
-  const int octave = 63 - std::countl_zero(value);
-  return octave * 8 + static_cast<int>(((value << 3U) >> octave) & 7U);
+void Counters::hold(std::int64_t moreElements, std::int64_t moreBytes) {
+  add(heldElements, moreElements);
+  const std::int64_t held = heldBytes.fetch_add(moreBytes, std::memory_order_relaxed) + moreBytes;
+  if (held > peakBytes.load(std::memory_order_relaxed)) {
+    peakBytes.store(held, std::memory_order_relaxed);
+  }
 }
 
-double LatencyBuckets::lowerBound(int index) { return std::ldexp(1 + (index % 8) / 8.0, index / 8); }
+Counters::Total& Counters::totalOf(Span::Kind kind) {
+  switch (kind) {
+  case Span::Kind::InputWait:
+    return inputWait;
+  case Span::Kind::RoomWait:
+    return roomWait;
+  case Span::Kind::CpuWait:
+    return cpuWait;
+  case Span::Kind::Slack:
+    return slackWait;
+  case Span::Kind::Storage:
+    return storageWait;
+  default:
+    return exactTime;
+  }
+}
 
 Counters& CounterTree::nodeFor(const std::shared_ptr<const StageIdentity>& identity, const Counters* parent,
                                bool isDetached) {
@@ -27,6 +41,7 @@ Counters& CounterTree::nodeFor(const std::shared_ptr<const StageIdentity>& ident
   node.parent = parentIndex;
   node.index = static_cast<int>(nodes_.size()) - 1;
   node.isDetached = isDetached;
+  node.journal = &journal_;
   return node;
 }
 

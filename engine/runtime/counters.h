@@ -1,35 +1,46 @@
 #pragma once
 
 #include "engine/runtime/dataset.h"
-#include <array>
+#include "engine/runtime/histogram.h"
+#include "engine/runtime/journal.h"
 #include <atomic>
 #include <deque>
 #include <mutex>
 
 namespace millrace {
 
-/// Eight buckets per doubling, from 1 ns to about 18 minutes.
-struct LatencyBuckets {
-  static constexpr int count = 320;
-  static int indexOf(std::int64_t nanoseconds);
-  static double lowerBound(int index);
-};
-
 /// The running totals of one stage at one place in the iterator tree. Times are nanoseconds.
 struct Counters {
   using Total = std::atomic<std::int64_t>;
+  enum class Role : std::uint8_t {
+    Synchronous,
+    Prefetch,
+    /// Its calls run on the worker pool.
+    Pool,
+    /// Its calls run in the pool tasks of the stage that reads it.
+    Fused,
+    /// Each of its inner datasets has a thread.
+    Interleave,
+  };
 
   static void add(Total& total, std::int64_t amount) { total.fetch_add(amount, std::memory_order_relaxed); }
   void addLatency(std::int64_t nanoseconds, std::int64_t weight) {
     add(latency[LatencyBuckets::indexOf(nanoseconds)], weight);
   }
 
+  /// Changes what the stage holds in buffers.
+  void hold(std::int64_t moreElements, std::int64_t moreBytes);
+  Total& totalOf(Span::Kind kind);
+
   std::shared_ptr<const StageIdentity> identity;
+  Journal* journal = nullptr;
   /// The index of the stage that pulls from this one, or -1.
   int parent = -1;
   int index = 0;
   /// Pulled on a driver thread, so its time is not part of its parent's.
   bool isDetached = false;
+
+  std::atomic<Role> role;
 
   Total elements;
   /// Estimated from the timed calls.
@@ -41,26 +52,39 @@ struct Counters {
   Total sampledTime;
   /// On the worker pool.
   Total workerTime;
+  /// Of pool threads that took part of one of its calls.
+  Total helperTime;
   /// Runnable, but without a CPU.
   Total cpuWait;
   Total inputWait;
   Total roomWait;
   Total storageWait;
+  Total slackWait;
+  Total heldElements;
+  Total heldBytes;
+  Total peakBytes;
   /// 0 for a synchronous stage.
   Total parallelism;
   Total bufferCapacity;
   std::atomic<bool> isAutotuned;
+  /// Set from outside during a run, in place of the stage's own setting; 0 if not.
+  Total chosenParallelism;
+  Total chosenCapacity;
   std::array<Total, LatencyBuckets::count> latency;
 };
 
 class CounterTree {
 public:
+  explicit CounterTree(TraceDetail trace = {}, std::int64_t startTime = 0) : journal_(trace, startTime) {}
+
+  const Journal& journal() const { return journal_; }
   /// The same node for every pass and every inner pipeline, so that memory is bounded however long the run.
   Counters& nodeFor(const std::shared_ptr<const StageIdentity>& identity, const Counters* parent, bool isDetached);
   /// Parents come before their children. The nodes live as long as the tree.
   std::vector<const Counters*> nodes() const;
 
 private:
+  Journal journal_;
   mutable std::mutex mutex_;
   std::deque<Counters> nodes_;
 };

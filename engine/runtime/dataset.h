@@ -78,6 +78,7 @@ public:
     return has(name) ? integer(name) : fallback;
   }
   bool flag(std::string_view name, bool fallback = false) const { return has(name) ? integer(name) != 0 : fallback; }
+  const Function& function(std::string_view name) const { return *argument(name).function; }
   std::string_view text(std::string_view name) const { return has(name) ? tensor(name).text() : ""; }
 
   DatasetPtr withInputs(std::vector<DatasetPtr> inputs) const;

@@ -18,8 +18,10 @@ Iterator::Iterator(const IteratorContext& context) : context_(context), meter_(c
   // The parts of one stage on one thread count as one.
   if (meter_ == nullptr || meter_->counters().identity != identity) {
     Counters& counters = context.run->counters().nodeFor(identity, context.parent, context.caller == nullptr);
-    meter_ = &ownMeter_.emplace(counters, context.caller, *context.run->settings().clock, context.key);
+    meter_ = &ownMeter_.emplace(counters, context.caller, *context.run->settings().clock,
+                                mixKeys(context.key, counters.index));
   }
+  context_.counters = &meter_->counters();
 }
 
 bool Iterator::next(Element& out) {
@@ -31,17 +33,16 @@ bool Iterator::next(Element& out) {
     if (ownMeter_ && !ownMeter_->skipsNextCall()) {
       finished_ = !produceTimed(out);
     } else {
+      if (++untimedCalls_ == 0) {
+        CpuGate::yieldIfDue();
+      }
       finished_ = !produce(out);
       if (ownMeter_ && !finished_) {
         ownMeter_->countElement();
       }
     }
   } catch (Error& error) {
-    if (error.stageId.empty()) {
-      error.stageId = dataset().identity().id;
-      error.stageName = dataset().identity().name;
-      error.locate(dataset().site().position);
-    }
+    blameStage(error, dataset());
     throw;
   }
   if (finished_ && ownMeter_) {
@@ -52,6 +53,7 @@ bool Iterator::next(Element& out) {
 
 bool Iterator::produceTimed(Element& out) {
   Meter::TimedCall call(*meter_);
+  CpuGate::yieldIfDue();
   if (!produce(out)) {
     return false;
   }
@@ -70,6 +72,12 @@ void Iterator::transfer(StateArchive& archive) {
 IteratorContext Iterator::childContext(DatasetPtr dataset) {
   return {context_.run, std::move(dataset),  context_.stop,
           meter_,       &meter_->counters(), mixKeys(context_.key, ++childrenOpened_)};
+}
+
+IteratorContext Iterator::soleInputContext(DatasetPtr dataset) {
+  IteratorContext context = childContext(std::move(dataset));
+  context.key = soleInputKey(context_);
+  return context;
 }
 
 IteratorPtr Iterator::open(DatasetPtr dataset) { return makeIterator(childContext(std::move(dataset))); }
@@ -103,34 +111,72 @@ void Iterator::warn(std::string_view text) const {
 
 IteratorPtr makeIterator(const IteratorContext& context) { return context.dataset->descriptor().iterate(context); }
 
-FunctionCaller::FunctionCaller(const IteratorContext& context, std::string_view argument, const std::stop_token& stop)
-    : context_(context), stop_(stop),
-      evaluator_(*context.dataset->argument(argument).function, context.dataset->tensors(argument)) {}
+std::uint64_t soleInputKey(const IteratorContext& context) {
+  const auto& arguments = context.dataset->arguments();
+  const bool usesKey = std::any_of(arguments.begin(), arguments.end(), [](const StageArgument& argument) {
+    const Function* function = argument.function.get();
+    return function != nullptr && (!function->statefulOps.empty() || (!function->resultSpec.leaves.empty() &&
+                                                                      function->resultSpec.leaves.front().element));
+  });
+  return usesKey ? mixKeys(context.key, 0) : context.key;
+}
 
-Evaluation FunctionCaller::evaluationFor(const Element& element, std::int64_t index) const {
-  return {&context_.run->environment(), &stop_, element.origin, context_.key + static_cast<std::uint64_t>(index),
-          context_.run->seed()};
+void blameStage(Error& error, const Dataset& stage) {
+  if (error.stageId.empty()) {
+    error.stageId = stage.identity().id;
+    error.stageName = stage.identity().name;
+    error.locate(stage.site().position);
+  }
+}
+
+FunctionCaller::FunctionCaller(const IteratorContext& context, std::string_view argument)
+    : context_(context), evaluator_(context.dataset->function(argument), context.dataset->tensors(argument)) {
+  StatsAggregator* statistics = context.run->statistics();
+  KernelServices services{context.run->splitter(context.run->settings().intraOpThreads, *context.counters)};
+  if (statistics != nullptr) {
+    const std::string& stage = context.dataset->identity().name;
+    timeStatistic_ = fmt::format("{}::{}::execution_time", stage, argument);
+    services.noteExample = [statistics, &stage](std::int64_t features, std::int64_t values) {
+      statistics->addToHistogram(stage + "::features_count", static_cast<double>(features));
+      statistics->addToHistogram(stage + "::feature_values_count", static_cast<double>(values));
+      statistics->addToCounter("examples_count", 1);
+      statistics->addToCounter("features_count", features);
+      statistics->addToCounter("feature_values_count", values);
+    };
+  }
+  if (services.splitter || statistics != nullptr) {
+    services_ = std::make_shared<KernelServices>(std::move(services));
+  }
+}
+
+template <class Body> Origin FunctionCaller::evaluate(const Element& element, std::int64_t index, const Body& body) {
+  RunContext& run = *context_.run;
+  Evaluation evaluation{&run.environment(), &context_.stop,
+                        element.origin,     context_.key + static_cast<std::uint64_t>(index),
+                        run.seed(),         services_.get()};
+  const std::int64_t start = timeStatistic_.empty() ? 0 : run.settings().clock->wall();
+  try {
+    body(evaluation);
+  } catch (Error& error) {
+    noteOrigin(error, element, evaluation);
+    throw;
+  }
+  if (!timeStatistic_.empty()) {
+    run.statistics()->addToHistogram(timeStatistic_, static_cast<double>(run.settings().clock->wall() - start) / 1e3);
+  }
+  return evaluation.origin;
 }
 
 void FunctionCaller::transform(Element& element, std::int64_t index) {
-  Evaluation evaluation = evaluationFor(element, index);
-  try {
-    evaluator_.transform(element.components, evaluation);
-  } catch (Error& error) {
-    noteOrigin(error, element, evaluation);
-    throw;
-  }
-  element.origin = evaluation.origin;
+  element.origin =
+      evaluate(element, index, [&](Evaluation& evaluation) { evaluator_.transform(element.components, evaluation); });
 }
 
 const Tensor& FunctionCaller::inspect(const Element& element, std::int64_t index) {
-  Evaluation evaluation = evaluationFor(element, index);
-  try {
-    return evaluator_.inspect(element.components, evaluation);
-  } catch (Error& error) {
-    noteOrigin(error, element, evaluation);
-    throw;
-  }
+  const Tensor* result = nullptr;
+  evaluate(element, index,
+           [&](Evaluation& evaluation) { result = &evaluator_.inspect(element.components, evaluation); });
+  return *result;
 }
 
 } // namespace millrace

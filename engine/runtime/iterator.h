@@ -15,6 +15,8 @@ struct IteratorContext {
   const Counters* parent = nullptr;
   /// Follows from the iterator's place and pass alone, so seeded runs repeat at any thread count.
   std::uint64_t key = 0;
+  /// The stage's own. The iterator sets it.
+  Counters* counters = nullptr;
 };
 
 using IteratorPtr = std::unique_ptr<Iterator>;
@@ -42,6 +44,8 @@ public:
 
   /// The context for the next iterator that this one opens.
   IteratorContext childContext(DatasetPtr dataset);
+  /// The same for the only one that it ever opens.
+  IteratorContext soleInputContext(DatasetPtr dataset);
   IteratorPtr open(DatasetPtr dataset);
   IteratorPtr openInput(std::size_t index = 0) { return open(dataset().inputs()[index]); }
   /// For an iterator opened during the pass, which may be null.
@@ -64,10 +68,16 @@ private:
   std::optional<Meter> ownMeter_;
   Meter* meter_;
   std::uint64_t childrenOpened_ = 0;
+  /// Wraps round.
+  std::uint8_t untimedCalls_ = 0;
   bool finished_ = false;
 };
 
 IteratorPtr makeIterator(const IteratorContext& context);
+/// A stage that draws nothing hands its own key on, so that adding, fusing or dropping it changes no draw.
+std::uint64_t soleInputKey(const IteratorContext& context);
+/// Names the stage in an error that names none yet.
+void blameStage(Error& error, const Dataset& stage);
 
 template <class T> IteratorPtr iterateWith(const IteratorContext& context) { return std::make_unique<T>(context); }
 template <class T> std::shared_ptr<DatasetState> stateWith() { return std::make_shared<T>(); }
@@ -75,7 +85,8 @@ template <class T> std::shared_ptr<DatasetState> stateWith() { return std::make_
 /// The base of the many stages that read one input from start to end.
 class UnaryIterator : public Iterator {
 public:
-  explicit UnaryIterator(const IteratorContext& context) : Iterator(context), input_(openInput()) {}
+  explicit UnaryIterator(const IteratorContext& context)
+      : Iterator(context), input_(makeIterator(soleInputContext(dataset().inputs().front()))) {}
 
 protected:
   Iterator& input() const { return *input_; }
@@ -91,24 +102,33 @@ private:
   IteratorPtr input_;
 };
 
+/// For a stage that leaves the elements alone.
+class ForwardingIterator final : public UnaryIterator {
+public:
+  using UnaryIterator::UnaryIterator;
+
+private:
+  bool produce(Element& out) override { return input().next(out); }
+};
+
 /// Calls one of a stage's functions on elements. Use one per thread.
 class FunctionCaller {
 public:
-  FunctionCaller(const IteratorContext& context, std::string_view argument)
-      : FunctionCaller(context, argument, context.stop) {}
-  /// For a worker, which must also stop when only its stage is torn down. `stop` must outlive the caller.
-  FunctionCaller(const IteratorContext& context, std::string_view argument, const std::stop_token& stop);
+  /// The context must outlive the caller.
+  FunctionCaller(const IteratorContext& context, std::string_view argument);
 
   /// `index` numbers the element within the pass; random functions draw by it.
   void transform(Element& element, std::int64_t index);
   const Tensor& inspect(const Element& element, std::int64_t index);
 
 private:
-  Evaluation evaluationFor(const Element& element, std::int64_t index) const;
+  template <class Body> Origin evaluate(const Element& element, std::int64_t index, const Body& body);
 
   const IteratorContext& context_;
-  const std::stop_token& stop_;
   Evaluator evaluator_;
+  /// Null unless the options ask for statistics or for threads within a kernel.
+  std::shared_ptr<const KernelServices> services_;
+  std::string timeStatistic_;
 };
 
 } // namespace millrace

@@ -60,12 +60,34 @@ struct ThreadLedger {
   std::int64_t wall = 0;
   std::int64_t cpu = 0;
   std::int64_t offCpu = 0;
+  std::int64_t storageWait = 0;
   std::int64_t lastEnd = 0;
   const Clock* lastClock = nullptr;
   int depth = 0;
 };
 
 thread_local ThreadLedger ledger;
+
+/// Gives the time that the task worked.
+std::int64_t timePoolTask(const Clock& clock, Counters& counters, const std::function<void()>& task) {
+  const std::int64_t chargedBefore = ledger.charged;
+  const std::int64_t start = ledger.begin(clock);
+  std::exception_ptr error;
+  try {
+    task();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  const std::int64_t end = ledger.end(clock);
+  const std::int64_t span = std::max<std::int64_t>(end - start - (ledger.charged - chargedBefore), 0);
+  const std::int64_t offCpu = ledger.takeOffCpu(clock, end, span);
+  Counters::add(counters.cpuWait, offCpu);
+  counters.journal->addSpan(Span::Kind::Work, counters.index, ledger.depth, start, end);
+  if (error) {
+    std::rethrow_exception(error);
+  }
+  return span - offCpu;
+}
 
 } // namespace
 
@@ -117,6 +139,7 @@ Meter::TimedCall::~TimedCall() {
                           meter_.weight_);
     }
   }
+  counters.journal->addSpan(Span::Kind::Work, counters.index, ledger.depth, start_, end);
   meter_.publishCount();
   meter_.planNextSample(end - start_);
 }
@@ -143,11 +166,14 @@ Meter::Reading::~Reading() {
   const std::int64_t offCpu = ledger.takeOffCpu(meter_.clock_, end, span);
   Counters::add(meter_.counters_.exactTime, span - offCpu);
   Counters::add(meter_.counters_.storageWait, offCpu);
+  meter_.counters_.journal->addSpan(Span::Kind::Storage, meter_.counters_.index, ledger.depth, start_, end);
+  ledger.storageWait += offCpu;
   meter_.readingTime_ += span;
   ledger.charged += span;
 }
 
-TimedWait::TimedWait(const Clock& clock, Counters::Total& total) : clock_(clock), total_(total), start_(clock.wall()) {
+TimedWait::TimedWait(const Clock& clock, Counters& counters, Span::Kind kind)
+    : clock_(clock), counters_(counters), kind_(kind), start_(clock.wall()) {
   if (ledger.depth > 0) {
     ledger.settle(clock, start_);
     start_ = ledger.wall;
@@ -157,20 +183,22 @@ TimedWait::TimedWait(const Clock& clock, Counters::Total& total) : clock_(clock)
 TimedWait::~TimedWait() {
   const std::int64_t end = ledger.restart(clock_);
   ledger.charged += end - start_;
-  Counters::add(total_, end - start_);
+  Counters::add(counters_.totalOf(kind_), end - start_);
+  counters_.journal->addSpan(kind_, counters_.index, ledger.depth, start_, end);
 }
 
 std::int64_t timeWorkerTask(const Clock& clock, Counters& counters, std::int64_t elementCount,
                             const std::function<void()>& task) {
-  const std::int64_t start = ledger.begin(clock);
-  task();
-  const std::int64_t end = ledger.end(clock);
-  const std::int64_t offCpu = ledger.takeOffCpu(clock, end, end - start);
-  const std::int64_t busy = end - start - offCpu;
+  const std::int64_t busy = timePoolTask(clock, counters, task);
   Counters::add(counters.workerTime, busy);
-  Counters::add(counters.cpuWait, offCpu);
   counters.addLatency(busy / elementCount, elementCount);
   return busy;
 }
+
+void timeHelperTask(const Clock& clock, Counters& counters, const std::function<void()>& task) {
+  Counters::add(counters.helperTime, timePoolTask(clock, counters, task));
+}
+
+std::int64_t storageWaitOfThread() { return ledger.storageWait; }
 
 } // namespace millrace

@@ -91,19 +91,25 @@ private:
 /// Times a blocking wait, and keeps it out of the work of every call around it.
 class TimedWait {
 public:
-  TimedWait(const Clock& clock, Counters::Total& total);
+  TimedWait(const Clock& clock, Counters& counters, Span::Kind kind);
   TimedWait(const TimedWait&) = delete;
   TimedWait& operator=(const TimedWait&) = delete;
   ~TimedWait();
 
 private:
   const Clock& clock_;
-  Counters::Total& total_;
+  Counters& counters_;
+  Span::Kind kind_;
   std::int64_t start_;
 };
 
 /// Runs a stage's task on the pool and accounts for it. Gives the time that it worked.
 std::int64_t timeWorkerTask(const Clock& clock, Counters& counters, std::int64_t elementCount,
                             const std::function<void()>& task);
+/// The same for a part of a call that another thread makes.
+void timeHelperTask(const Clock& clock, Counters& counters, const std::function<void()>& task);
+
+/// All the time that the calling thread has waited for storage.
+std::int64_t storageWaitOfThread();
 
 } // namespace millrace

@@ -4,48 +4,18 @@ namespace millrace {
 
 namespace {
 
-constexpr std::int64_t runTime = 75'000;
-constexpr std::int64_t longestRun = 256;
-/// Past this, a deeper buffer only hides that the producer is too slow.
-constexpr std::int64_t deepestTunedBuffer = 32;
-/// How long an unfinished run may keep its elements from a waiting consumer.
-constexpr std::chrono::milliseconds flushDelay(2);
+bool isUnderAutotune(const PumpSettings& settings) {
+  return (settings.makeTransform != nullptr ? settings.parallelism : settings.capacity) == autotune;
+}
 
-void blend(std::int64_t& average, std::int64_t sample) { average = average == 0 ? sample : (3 * average + sample) / 4; }
+BufferSizer::Settings sizingFor(const PumpSettings& settings) {
+  BufferSizer::Settings sizing{settings.capacity, settings.makeTransform != nullptr, isUnderAutotune(settings),
+                               settings.group != nullptr};
+  sizing.longestRun = settings.slackPeriod > 0 ? 1 : sizing.longestRun;
+  return sizing;
+}
 
 } // namespace
-
-void PumpGroup::acquire(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  permitFreed_.wait(lock, stop, [this] { return permits_ > 0; });
-  --permits_;
-}
-
-void PumpGroup::release() {
-  const std::lock_guard lock(mutex_);
-  ++permits_;
-  permitFreed_.notify_one();
-}
-void PumpGroup::signal() {
-  const std::lock_guard lock(mutex_);
-  ++signals_;
-  signalled_.notify_all();
-}
-std::uint64_t PumpGroup::signalCount() {
-  const std::lock_guard lock(mutex_);
-  return signals_;
-}
-
-void PumpGroup::waitForSignal(std::uint64_t seen, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  signalled_.wait_for(lock, stop, flushDelay, [&] { return signals_ != seen; });
-  checkStop(stop);
-}
-
-std::int64_t resolveParallelism(const RunSettings& run, std::int64_t requested) {
-  return requested == autotune ? std::min(run.cpuBudget, run.workerThreads)
-                               : std::min<std::int64_t>(requested, limits::parallelism);
-}
 
 bool keepsOrder(const IteratorContext& context) {
   return context.dataset->flag("deterministic", context.run->settings().deterministic);
@@ -53,36 +23,53 @@ bool keepsOrder(const IteratorContext& context) {
 
 Pump::Pump(Iterator& owner, DatasetPtr input, PumpSettings settings)
     : run_(*owner.context().run), clock_(owner.meter().clock()), counters_(owner.meter().counters()),
-      settings_(std::move(settings)), parallelism_(resolveParallelism(run_.settings(), settings_.parallelism)),
+      settings_(std::move(settings)),
+      isTuned_(settings_.group != nullptr ? settings_.group->isTuned() : isUnderAutotune(settings_)),
+      buffer_(run_, counters_, sizingFor(settings_)), slack_(settings_.slackPeriod),
       onOwnerStop_(owner.context().stop, [this] {
         stop_.request_stop();
         const Lock lock(mutex_);
         consumerWake_.notify_all();
         driverWake_.notify_all();
       }) {
-  IteratorContext context = owner.childContext(std::move(input));
+  IteratorContext context = settings_.group != nullptr ? owner.childContext(input) : owner.soleInputContext(input);
   context.stop = stop_.get_token();
   context.caller = nullptr;
-  input_ = settings_.makeInput(context);
-  if (settings_.makeTransform) {
+  if (settings_.makeTransform != nullptr) {
     owner.meter().omitLatency();
+    counters_.role = Counters::Role::Pool;
+    parallelism_.emplace(run_.settings(), counters_, settings_.parallelism,
+                         settings_.parallelism == autotune ? run_.settings().workerThreads : limits::parallelism);
+    steps_.push_front({owner.context(), settings_.makeTransform, &counters_});
+    steps_.front().context.stop = context.stop;
+  } else if (settings_.group == nullptr) {
+    counters_.role = Counters::Role::Prefetch;
+    counters_.parallelism = 1;
+    counters_.isAutotuned = isTuned_;
   }
-  if (settings_.group == nullptr) {
-    counters_.parallelism = parallelism_;
-    counters_.isAutotuned = (settings_.makeTransform ? settings_.parallelism : settings_.capacity) == autotune;
+  for (const DatasetPtr& stage : settings_.fusedStages) {
+    Counters& counters = run_.counters().nodeFor(stage->site().identity, context.parent, true);
+    counters.role = Counters::Role::Fused;
+    context.dataset = stage;
+    context.counters = &counters;
+    steps_.push_front({context, stage->descriptor().makeTransform, &counters});
+    context.parent = &counters;
+    context.key = soleInputKey(context);
   }
-  retune();
+  context.dataset = std::move(input);
+  input_ = settings_.makeInput(context);
+  resize();
 }
 
 Pump::~Pump() {
   stop_.request_stop();
+  const CpuGate::Pause pause;
   Lock lock(mutex_);
   driverWake_.notify_all();
   if (driving_ || activeWorkers_ > 0) {
-    const TimedWait wait(clock_, counters_.inputWait);
+    const TimedWait wait(clock_, counters_, Span::Kind::InputWait);
     consumerWake_.wait(lock, [this] { return !driving_ && activeWorkers_ == 0; });
   }
-  run_.reserveMemory(reservedBytes_, 0);
 }
 
 void Pump::start() {
@@ -97,17 +84,21 @@ void Pump::start() {
 void Pump::drive() {
   Lock lock(mutex_);
   while (!ended_ && !isStopping()) {
-    if (paused_ || !hasRoom()) {
-      wasFull_ = true;
-      const TimedWait wait(clock_, counters_.roomWait);
-      driverWake_.wait(lock, [this] { return isStopping() || (!paused_ && hasRoom()); });
+    if (paused_ || !buffer_.hasRoom()) {
+      buffer_.noteFull();
+      const TimedWait wait(clock_, counters_, Span::Kind::RoomWait);
+      driverWake_.wait(lock, [this] { return isStopping() || (!paused_ && buffer_.hasRoom()); });
       continue;
+    }
+    if (const std::chrono::nanoseconds delay(slack_.delayBefore(pulled_)); delay.count() > 0) {
+      const TimedWait wait(clock_, counters_, Span::Kind::Slack);
+      driverWake_.wait_for(lock, delay, [this] { return isStopping(); });
     }
     pulling_ = true;
     pullRun(lock);
     pulling_ = false;
-    dispatch(ended_ || !hasRoom());
-    if (!settings_.makeTransform || paused_) {
+    dispatch(ended_ || !buffer_.hasRoom());
+    if (!hasWorkers() || paused_ || ended_) {
       announce();
     }
   }
@@ -115,52 +106,74 @@ void Pump::drive() {
   announce();
 }
 
-void Pump::pullRun(Lock& lock) {
-  if (settings_.group != nullptr) {
-    lock.unlock();
-    settings_.group->acquire(stop_.get_token());
-    lock.lock();
-  }
-  const std::int64_t start = clock_.wall();
-  std::int64_t count = 0;
-  while (count < runLength_ && hasRoom() && !paused_ && !ended_ && !isStopping()) {
-    Slot slot;
-    if (!spare_.empty()) {
-      slot.element.components = std::move(spare_.back());
-      spare_.pop_back();
-    }
-    lock.unlock();
-    bool produced = true;
-    try {
-      produced = input_->next(slot.element);
-    } catch (...) {
-      slot.error = std::current_exception();
-    }
-    lock.lock();
-    ended_ = !produced;
-    if (produced) {
-      if (count++ == 0 && !slot.error && !settings_.makeTransform) {
-        blend(elementBytes_, slot.element.byteSize());
-      }
-      slot.state = settings_.makeTransform ? SlotState::Pending : SlotState::Done;
-      unclaimed_ += settings_.makeTransform ? 1 : 0;
-      slots_.push_back(std::move(slot));
-      ++held_;
-      ++pulled_;
-    }
-  }
-  if (settings_.group != nullptr) {
-    settings_.group->release();
-  }
-  if (count > 0) {
-    blend(pullCost_, (clock_.wall() - start) / count + 1);
-    retune();
+void Pump::takeTurn(std::optional<CpuGate::Turn>& turn) {
+  if (CpuGate::Client* client = run_.gateClient(isTuned_)) {
+    const TimedWait wait(clock_, counters_, Span::Kind::CpuWait);
+    turn.emplace(*client, stop_.get_token());
   }
 }
 
+void Pump::pullRun(Lock& lock) {
+  std::optional<CpuGate::Turn> turn;
+  if (settings_.group != nullptr || run_.gateClient(isTuned_) != nullptr) {
+    lock.unlock();
+    if (settings_.group != nullptr) {
+      settings_.group->acquire(stop_.get_token());
+    }
+    takeTurn(turn);
+    lock.lock();
+  }
+  const std::int64_t start = clock_.wall();
+  const std::int64_t storageWaitBefore = storageWaitOfThread();
+  const std::int64_t first = pulled_;
+  while (pulled_ - first < buffer_.runLength() && buffer_.hasRoom() && !paused_ && !ended_ && !isStopping()) {
+    pullOne(lock);
+  }
+  const std::int64_t end = clock_.wall();
+  if (settings_.group != nullptr) {
+    settings_.group->release(end, end - start, storageWaitOfThread() - storageWaitBefore);
+  }
+  if (pulled_ > first) {
+    buffer_.notePullCost((end - start) / (pulled_ - first));
+    resize();
+  }
+}
+
+void Pump::pullOne(Lock& lock) {
+  Slot slot{.state = hasWorkers() ? SlotState::Pending : SlotState::Done};
+  if (!spare_.empty()) {
+    slot.element.components = std::move(spare_.back());
+    spare_.pop_back();
+  }
+  lock.unlock();
+  bool produced = true;
+  try {
+    produced = input_->next(slot.element);
+    slot.bytes = produced ? slot.element.byteSize() : 0;
+  } catch (...) {
+    slot.error = std::current_exception();
+  }
+  slot.readyTime = slack_.isOn() ? clock_.wall() : 0;
+  lock.lock();
+  ended_ = !produced;
+  if (!produced) {
+    return;
+  }
+  if (hasWorkers()) {
+    slot.bytes = std::max(slot.bytes, buffer_.typicalBytes());
+    ++unclaimed_;
+  } else if (!slot.error) {
+    buffer_.noteElementBytes(slot.bytes);
+  }
+  buffer_.add(1, slot.bytes);
+  slots_.push_back(std::move(slot));
+  ++pulled_;
+}
+
 void Pump::dispatch(bool evenPartialRun) {
-  while (activeWorkers_ < parallelism_ && unclaimed_ >= (evenPartialRun ? 1 : runLength_) && !isStopping()) {
-    const std::int64_t count = std::min(unclaimed_, runLength_);
+  while (unclaimed_ >= (evenPartialRun ? 1 : buffer_.runLength()) && activeWorkers_ < parallelism_->value() &&
+         !isStopping()) {
+    const std::int64_t count = std::min(unclaimed_, buffer_.runLength());
     std::vector<Slot*> run;
     run.reserve(count);
     for (auto slot = slots_.end() - unclaimed_; std::ssize(run) < count; ++slot) {
@@ -171,7 +184,7 @@ void Pump::dispatch(bool evenPartialRun) {
       ++activeWorkers_;
     } catch (const Error&) {
       for (Slot* slot : run) {
-        *slot = {.error = std::current_exception(), .state = SlotState::Done};
+        *slot = {.error = std::current_exception(), .state = SlotState::Done, .bytes = slot->bytes};
       }
       announce();
     }
@@ -179,55 +192,76 @@ void Pump::dispatch(bool evenPartialRun) {
   }
 }
 
-void Pump::work(const std::vector<Slot*>& run, std::int64_t firstIndex) {
-  const std::int64_t busy = timeWorkerTask(clock_, counters_, std::ssize(run), [&] {
-    const Transform transform = settings_.makeTransform(input_->context().stop);
-    for (std::size_t i = 0; i < run.size(); ++i) {
+std::int64_t Pump::applyStep(const Step& step, const std::vector<Slot*>& run, std::int64_t firstIndex) {
+  std::int64_t given = 0;
+  std::int64_t givenBytes = 0;
+  const std::int64_t busy = timeWorkerTask(clock_, *step.counters, std::ssize(run), [&] {
+    const Transform transform = step.makeTransform(step.context);
+    for (std::int64_t i = 0; i < std::ssize(run); ++i) {
+      Slot& slot = *run[i];
+      if (slot.error || !slot.isKept) {
+        continue;
+      }
       try {
-        checkStop(input_->context().stop);
-        if (!run[i]->error) {
-          transform(run[i]->element, firstIndex + static_cast<std::int64_t>(i));
+        checkStop(step.context.stop);
+        slot.isKept = transform(slot.element, firstIndex + i);
+        if (slot.isKept && step.counters != &counters_) {
+          ++given;
+          givenBytes += slot.element.byteSize();
         }
+      } catch (Error& error) {
+        blameStage(error, *step.context.dataset);
+        slot.error = std::current_exception();
       } catch (...) {
-        run[i]->error = std::current_exception();
+        slot.error = std::current_exception();
       }
     }
   });
-  const Lock lock(mutex_);
-  if (!run.front()->error) {
-    blend(elementBytes_, run.front()->element.byteSize());
+  Counters::add(step.counters->elements, given);
+  Counters::add(step.counters->bytes, givenBytes);
+  return busy;
+}
+
+void Pump::work(const std::vector<Slot*>& run, std::int64_t firstIndex) {
+  std::optional<CpuGate::Turn> turn;
+  takeTurn(turn);
+  const std::int64_t start = clock_.wall();
+  const std::int64_t storageWaitBefore = storageWaitOfThread();
+  std::int64_t busy = 0;
+  for (const Step& step : steps_) {
+    busy += applyStep(step, run, firstIndex);
   }
+  std::int64_t bytes = 0;
+  std::int64_t expectedBytes = 0;
+  for (Slot* slot : run) {
+    expectedBytes += std::exchange(slot->bytes, slot->error ? 0 : slot->element.byteSize());
+    bytes += slot->bytes;
+  }
+  const std::int64_t end = clock_.wall();
+  turn.reset();
+
+  const Lock lock(mutex_);
   for (Slot* slot : run) {
     slot->state = SlotState::Done;
   }
+  if (StatsAggregator* statistics = run_.statistics()) {
+    statistics->setScalar(
+        counters_.identity->name + "::thread_utilization",
+        std::min(static_cast<double>(activeWorkers_) / static_cast<double>(parallelism_->value()), 1.0));
+  }
   --activeWorkers_;
-  blend(transformCost_, busy / std::ssize(run) + 1);
-  retune();
-  dispatch(ended_ || paused_ || !hasRoom());
+  buffer_.add(0, bytes - expectedBytes);
+  buffer_.noteElementBytes(bytes / std::ssize(run));
+  buffer_.noteWorkerCost(busy / std::ssize(run));
+  parallelism_->noteCall(end, end - start, storageWaitOfThread() - storageWaitBefore);
+  resize();
+  dispatch(ended_ || paused_ || !buffer_.hasRoom());
   announce();
 }
 
-void Pump::retune() {
-  const bool transforms = static_cast<bool>(settings_.makeTransform);
-  const bool measured = (transforms ? transformCost_ : pullCost_) > 0;
-  runLength_ = measured ? std::clamp<std::int64_t>(runTime / (pullCost_ + transformCost_), 1,
-                                                   std::min(2 * runLength_, longestRun))
-                        : 1;
-  const std::int64_t before = capacity_;
-  capacity_ = transforms                       ? 2 * (parallelism_ + 1) * runLength_
-              : settings_.capacity == autotune ? std::max(tunedCapacity_, 4 * runLength_)
-                                               : settings_.capacity;
-  if ((transforms ? settings_.parallelism : settings_.capacity) == autotune) {
-    // The next element in order is always admitted, whatever the budget; until its size is known, only that one.
-    const std::int64_t each = std::max<std::int64_t>(elementBytes_, 1);
-    reservedBytes_ = run_.reserveMemory(reservedBytes_, capacity_ * each);
-    capacity_ = measured ? std::max<std::int64_t>(reservedBytes_ / each, 1) : 1;
-  }
-  runLength_ = std::min(runLength_, std::max<std::int64_t>(capacity_ / 2, 1));
-  if (settings_.group == nullptr) {
-    counters_.bufferCapacity.store(capacity_, std::memory_order_relaxed);
-  }
-  if (capacity_ > before) {
+void Pump::resize() {
+  buffer_.update(parallelism_ ? parallelism_->value() : 1);
+  if (buffer_.hasRoom()) {
     driverWake_.notify_one();
   }
 }
@@ -241,26 +275,39 @@ void Pump::announce() {
 
 bool Pump::takeFinished() {
   for (Slot& slot : taken_) {
-    if (std::ssize(spare_) < capacity_) {
+    if (std::ssize(spare_) < buffer_.capacity()) {
       slot.element.components.clear();
       spare_.push_back(std::move(slot.element.components));
     }
   }
   taken_.clear();
   nextTaken_ = 0;
-  for (auto slot = slots_.begin(); slot != slots_.end() && std::ssize(taken_) < runLength_; ++slot) {
+  // The first of a run leaves at once; the others count as held until the next run is taken.
+  std::int64_t freedBytes = std::exchange(takenBytes_, 0);
+  std::int64_t count = 0;
+  for (auto slot = slots_.begin(); slot != slots_.end() && std::ssize(taken_) < buffer_.runLength(); ++slot) {
     if (slot->state == SlotState::Pending && settings_.ordered) {
       break;
     }
-    if (slot->state == SlotState::Done) {
-      taken_.push_back(std::exchange(*slot, {.state = SlotState::Taken}));
+    if (slot->state != SlotState::Done) {
+      continue;
     }
+    ++count;
+    (taken_.empty() || !slot->isKept ? freedBytes : takenBytes_) += slot->bytes;
+    if (slack_.isOn() && slot->readyTime != 0) {
+      slack_.noteConsumed(clock_.wall() - slot->readyTime);
+    }
+    if (slot->isKept) {
+      taken_.push_back(std::move(*slot));
+    }
+    *slot = {.state = SlotState::Taken};
   }
   while (!slots_.empty() && slots_.front().state == SlotState::Taken) {
     slots_.pop_front();
   }
-  held_ -= std::ssize(taken_);
-  if (!taken_.empty()) {
+  buffer_.add(-count, -freedBytes);
+  buffer_.publishLevel();
+  if (count > 0 || freedBytes > 0) {
     driverWake_.notify_one();
   }
   return !taken_.empty();
@@ -268,21 +315,25 @@ bool Pump::takeFinished() {
 
 bool Pump::refill() {
   start();
+  std::optional<CpuGate::Pause> pause;
   Lock lock(mutex_);
   if (takeFinished()) {
     return true;
   }
-  // Full once and empty now: the producer keeps up on average, and a deeper buffer would have covered this gap.
-  if (std::exchange(wasFull_, false) && run_.settings().autotuneEnabled) {
-    tunedCapacity_ = std::min(2 * tunedCapacity_, deepestTunedBuffer);
-  }
-  const TimedWait wait(clock_, counters_.inputWait);
+  buffer_.noteEmpty();
+  pause.emplace();
+  const TimedWait wait(clock_, counters_, Span::Kind::InputWait);
   do {
     checkStop(stop_.get_token());
-    if (ended_ && held_ == 0) {
+    if (ended_ && buffer_.elements() == 0) {
       return false;
     }
-    if (runLength_ == 1 && unclaimed_ == 0) {
+    if (parallelism_) {
+      parallelism_->noteStarved(unclaimed_ > 0 && activeWorkers_ >= parallelism_->value());
+    } else if (settings_.group != nullptr) {
+      settings_.group->noteStarved();
+    }
+    if (buffer_.runLength() == 1 && unclaimed_ == 0) {
       consumerWake_.wait_for(lock, 50 * flushDelay);
     } else if (consumerWake_.wait_for(lock, flushDelay) == std::cv_status::timeout) {
       dispatch(true);
@@ -291,7 +342,19 @@ bool Pump::refill() {
   return true;
 }
 
+void Pump::recordStatistics(StatsAggregator& statistics) const {
+  const std::string& stage = counters_.identity->name;
+  const auto size = static_cast<double>(counters_.heldElements);
+  const auto capacity = static_cast<double>(counters_.bufferCapacity);
+  statistics.addToHistogram(stage + "::buffer_utilization", std::min(size / capacity, 1.0));
+  statistics.setScalar(stage + "::buffer_size", size);
+  statistics.setScalar(stage + "::buffer_capacity", capacity);
+}
+
 bool Pump::next(Element& out) {
+  if (run_.statistics() != nullptr && settings_.group == nullptr && !hasWorkers()) {
+    recordStatistics(*run_.statistics());
+  }
   if (nextTaken_ == taken_.size() && !refill()) {
     return false;
   }
@@ -309,7 +372,7 @@ bool Pump::isReady() {
   }
   start();
   const Lock lock(mutex_);
-  return takeFinished() || (ended_ && held_ == 0);
+  return takeFinished() || (ended_ && buffer_.elements() == 0);
 }
 
 void Pump::transfer(StateArchive& archive) {
@@ -331,14 +394,14 @@ void Pump::transfer(StateArchive& archive) {
     waiting.push_back(&taken_[i]);
   }
   for (Slot& slot : slots_) {
-    if (slot.state == SlotState::Done) {
+    if (slot.state == SlotState::Done && slot.isKept) {
       waiting.push_back(&slot);
     }
   }
   const std::size_t count = archive.exchangeCount(waiting.size());
   while (waiting.size() < count) {
     waiting.push_back(&slots_.emplace_back(Slot{.state = SlotState::Done}));
-    ++held_;
+    buffer_.add(1, 0);
   }
   for (Slot* slot : waiting) {
     archive(slot->error);

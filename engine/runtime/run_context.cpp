@@ -1,18 +1,68 @@
 #include "engine/runtime/run_context.h"
 
+#include "engine/runtime/split_task.h"
 #include "engine/runtime/state_archive.h"
 
 namespace millrace {
 
+namespace {
+
+constexpr std::size_t unboundedThreads = std::numeric_limits<std::size_t>::max();
+
+/// The run handler pool. Its gate decides which threads work, so their number needs no limit.
+struct SharedPool {
+  /// It lives as long as a run uses it.
+  static std::shared_ptr<SharedPool> instance() {
+    static std::mutex mutex;
+    static std::weak_ptr<SharedPool> current;
+    const std::lock_guard lock(mutex);
+    std::shared_ptr<SharedPool> pool = current.lock();
+    if (!pool) {
+      current = pool = std::make_shared<SharedPool>();
+    }
+    return pool;
+  }
+
+  CpuGate gate{availableCores()};
+  std::atomic<std::int64_t> arrivals = 0;
+  ThreadSet threads{"millrace-shared", unboundedThreads};
+};
+
+} // namespace
+
 RunContext::RunContext(Environment& environment, std::shared_ptr<const SiteTable> sites, const RunSettings& settings)
-    : environment_(environment), sites_(std::move(sites)), settings_(settings), seed_(freshSeed()),
-      workers_("millrace-worker", settings.workerThreads),
-      drivers_("millrace-driver", std::numeric_limits<std::size_t>::max()) {
+    : environment_(environment), sites_(std::move(sites)), settings_(settings),
+      counters_(settings.trace, settings.clock->wall()), seed_(freshSeed()),
+      drivers_("millrace-driver", unboundedThreads) {
+  if (settings.sharedPoolPriority) {
+    const auto pool = SharedPool::instance();
+    workers_ = {pool, &pool->threads};
+    tunedClient_ =
+        fixedClient_ = {{pool, &pool->gate}, *settings.sharedPoolPriority, pool->arrivals++, limits::parallelism};
+  } else {
+    workers_ = std::make_shared<ThreadSet>("millrace-worker", settings.workerThreads);
+    // A budget of all the cores holds by itself.
+    tunedClient_.gate = settings.cpuBudget < availableCores() ? std::make_shared<CpuGate>(settings.cpuBudget) : nullptr;
+  }
+  tunedClient_.limit = settings.cpuBudget;
+  if (settings.statistics) {
+    statistics_ = std::make_unique<StatsAggregator>(settings.statistics->prefix, settings.statistics->counterPrefix);
+  }
   for (const auto& site : sites_->sites) {
     if (site->isTopLevel && site->descriptor->makeState != nullptr) {
       states_[site->ordinal] = site->descriptor->makeState();
     }
   }
+}
+
+WorkSplitter RunContext::splitter(int threads, Counters& counters) {
+  // Helpers take no turn, so they would work around a gate.
+  if (threads <= 1 || tunedClient_.gate) {
+    return {};
+  }
+  return [this, threads, &counters](std::int64_t count, const RangeTask& task) {
+    runSplit(*workers_, threads - 1, *settings_.clock, counters, count, task);
+  };
 }
 
 DatasetState& RunContext::stateOf(const Dataset& dataset) {

@@ -1,20 +1,38 @@
 #pragma once
 
+#include "engine/core/work_splitter.h"
+#include "engine/runtime/cpu_gate.h"
 #include "engine/runtime/meter.h"
+#include "engine/runtime/statistics.h"
 #include "engine/runtime/thread_set.h"
 #include <map>
 
 namespace millrace {
 
+enum class TuningAlgorithm : std::uint8_t { HillClimb, GradientDescent, MaxParallelism, StageBased };
+
+struct StatisticsSettings {
+  std::string prefix;
+  std::string counterPrefix;
+};
+
 struct RunSettings {
   /// For parallel stages that leave their own flag unset.
   bool deterministic = true;
   int workerThreads = availableCores();
-  /// The most parallel calls that AUTOTUNE gives a stage.
+  /// The most threads that one call of a kernel may use.
+  int intraOpThreads = 1;
+  /// The most threads that work at once for all AUTOTUNE stages together.
   int cpuBudget = availableCores();
   /// The most bytes that AUTOTUNE puts in buffers, over all stages.
   std::int64_t ramBudget = availableMemory() / 2;
   bool autotuneEnabled = true;
+  TuningAlgorithm tuningAlgorithm = TuningAlgorithm::HillClimb;
+  std::int64_t initialParallelism = 16;
+  /// If set, the run shares the process's threads with other such runs, at this priority.
+  std::optional<std::int64_t> sharedPoolPriority;
+  std::optional<StatisticsSettings> statistics;
+  TraceDetail trace;
   const Clock* clock = &Clock::system();
 };
 
@@ -28,12 +46,21 @@ public:
   const RunSettings& settings() const { return settings_; }
   CounterTree& counters() { return counters_; }
   const CounterTree& counters() const { return counters_; }
+  /// Null unless the options attach an aggregator.
+  StatsAggregator* statistics() const { return statistics_.get(); }
   std::uint64_t seed() const { return seed_; }
 
   /// For leaf work only. A bounded pool whose tasks pull from inputs deadlocks once stages outnumber its threads.
-  ThreadSet& workers() { return workers_; }
+  ThreadSet& workers() { return *workers_; }
   /// One thread for each asynchronous iterator to pull its input on.
   ThreadSet& drivers() { return drivers_; }
+  /// What a stage's threads must take a turn from before they work; null if only the system schedules them.
+  CpuGate::Client* gateClient(bool isTuned) {
+    CpuGate::Client& client = isTuned ? tunedClient_ : fixedClient_;
+    return client.gate ? &client : nullptr;
+  }
+  /// Lets up to `threads` threads, the caller's among them, share one piece of a stage's work. Empty for one thread.
+  WorkSplitter splitter(int threads, Counters& counters);
 
   DatasetState& stateOf(const Dataset& dataset);
   /// Changes a reservation of `held` bytes towards `wanted`, and gives its new size.
@@ -46,10 +73,13 @@ private:
   std::shared_ptr<const SiteTable> sites_;
   RunSettings settings_;
   CounterTree counters_;
+  std::unique_ptr<StatsAggregator> statistics_;
   std::uint64_t seed_;
   std::map<int, std::shared_ptr<DatasetState>> states_;
   std::atomic<std::int64_t> reservedBytes_ = 0;
-  ThreadSet workers_;
+  CpuGate::Client tunedClient_;
+  CpuGate::Client fixedClient_;
+  std::shared_ptr<ThreadSet> workers_;
   ThreadSet drivers_;
 };
 

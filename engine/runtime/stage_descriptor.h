@@ -17,6 +17,11 @@ constexpr std::int64_t autotune = -1;
 constexpr std::int64_t infiniteCardinality = -1;
 constexpr std::int64_t unknownCardinality = -2;
 
+/// Changes an element in place, or gives false to drop it. `index` is its position in the pass.
+using Transform = std::function<bool(Element& element, std::int64_t index)>;
+/// Makes a transform for one thread. The context outlives it.
+using TransformMaker = Transform (*)(const IteratorContext& context);
+
 enum class StageCategory : std::uint8_t { Source, Transform, GroupAndOrder, Combine, Performance };
 
 /// Decides how an argument is converted, which editor the inspector shows, and how export writes it.
@@ -64,6 +69,8 @@ struct StageTraits {
   bool takesName = true;
   /// TensorFlow has no method for it, only `tf.data.experimental.OP`, whose result goes to `Dataset.apply`.
   bool isOnlyTransformation = false;
+  /// TensorFlow 2 dropped it. It leaves the elements as they are, so an export can leave it out.
+  bool isOnlyInVersion1 = false;
 };
 
 /// Everything about one stage. The palette, forms, checks, import, export and the reference page derive from it.
@@ -89,6 +96,9 @@ struct StageDescriptor {
   std::unique_ptr<Iterator> (*iterate)(const IteratorContext& context) = nullptr;
   /// For what outlives one pass, such as a cache.
   std::shared_ptr<DatasetState> (*makeState)() = nullptr;
+
+  /// For a stage that handles each element by itself, so that it can run on workers and be fused with others.
+  TransformMaker makeTransform = nullptr;
 
   bool isMethod() const { return functionNames.empty(); }
   const StageParameter* findParameter(std::string_view name) const {

@@ -51,6 +51,18 @@ void ThreadSet::serve() {
   }
 }
 
+double sleepFor(double seconds, const std::stop_token& stop) {
+  if (seconds <= 0) {
+    return 0;
+  }
+  const auto start = std::chrono::steady_clock::now();
+  std::mutex mutex;
+  std::condition_variable_any neverNotified;
+  std::unique_lock lock(mutex);
+  neverNotified.wait_for(lock, stop, std::chrono::duration<double>(seconds), [] { return false; });
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 int availableCores() {
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;

@@ -33,6 +33,9 @@ private:
   bool closing_ = false;
 };
 
+/// Returns early on `stop`. Gives the seconds that it slept.
+double sleepFor(double seconds, const std::stop_token& stop);
+
 /// The cores that this process may run on.
 int availableCores();
 std::int64_t availableMemory();

@@ -30,26 +30,32 @@ private:
   std::vector<Origin> origins_;
 };
 
-PumpSettings parallelBatchSettings(const IteratorContext& context) {
-  const auto join = [&spec = context.dataset->spec()](Element& element, std::int64_t /*index*/) {
+Transform joinGathered(const IteratorContext& context) {
+  return [&spec = context.dataset->spec()](Element& element, std::int64_t /*index*/) {
     BatchBuilder builder(spec);
     builder.start(std::ssize(*element.rowOrigins));
     for (std::size_t row = 0; row < element.rowOrigins->size(); ++row) {
       builder.add(std::span(element.components).subspan(row * spec.leaves.size()), (*element.rowOrigins)[row]);
     }
     builder.finish(element);
+    return true;
   };
-  return {.makeTransform = [join](const std::stop_token&) { return join; },
-          .parallelism = context.dataset->integer("num_parallel_calls"),
-          .ordered = keepsOrder(context),
-          .makeInput = iterateWith<GatheringIterator>};
 }
 
 IteratorPtr iterateBatch(const IteratorContext& context) {
-  if (!context.dataset->has("num_parallel_calls")) {
-    return std::make_unique<BatchIterator>(context);
+  const Dataset& batch = *context.dataset;
+  if (batch.has("num_parallel_calls")) {
+    return std::make_unique<PumpedIterator>(context, context.dataset,
+                                            PumpSettings{.makeTransform = joinGathered,
+                                                         .parallelism = batch.integer("num_parallel_calls"),
+                                                         .ordered = keepsOrder(context),
+                                                         .makeInput = iterateWith<GatheringIterator>});
   }
-  return std::make_unique<PumpedIterator>(context, context.dataset, parallelBatchSettings);
+  if (batch.flag(marks::buffered)) {
+    return std::make_unique<PumpedIterator>(context, context.dataset,
+                                            PumpSettings{.makeInput = iterateWith<BatchIterator>});
+  }
+  return std::make_unique<BatchIterator>(context);
 }
 
 ElementSpec defineRaggedBatch(StageCall& stage) {

@@ -4,8 +4,8 @@
 
 namespace millrace {
 
-BatchBuilder::BatchBuilder(const ElementSpec& batched, Join join)
-    : spec_(batched), join_(std::move(join)), columns_(batched.leaves.size()) {
+BatchBuilder::BatchBuilder(const ElementSpec& batched, Join join, WorkSplitter splitter)
+    : spec_(batched), splitter_(std::move(splitter)), join_(std::move(join)), columns_(batched.leaves.size()) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     columns_[i].isStacked = !join_ && batched.leaves[i].isPlainTensor();
   }
@@ -42,9 +42,15 @@ void BatchBuilder::stackRow(std::size_t leaf, const Tensor& row, const Origin& o
     // A huge batch size is a common way to say "everything", so it must not decide the allocation.
     constexpr std::int64_t firstBytes = 64 << 20;
     column.rowShape = row.shape();
-    column.stack = Tensor(
-        row.dtype(),
-        row.shape().withInserted(0, std::clamp<std::int64_t>(firstBytes / (row.rawSize() + 1), 1, expectedRows_)));
+    // Keeping a small row costs more than copying it.
+    constexpr std::int64_t leastRowBytes = 4096;
+    column.isCopiedLate = splitter_ && row.dtype() != DType::String && row.rawSize() >= leastRowBytes &&
+                          expectedRows_ >= parallelCopyBytes / row.rawSize();
+    if (!column.isCopiedLate) {
+      column.stack = Tensor(
+          row.dtype(),
+          row.shape().withInserted(0, std::clamp<std::int64_t>(firstBytes / (row.rawSize() + 1), 1, expectedRows_)));
+    }
   } else if (row.shape() != column.rowShape) {
     const std::string path = spec_.leafPaths()[leaf];
     mismatch_.emplace(ErrorCode::InvalidArgument,
@@ -53,12 +59,30 @@ void BatchBuilder::stackRow(std::size_t leaf, const Tensor& row, const Origin& o
                                   rows_, row.shape(), path.empty() ? "" : " in part " + path, column.rowShape));
     mismatch_->origin = origin;
     return;
-  } else if (rows_ == column.stack.shape()[0]) {
+  } else if (!column.isCopiedLate && rows_ == column.stack.shape()[0]) {
     Tensor grown(row.dtype(), row.shape().withInserted(0, std::min(2 * rows_, expectedRows_)));
     grown.copyFrom(0, column.stack, 0, column.stack.size());
     column.stack = std::move(grown);
   }
-  column.stack.copyFrom(rows_ * row.size(), row, 0, row.size());
+  if (column.isCopiedLate) {
+    column.pending.push_back(row);
+  } else {
+    column.stack.copyFrom(rows_ * row.size(), row, 0, row.size());
+  }
+}
+
+Tensor BatchBuilder::finishStack(Column& column) const {
+  if (!column.isCopiedLate) {
+    return std::exchange(column.stack, {}).rows(0, rows_);
+  }
+  const std::int64_t rowBytes = column.pending.front().rawSize();
+  Tensor stack(column.pending.front().dtype(), column.rowShape.withInserted(0, rows_));
+  splitWork(&splitter_, rows_, stack.rawSize(), [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t row = first; row < end; ++row) {
+      std::copy_n(column.pending[row].raw(), rowBytes, stack.raw() + row * rowBytes);
+    }
+  });
+  return stack;
 }
 
 void BatchBuilder::finish(Element& out) {
@@ -71,8 +95,8 @@ void BatchBuilder::finish(Element& out) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     Column& column = columns_[i];
     try {
-      out.components[i] = column.isStacked ? std::exchange(column.stack, {}).rows(0, rows_)
-                          : join_          ? join_(i, column.pending)
+      out.components[i] = column.isStacked ? finishStack(column)
+                          : join_          ? join_(i, column.pending, splitter_)
                                            : joinCompositeRows(spec_.leaves[i], column.pending);
     } catch (Error& error) {
       error.origin = out.originOfRow(error.row.value_or(0));

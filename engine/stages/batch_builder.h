@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/stages/marks.h"
 #include "engine/stages/stage_call.h"
 
 namespace millrace {
@@ -8,10 +9,12 @@ namespace millrace {
 class BatchBuilder {
 public:
   /// For a leaf that is not simply stacked: joins all its rows at the end.
-  using Join = std::function<Tensor(std::size_t leaf, const std::vector<Tensor>& rows)>;
+  using Join = std::function<Tensor(std::size_t leaf, const std::vector<Tensor>& rows, const WorkSplitter& splitter)>;
+  /// With a splitter, a column of this size or more is copied at the end, by several threads.
+  static constexpr std::int64_t parallelCopyBytes = 1 << 20;
 
   /// Without `join`, dense leaves are stacked and the others joined as `batched` describes them.
-  explicit BatchBuilder(const ElementSpec& batched, Join join = nullptr);
+  explicit BatchBuilder(const ElementSpec& batched, Join join = nullptr, WorkSplitter splitter = nullptr);
 
   void start(std::int64_t expectedRows);
   /// A row that does not fit is reported by `finish`, since TensorFlow reads the whole batch first.
@@ -22,6 +25,7 @@ public:
 private:
   struct Column {
     bool isStacked = false;
+    bool isCopiedLate = false;
     Tensor stack;
     Shape rowShape;
     std::vector<Tensor> pending;
@@ -29,7 +33,10 @@ private:
 
   void stackRow(std::size_t leaf, const Tensor& row, const Origin& origin);
 
+  Tensor finishStack(Column& column) const;
+
   const ElementSpec& spec_;
+  WorkSplitter splitter_;
   Join join_;
   std::vector<Column> columns_;
   std::vector<Origin> origins_;
@@ -42,7 +49,10 @@ private:
 class BatchIterator : public UnaryIterator {
 public:
   explicit BatchIterator(const IteratorContext& context, BatchBuilder::Join join = nullptr)
-      : UnaryIterator(context), builder_(dataset().spec(), std::move(join)) {}
+      : UnaryIterator(context),
+        builder_(dataset().spec(), std::move(join),
+                 context.run->splitter(dataset().flag(marks::parallelCopy) ? context.run->settings().workerThreads : 1,
+                                       meter().counters())) {}
 
 protected:
   virtual void addRow(Element& row) { builder_.add(row.components, row.origin); }
@@ -55,7 +65,7 @@ private:
   const std::int64_t batchSize_ = dataset().integer("batch_size");
   const bool dropsRemainder_ = dataset().flag("drop_remainder");
   /// TensorFlow's fused map-and-batch loses the whole batch to an error, where a plain batch starts anew after it.
-  const bool isFused_ = dataset().flag("fused");
+  const bool isFused_ = dataset().flag(marks::fused);
   BatchBuilder builder_;
   Element row_;
   bool yieldedAny_ = false;

@@ -85,8 +85,10 @@ void registerStages(Library& library) {
 }
 
 void registerOlderTransformations(Library& library) {
-  const std::array<std::pair<const char*, const char*>, 11> forms = {
-      {{"assert_cardinality", "assert_cardinality"},
+  const std::array<std::pair<const char*, const char*>, 13> forms = {
+      {{"latency_stats", "latency_stats"},
+       {"bytes_produced_stats", "bytes_produced_stats"},
+       {"assert_cardinality", "assert_cardinality"},
        {"ignore_errors", "ignore_errors"},
        {"unbatch", "unbatch"},
        {"unique", "unique"},

@@ -1,8 +1,34 @@
+#include "engine/stages/element_wise.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
 
 namespace {
+
+class Predicate {
+public:
+  explicit Predicate(const IteratorContext& context)
+      : function_(context, "predicate"),
+        statistics_(isOp(*context.dataset, "filter") ? context.run->statistics() : nullptr),
+        stage_(context.dataset->identity().name) {}
+
+  bool operator()(const Element& element, std::int64_t index) {
+    const Tensor& verdict = function_.inspect(element, index);
+    if (verdict.size() != 1) {
+      invalid("predicate must return one bool, but it returned {}", verdict.describe());
+    }
+    const bool keeps = *verdict.data<bool>();
+    if (statistics_ != nullptr) {
+      statistics_->addToTotal(stage_ + (keeps ? "::filtered_elements" : "::dropped_elements"), 1);
+    }
+    return keeps;
+  }
+
+private:
+  FunctionCaller function_;
+  StatsAggregator* statistics_;
+  const std::string& stage_;
+};
 
 template <bool StopsAtFirstFailure> class PredicateIterator final : public UnaryIterator {
 public:
@@ -11,11 +37,7 @@ public:
 private:
   bool produce(Element& out) override {
     while (input().next(out)) {
-      const Tensor& verdict = predicate_.inspect(out, index_++);
-      if (verdict.size() != 1) {
-        invalid("predicate must return one bool, but it returned {}", verdict.describe());
-      }
-      if (*verdict.data<bool>()) {
+      if (predicate_(out, index_++)) {
         return true;
       }
       if (StopsAtFirstFailure) {
@@ -26,7 +48,7 @@ private:
   }
   void transferFields(StateArchive& archive) override { archive(index_); }
 
-  FunctionCaller predicate_{context(), "predicate"};
+  Predicate predicate_{context()};
   std::int64_t index_ = 0;
 };
 
@@ -50,7 +72,8 @@ StageDescriptor filterStage() {
           .parameters = {inputParameter(), predicateParameter()},
           .traits = {.passesShardSearch = true},
           .define = definePredicate,
-          .iterate = iterateWith<PredicateIterator<false>>};
+          .iterate = iterateElementWise<PredicateIterator<false>>,
+          .makeTransform = [](const IteratorContext& context) -> Transform { return Predicate(context); }};
 }
 
 StageDescriptor takeWhileStage() {

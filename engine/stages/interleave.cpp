@@ -1,4 +1,5 @@
 #include "engine/runtime/pump.h"
+#include "engine/stages/marks.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -53,6 +54,11 @@ protected:
     }
   }
   void transferCycle(StateArchive& archive) {
+    if (const std::int64_t saved = archive.exchange(cycleLength_); saved != cycleLength_) {
+      fail(ErrorCode::FailedPrecondition,
+           "\"{}\" was saved with a cycle of {} but has {} on this machine; set its cycle_length",
+           dataset().identity().name, saved, cycleLength_);
+    }
     archive(position_, inBlock_, opened_, inputEnded_, openCount_);
     cycle_.resize(archive.exchangeCount(cycle_.size()));
     archive.require(position_ >= 0 && position_ < cycleLength_);
@@ -124,10 +130,10 @@ class ParallelInterleaveIterator final : public CyclingIterator<PumpedInner> {
 public:
   explicit ParallelInterleaveIterator(const IteratorContext& context)
       : CyclingIterator(context),
-        parallelism_(resolveParallelism(context.run->settings(), dataset().integer("num_parallel_calls"))),
-        group_(parallelism_) {
-    meter().counters().parallelism = std::min(parallelism_, cycleLength_);
-    meter().counters().isAutotuned = dataset().integer("num_parallel_calls") == autotune;
+        group_({context.run->settings(), meter().counters(),
+                dataset().flag(marks::prefetchesInner) ? cycleLength_ : dataset().integer("num_parallel_calls"),
+                std::min<std::int64_t>(cycleLength_, limits::parallelism)}) {
+    meter().counters().role = Counters::Role::Interleave;
     meter().omitLatency();
   }
   ParallelInterleaveIterator(const ParallelInterleaveIterator&) = delete;
@@ -211,7 +217,7 @@ private:
         advanceCycle();
         position_ %= std::ssize(cycle_);
       }
-      const TimedWait wait(meter().clock(), meter().counters().inputWait);
+      const TimedWait wait(meter().clock(), meter().counters(), Span::Kind::InputWait);
       group_.waitForSignal(seen, context().stop);
     }
   }
@@ -232,7 +238,7 @@ private:
   }
 
   const bool ordered_ = keepsOrder(context());
-  const std::int64_t parallelism_;
+
   PumpGroup group_;
 };
 

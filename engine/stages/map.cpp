@@ -1,4 +1,4 @@
-#include "engine/runtime/pump.h"
+#include "engine/stages/element_wise.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -25,21 +25,11 @@ private:
   std::int64_t index_ = 0;
 };
 
-PumpSettings parallelMapSettings(const IteratorContext& context) {
-  return {.makeTransform =
-              [&context](const std::stop_token& stop) {
-                return [function = FunctionCaller(context, "map_func", stop)](
-                           Element& element, std::int64_t index) mutable { function.transform(element, index); };
-              },
-          .parallelism = context.dataset->integer("num_parallel_calls"),
-          .ordered = keepsOrder(context)};
-}
-
-IteratorPtr iterateMap(const IteratorContext& context) {
-  if (!context.dataset->has("num_parallel_calls")) {
-    return std::make_unique<MapIterator>(context);
-  }
-  return std::make_unique<PumpedIterator>(context, context.dataset->inputs().front(), parallelMapSettings);
+Transform mapTransform(const IteratorContext& context) {
+  return [function = FunctionCaller(context, "map_func")](Element& element, std::int64_t index) mutable {
+    function.transform(element, index);
+    return true;
+  };
 }
 
 ElementSpec defineMap(StageCall& stage) {
@@ -67,7 +57,8 @@ StageDescriptor mapStage() {
           .traits = {.passesShardSearch = true},
           .define = defineMap,
           .cardinality = inputCardinality,
-          .iterate = iterateMap};
+          .iterate = iterateElementWise<MapIterator>,
+          .makeTransform = mapTransform};
 }
 
 } // namespace millrace

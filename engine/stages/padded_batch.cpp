@@ -27,13 +27,18 @@ Shape commonShape(const Shape& target, const std::vector<Tensor>& rows) {
   return shape;
 }
 
-Tensor padRows(const Shape& target, const Tensor& padding, const std::vector<Tensor>& rows) {
+Tensor padRows(const Shape& target, const Tensor& padding, const std::vector<Tensor>& rows,
+               const WorkSplitter& splitter) {
   const Shape shape = commonShape(target, rows);
   Tensor batch = Tensor::filled(shape.withInserted(0, std::ssize(rows)), padding);
   const Shape strides = rowMajorStrides(shape);
-  for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
-    pasteBlock(batch, strides, i * shape.count(), rows[i]);
-  }
+  // Pasting strings also shares their owners, which only one thread may do.
+  const bool splits = batch.dtype() != DType::String && batch.rawSize() >= BatchBuilder::parallelCopyBytes;
+  splitWork(splits ? &splitter : nullptr, std::ssize(rows), batch.rawSize(), [&](std::int64_t first, std::int64_t end) {
+    for (std::int64_t i = first; i < end; ++i) {
+      pasteBlock(batch, strides, i * shape.count(), rows[i]);
+    }
+  });
   return batch;
 }
 
@@ -101,9 +106,10 @@ ElementSpec definePaddedBatch(StageCall& stage) {
 
 IteratorPtr iteratePaddedBatch(const IteratorContext& context) {
   return std::make_unique<BatchIterator>(
-      context, [dataset = context.dataset](std::size_t leaf, const std::vector<Tensor>& rows) {
+      context,
+      [dataset = context.dataset](std::size_t leaf, const std::vector<Tensor>& rows, const WorkSplitter& splitter) {
         return padRows(Shape(dataset->tensors("padded_shapes")[leaf].integers()),
-                       dataset->tensors("padding_values")[leaf], rows);
+                       dataset->tensors("padding_values")[leaf], rows, splitter);
       });
 }
 
@@ -119,9 +125,9 @@ ElementSpec defineSparseBatch(StageCall& stage) {
 }
 
 IteratorPtr iterateSparseBatch(const IteratorContext& context) {
-  return std::make_unique<BatchIterator>(
-      context, [shape = Shape(context.dataset->tensor("row_shape").integers())](
-                   std::size_t, const std::vector<Tensor>& rows) { return sparseRows(shape, rows); });
+  return std::make_unique<BatchIterator>(context, [shape = Shape(context.dataset->tensor("row_shape").integers())](
+                                                      std::size_t, const std::vector<Tensor>& rows,
+                                                      const WorkSplitter&) { return sparseRows(shape, rows); });
 }
 
 } // namespace

@@ -1,26 +1,19 @@
 #include "engine/runtime/pump.h"
+#include "engine/stages/marks.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
 
 namespace {
 
-/// A buffer of 0 reads on the consumer's thread.
-class UnbufferedIterator final : public UnaryIterator {
-public:
-  using UnaryIterator::UnaryIterator;
-
-private:
-  bool produce(Element& out) override { return input().next(out); }
-};
-
 IteratorPtr iteratePrefetch(const IteratorContext& context) {
   const std::int64_t size = context.dataset->integerOr("buffer_size", autotune);
   if (size == 0) {
-    return std::make_unique<UnbufferedIterator>(context);
+    return std::make_unique<ForwardingIterator>(context);
   }
-  return std::make_unique<PumpedIterator>(context, context.dataset->inputs().front(),
-                                          [size](const IteratorContext&) { return PumpSettings{.capacity = size}; });
+  return std::make_unique<PumpedIterator>(
+      context, context.dataset->inputs().front(),
+      PumpSettings{.capacity = size, .slackPeriod = context.dataset->integerOr(marks::slackPeriod, 0)});
 }
 
 } // namespace

@@ -51,6 +51,8 @@ const std::vector<StageDescriptor>& allStages() {
       chooseFromDatasetsStage(),
       prefetchStage(),
       cacheStage(),
+      latencyStatsStage(),
+      bytesProducedStatsStage(),
   };
   return stages;
 }

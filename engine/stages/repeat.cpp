@@ -1,3 +1,4 @@
+#include "engine/stages/marks.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -19,7 +20,7 @@ private:
       remaining_ = remaining_ > 0 ? remaining_ - 1 : passIsEmpty_ ? 0 : remaining_;
       passIsEmpty_ = true;
       // Unless it is fused with a shuffle, TensorFlow opens one pass too many, which a later shuffle order shows.
-      if (remaining_ != 0 || !dataset().flag("fused")) {
+      if (remaining_ != 0 || !dataset().flag(marks::fused)) {
         input_ = openInput();
       }
     }

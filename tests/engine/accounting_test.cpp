@@ -71,7 +71,7 @@ private slots:
           });
           workFor(millisecond);
           fakeWall += 4 * millisecond;
-          const TimedWait wait(fakeClock, outer.counters.inputWait);
+          const TimedWait wait(fakeClock, outer.counters, Span::Kind::InputWait);
           fakeWall += 5 * millisecond;
         });
       }

@@ -62,6 +62,11 @@ const std::multimap<std::string, std::string> stageSamples = {
     {"choose_from_datasets", "D.choose_from_datasets([s, s.take(2)], D.range(2).repeat(12), False)"},
     {"prefetch", "s.prefetch(3)"},
     {"prefetch", "s.prefetch(tf.data.AUTOTUNE)"},
+    {"latency_stats", "s.apply(tf.data.experimental.latency_stats('delay'))"},
+    {"bytes_produced_stats", "s.apply(tf.data.experimental.bytes_produced_stats('size'))"},
+    {"filter", "s.filter(lambda x: x != 2).filter(lambda x: tf.size(tf.range(x)) % 3 != 1).with_options(FUSING)"},
+    {"map", "s.map(tf.range).map(lambda x: tf.size(x)).with_options(FUSING)"},
+    {"batch", "s.map(lambda x: tf.size(tf.range(x))).batch(2)"},
     {"cache", "s.cache().repeat(2)"},
     {"cache", "s.cache('kept').repeat(2)"},
 };
@@ -90,6 +95,8 @@ class ContractTest : public QObject {
   Plan samplePlan(const Variation& variation = {}) {
     QFETCH(QString, sample);
     Plan plan = workspace_.plan(fmt::format(
+        "FUSING = tf.data.Options()\non = FUSING.experimental_optimization\n"
+        "on.map_fusion = on.filter_fusion = on.filter_parallelization = True\n"
         "WORKERS = {}\ns = D.range({}).map(lambda x: x + 0 // (x - {}), WORKERS, name='source')\nds = {}\n{}",
         variation.workers, variation.length, variation.failingAt, sample.toStdString(), variation.wrapper));
     plan.options.mutable_threading_options()->set_private_threadpool_size(variation.workers);

@@ -54,7 +54,7 @@ private slots:
 
   void elementsAreNotHeldBackByAnInputThatStalls() {
     QCOMPARE(numbersOf(workspace_,
-                       "ds = D.counter().filter(lambda x: x < 3001).map(lambda x: x, 2).prefetch(500).take(3001)")
+                       "ds = D.counter().filter(lambda x: x < 3001).map(lambda x: x + 1, 2).prefetch(500).take(3001)")
                  .size(),
              3001U);
   }
@@ -62,7 +62,7 @@ private slots:
   void stopEndsASearchThatNeverYieldsAndLeavesNoThread() {
     const auto plan =
         std::make_shared<Plan>(workspace_.plan("ds = D.range(4).interleave(lambda n: D.counter().filter(lambda x: x < "
-                                               "0).prefetch(1), 4, 1, 2).map(lambda x: x, 2)"));
+                                               "0).prefetch(1), 4, 1, 2).map(lambda x: x + 1, 2)"));
     // A sanitizer starts a thread of its own along with the first.
     std::thread([] {}).join();
     const std::ptrdiff_t before = threadCount();
@@ -86,7 +86,7 @@ private slots:
   }
 
   void cpuBudgetLimitsTunedParallelism() {
-    Plan plan = workspace_.plan("ds = D.range(3).map(lambda x: x, tf.data.AUTOTUNE)");
+    Plan plan = workspace_.plan("ds = D.range(3).map(lambda x: x + 1, tf.data.AUTOTUNE)");
     plan.options.mutable_threading_options()->set_private_threadpool_size(8);
     plan.options.mutable_autotune_options()->set_cpu_budget(3);
     const Profiler profiler(std::make_shared<Plan>(plan), std::make_shared<Environment>(), {});

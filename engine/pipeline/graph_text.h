@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/pipeline/plan.h"
+
+namespace millrace {
+
+/// A line for each stage, inputs first: its op, its inputs' positions, its spec and its arguments. Names, the bodies of
+/// functions, and settings that only affect speed are left out.
+std::vector<std::string> graphLines(const DatasetPtr& dataset);
+
+/// The plan's graph as text. Fails on a stateful op that the options do not allow to be serialized.
+std::string serializeGraph(const Plan& plan, Environment& environment);
+
+} // namespace millrace
