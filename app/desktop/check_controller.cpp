@@ -21,6 +21,14 @@ CheckResult checkDocument(const Document& document, const std::filesystem::path&
   CheckResult result{.plan = plan};
   result.warnings = log.warnings();
   try {
+    result.rewrites = plan->output ? std::make_shared<RewriteReport>(describeRewrites(*plan)) : nullptr;
+  } catch (const Error& error) {
+    // An option out of range may be the cause, and is listed already.
+    if (plan->problems.empty()) {
+      plan->problems.push_back(error);
+    }
+  }
+  try {
     result.python = toQString(exportPython(document, *result.plan, baseDirectory, baseDirectory));
   } catch (const Error& error) {
     result.exportProblem = toQString(error.describe());

@@ -2,7 +2,7 @@
 
 #include "app/desktop/background_job.h"
 #include "app/desktop/open_document.h"
-#include "engine/pipeline/plan.h"
+#include "engine/pipeline/rewrite_report.h"
 #include <QTimer>
 
 namespace millrace {
@@ -11,6 +11,8 @@ namespace millrace {
 struct CheckResult {
   std::shared_ptr<const Plan> plan = std::make_shared<Plan>();
   std::vector<std::string> warnings;
+  /// Null if the pipeline cannot run.
+  std::shared_ptr<const RewriteReport> rewrites;
   /// The text of pipeline.py, or else why there is none.
   QString python;
   QString exportProblem;

@@ -15,6 +15,7 @@ namespace millrace {
 ConfigFileBar::ConfigFileBar(OpenDocument& document, const google::protobuf::FieldDescriptor& holder)
     : document_(&document), holder_(&holder), typeName_(toQString(holder.message_type()->name())),
       status_(wrappedLabel({}, "hint")) {
+  setProperty("role", "footer");
   auto* load = new QPushButton("Load and merge…");
   auto* save = new QPushButton("Save to a file…");
   load->setObjectName("load" + typeName_);

@@ -8,7 +8,7 @@
 namespace millrace {
 
 /// Merges a file into the document's Options or RunOptions, and saves them to one.
-class ConfigFileBar : public QWidget {
+class ConfigFileBar : public QFrame {
 public:
   /// `holder` is the document's field that holds the configuration.
   ConfigFileBar(OpenDocument& document, const google::protobuf::FieldDescriptor& holder);

@@ -5,7 +5,9 @@
 #include "widgets/charts/work_chart.h"
 #include "widgets/elements/elements_view.h"
 #include "widgets/inspector/code_editor.h"
+#include "widgets/report/rewrites_view.h"
 #include "widgets/report/stages_table.h"
+#include "widgets/report/statistics_table.h"
 #include <QHBoxLayout>
 
 namespace millrace {
@@ -30,11 +32,13 @@ ResultsPanel::ResultsPanel(Workspace& workspace) : workspace_(&workspace) {
   setObjectName("results");
   addOverview();
   addStagesTable();
+  addStatistics();
+  addRewrites();
   addElements();
   addProblems();
   addPython();
   connect(&workspace.profiles, &ProfileController::started, this, [this] {
-    constexpr int lastProfileTab = 1;
+    constexpr int lastProfileTab = 2;
     if (currentIndex() > lastProfileTab) {
       setCurrentIndex(0);
     }
@@ -75,6 +79,23 @@ void ResultsPanel::addStagesTable() {
           [this, table] { table->setProfile(workspace_->profiles.profile()); });
   connect(&workspace_->document, &OpenDocument::selectionChanged, table,
           [this, table] { table->setSelectedStage(workspace_->document.selection().value(0)); });
+}
+
+void ResultsPanel::addStatistics() {
+  auto* table = new StatisticsTable;
+  addPage("Statistics", {table});
+  connect(&workspace_->profiles, &ProfileController::updated, table,
+          [this, table] { table->setProfile(workspace_->profiles.profile()); });
+}
+
+void ResultsPanel::addRewrites() {
+  auto* view = new RewritesView;
+  addPage("Rewrites", {view});
+  connect(view, &RewritesView::stageChosen, this, &ResultsPanel::stageChosen);
+  connect(&workspace_->checks, &CheckController::checked, view,
+          [this, view] { view->setReport(workspace_->checks.result().rewrites.get()); });
+  connect(&workspace_->document, &OpenDocument::selectionChanged, view,
+          [this, view] { view->setSelectedStage(workspace_->document.selection().value(0)); });
 }
 
 void ResultsPanel::addElements() {

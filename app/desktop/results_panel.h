@@ -5,7 +5,7 @@
 
 namespace millrace {
 
-/// The tabs along the bottom: charts, figures, elements, problems and the exported code.
+/// The tabs along the bottom: charts, figures, rewrites, elements, problems and the exported code.
 class ResultsPanel : public QTabWidget {
   Q_OBJECT
 
@@ -20,6 +20,8 @@ private:
   int addPage(const QString& title, const QList<QWidget*>& views);
   void addOverview();
   void addStagesTable();
+  void addStatistics();
+  void addRewrites();
   void addElements();
   void addProblems();
   void addPython();

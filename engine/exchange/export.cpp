@@ -6,6 +6,7 @@
 #include "engine/pipeline/config_files.h"
 #include "engine/pipeline/unknown_fields.h"
 #include "engine/stages/option_fields.h"
+#include "engine/stages/registry.h"
 #include <list>
 
 namespace millrace {
@@ -43,6 +44,13 @@ std::vector<std::string> exportNotes(const Document& document) {
     }
   }
   note("settings that only TensorFlow 1.15 has are left out, except from build_options_v1()", old);
+  std::vector<std::string> oldStages;
+  for (const proto::Stage* stage : stagesInOrder(document, document.output())) {
+    if (stageNamed(stage->op()).traits.isOnlyInVersion1) {
+      oldStages.push_back(stage->name());
+    }
+  }
+  note("stages that only TensorFlow 1.15 has are left out", oldStages);
   Document copy = document;
   note("unknown fields from a text file are only comments in options.pbtxt", takeNamedFields(*copy.mutable_options()));
   note("unknown fields from a text file are only comments in run_options.pbtxt",

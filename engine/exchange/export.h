@@ -22,7 +22,7 @@ std::vector<ExportedFile> exportFiles(const Document& document, const Plan& plan
                                       const std::filesystem::path& baseDirectory,
                                       const std::filesystem::path& directory);
 
-/// What the user must be told of the exported configurations: settings that are left out, or out of range.
+/// What the user must be told of an export: the settings and stages that are left out, and values out of range.
 std::vector<std::string> exportNotes(const Document& document);
 
 /// The names of the files in `directory` that an export would replace but that no earlier export wrote.

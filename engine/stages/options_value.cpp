@@ -180,14 +180,6 @@ private:
   pb::Message* message_;
 };
 
-class PassingIterator final : public UnaryIterator {
-public:
-  using UnaryIterator::UnaryIterator;
-
-private:
-  bool produce(Element& out) override { return input().next(out); }
-};
-
 Value optionsValue(const proto::Options& options) {
   auto root = std::make_shared<proto::Options>(options);
   return std::make_shared<OptionsValue>(root, root.get());
@@ -224,7 +216,7 @@ const StageDescriptor& withOptionsStage() {
             return call.input();
           },
       .cardinality = inputCardinality,
-      .iterate = iterateWith<PassingIterator>};
+      .iterate = iterateWith<ForwardingIterator>};
   return stage;
 }
 

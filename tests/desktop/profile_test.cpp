@@ -5,6 +5,7 @@
 #include "widgets/charts/throughput_chart.h"
 #include "widgets/charts/work_chart.h"
 #include "widgets/elements/elements_view.h"
+#include "widgets/report/rewritten_graph.h"
 #include <QPlainTextEdit>
 
 namespace millrace {
@@ -79,7 +80,8 @@ private slots:
     QVERIFY(app.workspace().profiles.isRunning());
     app.press(Qt::Key_F5, Qt::ShiftModifier);
     QTRY_COMPARE_WITH_TIMEOUT(app.workspace().profiles.profile()->state, Profile::State::Stopped, patienceMs);
-    QCOMPARE(app.find<WorkChart>().plottedBars().size(), 2);
+    // The two stages, and the prefetch that the default options add.
+    QCOMPARE(app.find<WorkChart>().plottedBars().size(), 3);
   }
 
   void aPipelineThatNeverYieldsStopsAndCloses() {
@@ -117,6 +119,47 @@ private slots:
     QTRY_VERIFY_WITH_TIMEOUT(preview.stageName == "decode" && preview.hasImages(), patienceMs);
     QVERIFY(preview.spec.contains("224, 224, 3"));
     QVERIFY(preview.samples[0].origin.contains(QRegularExpression(R"(^photos-\d\.tfrecord, record \d$)")));
+  }
+
+  void rewritesFollowEditsAndSelectStages() {
+    const ScratchFolder folder;
+    const WindowDriver app(folder.write("p.py", "import tensorflow as tf\nds = tf.data.Dataset.range(9).skip(0, "
+                                                "name='idle').shuffle(4, name='mix').repeat(2, name='twice')\n"));
+    app.clickTab("Rewrites");
+    const auto& graph = app.find<RewrittenGraph>();
+    QVERIFY(graph.findChild<QAbstractButton*>("rewritten idle") == nullptr);
+    for (const char* name : {"mix", "twice"}) {
+      QTest::mouseClick(&app.find<QAbstractButton>("rewritten mix + twice"), Qt::LeftButton);
+      QCOMPARE(app.workspace().document.selectedStage()->name(), name);
+    }
+    const auto& passes = app.find<QTableWidget>("rewritePasses");
+    QCOMPARE(passes.item(0, 0)->text(), "noop_elimination");
+    QTest::mouseClick(passes.viewport(), Qt::LeftButton, {}, passes.visualItemRect(passes.item(0, 1)).center());
+    QCOMPARE(app.workspace().document.selectedStage()->name(), "idle");
+
+    app.clickTab("Options");
+    app.choose("noop_elimination", "false");
+    app.waitUntilChecked();
+    QVERIFY(app.find<QAbstractButton>("rewritten idle").isChecked());
+    QCOMPARE(passes.item(passes.findItems("noop_elimination", Qt::MatchExactly).at(0)->row(), 1)->text(), "Off");
+  }
+
+  void showsStatisticsAndWhatAutotuneChose() {
+    const ScratchFolder folder;
+    WindowDriver app(
+        folder.write("p.py", "import tensorflow as tf\nds = tf.data.Dataset.range(9).prefetch(tf.data.AUTOTUNE)\n"));
+    app.typeInto("step", "0");
+    app.clickTab("Statistics");
+    QVERIFY(app.profile().statistics.empty());
+    QVERIFY(!app.window().findChild<QTableWidget*>("statistics")->isVisible());
+    app.clickTab("Options");
+    app.choose("aggregator", "true");
+    app.choose("latency_all_edges", "true");
+    const std::int64_t buffer = app.profile().stages.at(1).bufferCapacity;
+    const auto& statistics = app.find<QTableWidget>("statistics");
+    QCOMPARE(statistics.item(statistics.findItems("record_latency", Qt::MatchStartsWith).at(0)->row(), 3)->text(), "9");
+    app.clickTab("Stages");
+    QCOMPARE(app.find<QTableWidget>("stagesTable").item(1, 10)->text(), QString("auto → %1").arg(buffer));
   }
 
   void previewsTheRowsOfATable() {

@@ -120,6 +120,11 @@ private slots:
     VERIFY_CONTAINS(exportNotes(document).at(0), "optimization_options.hoist_random_uniform, stats_options.prefix");
   }
 
+  void anExportNamesTheStagesOfVersion1() {
+    const Script script = Workspace::script("ds = D.range(1).apply(tf.data.experimental.latency_stats('t'))");
+    VERIFY_CONTAINS(exportNotes(importScript(script, workspace_.environment)).at(0), "left out: latency_stats");
+  }
+
   void valuesOutOfRangeAreProblems() {
     QCOMPARE(rangeProblems(optionsFromText("distribute_options { num_devices: 1 } autotune_options { cpu_budget: 0 }"))
                  .size(),
