@@ -1,5 +1,7 @@
 #include "app/desktop/workers_dialog.h"
 
+#include "engine/analysis/worker_simulation.h"
+#include "engine/core/text.h"
 #include "widgets/data/workers_view.h"
 #include <QBoxLayout>
 #include <QComboBox>
@@ -19,7 +21,7 @@ struct SharedWorkersReport {
 
 WorkersDialog::WorkersDialog(OpenDocument& document, QWidget* parent)
     : JobDialog("Workers", parent), document_(&document), workers_(new QSpinBox), policy_(new QComboBox),
-      view_(new WorkersView) {
+      step_(new QDoubleSpinBox), view_(new WorkersView) {
   resize(1000, 640);
   setStoppedText("The counts below are those reached so far.");
   workers_->setObjectName("workerCount");
@@ -42,8 +44,16 @@ WorkersDialog::WorkersDialog(OpenDocument& document, QWidget* parent)
   controls->addSpacing(10);
   controls->addWidget(plainLabel("Policy", "muted"));
   controls->addWidget(policy_);
-  controls->addWidget(plainLabel("The policy is the document’s auto_shard_policy option.", "hint"), 1);
+  policy_->setToolTip("The document’s auto_shard_policy option");
   controls->addWidget(makeButton("analyse", "Count again", [this] { analyse(); }));
+  controls->addStretch();
+  step_->setRange(0, 60'000);
+  step_->setDecimals(1);
+  step_->setSuffix(" ms");
+  step_->setButtonSymbols(QAbstractSpinBox::NoButtons);
+  controls->addWidget(plainLabel("Training step", "muted"));
+  controls->addWidget(step_);
+  controls->addWidget(makeButton("simulate", "Simulate steps", [this] { simulate(); }));
   auto* body = new QVBoxLayout;
   body->addLayout(controls);
   body->addWidget(view_, 1);
@@ -99,6 +109,29 @@ void WorkersDialog::analyse() {
              report.workers.empty() ? "" : toQString(report.describePlaces()));
       },
       "The pipeline cannot be sharded");
+}
+
+void WorkersDialog::simulate() {
+  startJob(
+      [this, request = SimulationRequest{workers_->value(), step_->value() / 1000}, document = document_->document(),
+       base = document_->source().baseDirectory](const std::stop_token& stop) {
+        Environment environment(base);
+        const std::vector<SimulatedWorker> workers =
+            simulateWorkers(planDocument(document, environment, stop), environment,
+                            {request.workers, request.stepSeconds, request.seconds, stop});
+        constexpr std::size_t shownWorkers = 8;
+        std::vector<std::string> lines;
+        for (std::size_t i = 0; i < std::min(workers.size(), shownWorkers); ++i) {
+          lines.push_back(fmt::format("Worker {}: {} steps, waiting {} for input and {} for the others.", i,
+                                      workers[i].steps, formatDuration(workers[i].inputWaitSeconds),
+                                      formatDuration(workers[i].peerWaitSeconds)));
+        }
+        return [this, headline = describeStraggler(workers), lines] {
+          tell(BannerMessage::Tone::Neutral, toQString(headline), toQString(joined(lines, " ")));
+        };
+      },
+      [this] { tell(BannerMessage::Tone::Busy, "Running all workers at once, for up to 10 s…"); },
+      "The workers cannot run");
 }
 
 void WorkersDialog::showVerdict(const WorkersReport& report) {

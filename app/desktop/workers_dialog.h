@@ -4,6 +4,7 @@
 #include "app/desktop/open_document.h"
 
 class QComboBox;
+class QDoubleSpinBox;
 class QSpinBox;
 
 namespace millrace {
@@ -21,11 +22,13 @@ protected:
 
 private:
   void analyse();
+  void simulate();
   void showVerdict(const WorkersReport& report);
 
   OpenDocument* document_;
   QSpinBox* workers_;
   QComboBox* policy_;
+  QDoubleSpinBox* step_;
   WorkersView* view_;
 };
 

@@ -266,6 +266,10 @@ private:
     if (stage.op() == "expression") {
       return fmt::format("    {}({})\n", target, arguments.front());
     }
+    if (descriptor.traits.isOnlyInVersion1) {
+      return asComment(fmt::format("Only TensorFlow 1 has {}({}).", stage.op(), arguments.back()), "    ") +
+             (variables_.at(stage.id()) == arguments.front() ? "" : "    " + target + arguments.front() + "\n");
+    }
     if (stage.op() == "auto_shard") {
       return callText(target + helper("auto_shard", autoShardFunction), arguments);
     }

@@ -36,6 +36,31 @@ class CommandsTest(unittest.TestCase):
         result = self.call("run", "words.millrace", "--limit", "1", cwd="elsewhere")
         self.assertEqual(json.loads(result.stdout)["values"], ["a"])
 
+    def test_a_checkpoint_continues_where_a_run_stopped(self):
+        self.write("mixed.py", "ds = tf.data.Dataset.range(30).shuffle(9, seed=1).prefetch(4)")
+        first = self.call("run", "mixed.py", "--limit", "11", "--checkpoint", "at.ckpt").stdout
+        rest = self.call("run", "mixed.py", "--restore", "at.ckpt").stdout
+        self.assertEqual(first + rest, self.call("run", "mixed.py").stdout)
+        self.assertIn("another pipeline", self.call("run", "words.py", "--restore", "at.ckpt", status=1).stderr)
+
+    def test_graph_shows_what_each_pass_did(self):
+        self.write("fused.py", "ds = tf.data.Dataset.range(9).map(tf.range, name='spread').batch(1)")
+        lines = self.call("graph", "fused.py").stdout.splitlines()
+        self.assertEqual(lines[1], "  2  spread + batch = map + batch(1)  parallel: AUTOTUNE")
+        self.assertIn("filter_fusion: off", lines)
+        self.assertIn("batch_size=1", self.call("graph", "fused.py", "--serialize").stdout)
+
+    def test_simulate_runs_each_worker(self):
+        self.write("five.py", "ds = tf.data.Dataset.range(5)")
+        rows = self.call("simulate", "five.py", "--workers", "2").stdout.splitlines()[-2:]
+        self.assertEqual([row.split()[:2] for row in rows], [["0", "3"], ["1", "2"]])
+
+    def test_an_export_leaves_out_the_statistics_stages(self):
+        self.write("old.py", "ds = tf.data.Dataset.range(2).apply(tf.data.experimental.latency_stats('t'))")
+        self.call("export", "old.py", "--output", "out")
+        self.assertIn("# Only TensorFlow 1 has latency_stats(", (self.folder / "out/pipeline.py").read_text())
+        self.assertNotIn("apply(", (self.folder / "out/pipeline.py").read_text())
+
     def test_profile_json_has_the_promised_fields(self):
         profile = json.loads(self.call("profile", "words.py", "--seconds", "0.2", "--json").stdout)
         self.assertAlmostEqual(profile["elements_per_second"], profile["elements"] / profile["seconds"], places=3)

@@ -33,6 +33,8 @@ private slots:
     app.press(Qt::Key_F6);
     QVERIFY(awaitBanner(app, "each of the 10 examples once").contains(R"(the elements after "batch")"));
     QCOMPARE(app.find<QTableWidget>("workersTable").item(1, 2)->text(), "4");
+    click(app, "simulate");
+    QVERIFY(awaitBanner(app, "waits longest for input").contains("Worker 0: 3 steps"));
     enter(app, "workerCount", "5");
     QTRY_COMPARE_WITH_TIMEOUT(app.find<BarChart>("workersChart").barCount(), 5, patienceMs);
     app.choose("shardPolicy", "OFF");
