@@ -1,7 +1,7 @@
 #include "engine/pipeline/document_edits.h"
 #include "engine/stages/registry.h"
-#include "tests/desktop/suites.h"
 #include "tests/desktop/window_driver.h"
+#include "tests/suites.h"
 #include <QListWidget>
 #include <QMimeData>
 
@@ -137,7 +137,7 @@ private slots:
   }
 };
 
-std::unique_ptr<QObject> makeCanvasTest() { return std::make_unique<CanvasTest>(); }
+const bool canvasSuite = addSuite<CanvasTest>("canvas");
 
 } // namespace millrace
 

@@ -1,6 +1,6 @@
 #include "engine/exchange/record_files.h"
-#include "tests/desktop/suites.h"
 #include "tests/desktop/window_driver.h"
+#include "tests/suites.h"
 #include "widgets/charts/bar_chart.h"
 #include <QTableWidget>
 
@@ -96,7 +96,7 @@ private slots:
   }
 };
 
-std::unique_ptr<QObject> makeDataTest() { return std::make_unique<DataTest>(); }
+const bool dataSuite = addSuite<DataTest>("data");
 
 } // namespace millrace
 

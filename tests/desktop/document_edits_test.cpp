@@ -1,6 +1,6 @@
 #include "engine/pipeline/document_edits.h"
 #include "engine/stages/registry.h"
-#include "tests/desktop/suites.h"
+#include "tests/suites.h"
 #include <QTest>
 
 namespace millrace {
@@ -105,7 +105,7 @@ private slots:
   }
 };
 
-std::unique_ptr<QObject> makeDocumentEditsTest() { return std::make_unique<DocumentEditsTest>(); }
+const bool documentEditsSuite = addSuite<DocumentEditsTest>("document_edits");
 
 } // namespace millrace
 

@@ -1,6 +1,6 @@
 #include "app/desktop/examples.h"
-#include "tests/desktop/suites.h"
 #include "tests/desktop/window_driver.h"
+#include "tests/suites.h"
 #include <QApplication>
 
 namespace millrace {
@@ -98,7 +98,7 @@ private slots:
   }
 };
 
-std::unique_ptr<QObject> makeFilesTest() { return std::make_unique<FilesTest>(); }
+const bool filesSuite = addSuite<FilesTest>("files");
 
 } // namespace millrace
 

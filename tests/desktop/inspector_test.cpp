@@ -1,7 +1,7 @@
 #include "app/desktop/examples.h"
 #include "engine/stages/registry.h"
-#include "tests/desktop/suites.h"
 #include "tests/desktop/window_driver.h"
+#include "tests/suites.h"
 #include "widgets/inspector/code_editor.h"
 #include "widgets/inspector/conflict_dialog.h"
 #include "widgets/inspector/option_help.h"
@@ -229,7 +229,7 @@ private slots:
   }
 };
 
-std::unique_ptr<QObject> makeInspectorTest() { return std::make_unique<InspectorTest>(); }
+const bool inspectorSuite = addSuite<InspectorTest>("inspector");
 
 } // namespace millrace
 

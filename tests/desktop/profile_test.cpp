@@ -1,6 +1,6 @@
 #include "app/desktop/examples.h"
-#include "tests/desktop/suites.h"
 #include "tests/desktop/window_driver.h"
+#include "tests/suites.h"
 #include "widgets/charts/latency_chart.h"
 #include "widgets/charts/throughput_chart.h"
 #include "widgets/charts/work_chart.h"
@@ -173,7 +173,7 @@ private slots:
   }
 };
 
-std::unique_ptr<QObject> makeProfileTest() { return std::make_unique<ProfileTest>(); }
+const bool profileSuite = addSuite<ProfileTest>("profile");
 
 } // namespace millrace
 

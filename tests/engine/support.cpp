@@ -1,21 +1,8 @@
 #include "tests/engine/support.h"
 
 #include <QCoreApplication>
-#include <map>
 
 namespace millrace {
-namespace {
-
-std::map<std::string, std::function<std::unique_ptr<QObject>()>>& suites() {
-  static std::map<std::string, std::function<std::unique_ptr<QObject>()>> all;
-  return all;
-}
-
-} // namespace
-
-bool addSuite(const char* name, std::function<std::unique_ptr<QObject>()> make) {
-  return suites().emplace(name, std::move(make)).second;
-}
 
 Outcomes drain(Run& run, std::size_t most) {
   Outcomes outcomes;
@@ -68,12 +55,5 @@ std::string failureOf(const std::function<void()>& action) {
 
 int main(int argc, char** argv) {
   const QCoreApplication application(argc, argv);
-  const auto suite = millrace::suites().find(argc > 1 ? argv[1] : "");
-  if (suite == millrace::suites().end()) {
-    for (const auto& [name, make] : millrace::suites()) {
-      qInfo("usage: engine_tests %s [Qt Test options]", name.c_str());
-    }
-    return 2;
-  }
-  return QTest::qExec(suite->second().get(), argc - 1, argv + 1);
+  return millrace::runNamedSuite(argc, argv);
 }

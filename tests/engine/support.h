@@ -2,17 +2,11 @@
 
 #include "engine/exchange/json.h"
 #include "engine/pipeline/run.h"
-#include <QObject>
+#include "tests/suites.h"
 #include <QTemporaryDir>
 #include <QTest>
 
 namespace millrace {
-
-/// Adds a suite to the test program, which runs the one named on its command line.
-bool addSuite(const char* name, std::function<std::unique_ptr<QObject>()> make);
-template <class Suite> bool addSuite(const char* name) {
-  return addSuite(name, [] { return std::make_unique<Suite>(); });
-}
 
 /// The elements of a run as JSON, with "error: ..." in the place of each that failed.
 using Outcomes = std::vector<std::string>;
