@@ -4,6 +4,8 @@
 #include "app/desktop/graph_presenter.h"
 #include "app/desktop/stage_placement.h"
 #include "engine/stages/registry.h"
+#include "widgets/canvas/canvas_image.h"
+#include <QAction>
 #include <QVBoxLayout>
 
 namespace millrace {
@@ -12,7 +14,38 @@ namespace {
 
 Wire documentWire(const WireEnds& ends) { return {ends.from.toStdString(), ends.to.toStdString(), ends.slot}; }
 
+QAction* canvasCommand(QWidget* canvas, const char* name, const QString& text, const QList<QKeySequence>& keys,
+                       Qt::ShortcutContext context, const std::function<void()>& command) {
+  auto* action = new QAction(text, canvas);
+  action->setObjectName(name);
+  action->setShortcuts(keys);
+  action->setShortcutContext(context);
+  canvas->addAction(action);
+  QObject::connect(action, &QAction::triggered, canvas, command);
+  return action;
+}
+
 } // namespace
+
+QList<QAction*> CanvasPanel::editActions() {
+  return {canvasCommand(canvas_, "delete", "&Delete", {QKeySequence("Del")}, Qt::WidgetShortcut,
+                        [this] { canvas_->requestRemoval(); }),
+          canvasCommand(canvas_, "selectAll", "&Select all", {QKeySequence("Ctrl+A")}, Qt::WidgetShortcut,
+                        [this] { selectAll(); }),
+          canvasCommand(canvas_, "arrange", "Arran&ge stages", {QKeySequence("Ctrl+L")}, Qt::WindowShortcut,
+                        [this] { arrange(); })};
+}
+
+QList<QAction*> CanvasPanel::viewActions() {
+  return {canvasCommand(canvas_, "zoomIn", "Zoom &in", {QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")},
+                        Qt::WindowShortcut, [this] { canvas_->zoomBy(1.25); }),
+          canvasCommand(canvas_, "zoomOut", "Zoom &out", {QKeySequence("Ctrl+-")}, Qt::WindowShortcut,
+                        [this] { canvas_->zoomBy(0.8); }),
+          canvasCommand(canvas_, "fit", "&Fit the pipeline", {QKeySequence("Ctrl+0")}, Qt::WindowShortcut,
+                        [this] { canvas_->fit(); })};
+}
+
+void CanvasPanel::saveImage(const QString& path) { saveGraphImage(canvas_->graph(), path); }
 
 CanvasPanel::CanvasPanel(Workspace& workspace)
     : workspace_(&workspace), document_(&workspace.document), banner_(new VerdictBanner), canvas_(new CanvasView) {

@@ -17,6 +17,11 @@ public:
   void arrange();
   void selectAll();
   void showStage(const QString& id);
+  /// For the Edit and View menus; null stands for a separator.
+  QList<QAction*> editActions();
+  QList<QAction*> viewActions();
+  /// Writes the graph as .svg or .png. Fails with the cause.
+  void saveImage(const QString& path);
 
 private:
   void refresh();

@@ -46,7 +46,7 @@ std::vector<std::string> exportNotes(const Document& document) {
   note("settings that only TensorFlow 1.15 has are left out, except from build_options_v1()", old);
   std::vector<std::string> oldStages;
   for (const proto::Stage* stage : stagesInOrder(document, document.output())) {
-    if (stageNamed(stage->op()).traits.isOnlyInVersion1) {
+    if (!stage->bypassed() && stageNamed(stage->op()).traits.isOnlyInVersion1) {
       oldStages.push_back(stage->name());
     }
   }

@@ -196,6 +196,8 @@ void spliceStage(Document& document, const std::string& id, const Wire& wire) {
 std::string pipelineFingerprint(const Document& document) {
   Document meaning = document;
   meaning.clear_description();
+  meaning.clear_notes();
+  meaning.clear_simulation();
   meaning.clear_output_position();
   for (proto::Stage& stage : *meaning.mutable_stages()) {
     stage.clear_position();

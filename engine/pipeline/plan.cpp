@@ -84,6 +84,10 @@ public:
         built->problem->stageName = trace_.owner->name;
       }
       result.stages.push_back(plannedStage(*trace_.owner, *built));
+      if (stage->bypassed()) {
+        // It gives its input's dataset, which nothing may mistake for one of its own kind.
+        result.stages.back().op.clear();
+      }
       datasets_[stage->id()] = built;
     }
     finishPlan(result, trace_, document_.output());
@@ -106,6 +110,14 @@ private:
   }
 
   std::shared_ptr<DatasetValue> build(const proto::Stage& stage) {
+    if (stage.bypassed()) {
+      if (stage.inputs().empty()) {
+        fail(ErrorCode::FailedPrecondition, "an input must be wired to it");
+      }
+      const DatasetValue& input = *datasets_.at(stage.inputs(0)).as<DatasetValue>();
+      input.requireHandle();
+      return std::make_shared<DatasetValue>(input);
+    }
     const StageDescriptor& descriptor = stageNamed(stage.op());
     for (const std::string& input : stage.inputs()) {
       datasets_.at(input).as<DatasetValue>()->requireHandle();
