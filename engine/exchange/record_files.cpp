@@ -30,8 +30,6 @@ Compression forEachRecordIn(const std::string& path, const std::function<bool(st
   return compression;
 }
 
-namespace {
-
 void addFeatureSummaries(std::string_view record, std::map<std::string, FeatureSummary>& features) {
   forEachFeature(record, ExamplePart::Features, [&](std::string_view name, std::string_view bytes) {
     const FeatureView feature(bytes);
@@ -55,8 +53,6 @@ void addFeatureSummaries(std::string_view record, std::map<std::string, FeatureS
     summary.isList = true;
   });
 }
-
-} // namespace
 
 std::string featureTypeNames(const FeatureSummary& feature) {
   std::string names;

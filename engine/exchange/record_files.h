@@ -33,6 +33,9 @@ struct FeatureSummary {
 /// "int64", or "int64/string" if the records disagree.
 std::string featureTypeNames(const FeatureSummary& feature);
 
+/// Fails with InvalidArgument unless the record is an Example or SequenceExample.
+void addFeatureSummaries(std::string_view record, std::map<std::string, FeatureSummary>& features);
+
 struct RecordFileSummary {
   Compression compression = Compression::None;
   SizeRange recordBytes;

@@ -1,5 +1,6 @@
 #include "engine/script/interpreter.h"
 
+#include "engine/script/variable_watcher.h"
 #include "engine/stages/stage_call.h"
 
 namespace millrace {
@@ -108,13 +109,26 @@ Value Interpreter::callFunction(const UserFunction& function, const Arguments& a
   const ScopedValue depth(callDepth_, callDepth_ + 1);
   const ScopedValue name(Trace::current().functionName, "");
   const ScopedValue position(Trace::current().position, function.syntax->position);
-  if (!body.is(Kind::Block)) {
-    return evaluate(body);
+  if (VariableWatcher* watcher = VariableWatcher::current();
+      watcher != nullptr && watcher->wantsCall(function, arguments)) {
+    frame.watcher = watcher;
+    for (const Syntax& parameter : (*function.syntax)[0].children) {
+      if (const auto bound = frame.scope->variables.find(parameter.text); bound != frame.scope->variables.end()) {
+        watcher->see(parameter.text, bound->second, function.syntax->position);
+      }
+    }
   }
-  if (containsSyntax(body, Kind::Yield)) {
+  if (body.is(Kind::Block) && containsSyntax(body, Kind::Yield)) {
     unsupported("the generator {} cannot be run", function.syntax->text);
   }
-  executeBlock(body);
+  if (body.is(Kind::Block)) {
+    executeBlock(body);
+  } else {
+    frame.result = evaluate(body);
+  }
+  if (frame.watcher != nullptr) {
+    frame.watcher->see("return", frame.result, frame.statement != nullptr ? frame.statement->position : body.position);
+  }
   return frame.result;
 }
 

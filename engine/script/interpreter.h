@@ -4,6 +4,8 @@
 
 namespace millrace {
 
+class VariableWatcher;
+
 /// The call that is being made, as it is written.
 struct CallSite {
   /// Each argument's value and expression; for a named one, its Keyword node.
@@ -55,6 +57,7 @@ private:
     const Syntax* statement = nullptr;
     std::vector<Continuation> pending;
     Value result;
+    VariableWatcher* watcher = nullptr;
   };
 
   // statements.cpp

@@ -2,6 +2,7 @@
 #include "engine/script/formatting.h"
 #include "engine/script/interpreter.h"
 #include "engine/script/operators.h"
+#include "engine/script/variable_watcher.h"
 
 namespace millrace {
 
@@ -208,6 +209,9 @@ void Interpreter::executeAssignment(const Syntax& statement) {
 }
 
 void Interpreter::assign(const Syntax& target, const Value& value) {
+  if (frame_->watcher != nullptr && !target.is(Kind::Tuple) && !target.is(Kind::List)) {
+    frame_->watcher->see(frame_->source->source.textOf(target.span), value, target.position);
+  }
   if (target.is(Kind::Name)) {
     setVariable(target.text, value);
   } else if (target.is(Kind::Tuple) || target.is(Kind::List)) {

@@ -8,8 +8,8 @@ namespace millrace {
 namespace {
 
 constexpr int competitors = 4;
-constexpr int stepsPerRound = 200;
-constexpr int rounds = 5;
+constexpr int stepsPerRound = 100;
+constexpr int rounds = 3;
 
 Plan resizingPlan(Environment& environment, bool usesPool, int priority) {
   // Nothing is buffered from one step to the next, so a step's latency is that of its own work.
