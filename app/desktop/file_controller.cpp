@@ -2,6 +2,8 @@
 
 #include "app/desktop/dialogs.h"
 #include "app/desktop/examples.h"
+#include "app/desktop/paste_dialog.h"
+#include "app/desktop/recent_files.h"
 #include "app/desktop/warning_log.h"
 #include "engine/exchange/import.h"
 #include "engine/io/input_stream.h"
@@ -12,6 +14,8 @@
 namespace millrace {
 
 namespace {
+
+constexpr const char* exampleTitleSuffix = " (example)";
 
 struct LoadedFile {
   Document document;
@@ -39,15 +43,53 @@ LoadedFile loadFile(const std::filesystem::path& path, const std::stop_token& st
 
 } // namespace
 
-FileController::FileController(OpenDocument& document, QWidget& window) : document_(&document), window_(&window) {}
+FileController::FileController(OpenDocument& document, QWidget& window) : document_(&document), window_(&window) {
+  connect(&watcher_, &DiskWatcher::changed, this,
+          [this] { emit changedOnDisk(QFileInfo(watcher_.path()).fileName()); });
+  connect(&watcher_, &DiskWatcher::removed, this, [this] {
+    // The window now holds the only copy.
+    document_->history().resetClean();
+    emit settled();
+    emit statusChanged(watcher_.path() + " is no longer on disk.");
+  });
+}
 
-void FileController::startNew() {
-  if (offerToSave()) {
-    loading_.cancel();
-    Document document = newDocument();
-    arrangeStages(document);
-    document_->replace(std::move(document), {.title = "Untitled", .baseDirectory = toPath(QDir::currentPath())});
+void FileController::adopt(Document document, DocumentSource source, const QString& watchedPath) {
+  loading_.cancel();
+  watcher_.watch(watchedPath);
+  document_->replace(std::move(document), std::move(source));
+  emit settled();
+}
+
+bool FileController::startNew(const std::filesystem::path& baseDirectory) {
+  if (!offerToSave()) {
+    return false;
   }
+  Document document = newDocument();
+  arrangeStages(document);
+  adopt(std::move(document), {.title = "Untitled", .baseDirectory = baseDirectory}, {});
+  return true;
+}
+
+bool FileController::adoptUnsaved(Document document, DocumentSource source) {
+  if (!offerToSave()) {
+    return false;
+  }
+  const QString path = toQString(source.path.string());
+  adopt(std::move(document), std::move(source), path);
+  document_->history().resetClean();
+  return true;
+}
+
+void FileController::pasteCode() {
+  PasteDialog dialog(startingDirectory().path(), window_);
+  // Backing out of saving returns to the code.
+  while (dialog.exec() == QDialog::Accepted && !adoptUnsaved(dialog.document(), dialog.source())) {
+  }
+}
+
+bool FileController::showsUnchangedExample() const {
+  return !document_->isModified() && document_->source().title.endsWith(exampleTitleSuffix);
 }
 
 QDir FileController::startingDirectory() const {
@@ -57,8 +99,13 @@ QDir FileController::startingDirectory() const {
 }
 
 void FileController::chooseAndOpen() {
-  const QString path = QFileDialog::getOpenFileName(window_, "Open a pipeline", startingDirectory().path(),
-                                                    "Pipelines and scripts (*.millrace *.py);;All files (*)");
+  choose("Open a pipeline", "Pipelines and scripts (*.millrace *.py);;All files (*)");
+}
+
+void FileController::chooseAndImport() { choose("Import a script", "Python scripts (*.py)"); }
+
+void FileController::choose(const QString& title, const QString& filter) {
+  const QString path = QFileDialog::getOpenFileName(window_, title, startingDirectory().path(), filter);
   if (!path.isEmpty()) {
     open(path);
   }
@@ -66,28 +113,38 @@ void FileController::chooseAndOpen() {
 
 void FileController::open(const QString& path) {
   if (offerToSave()) {
-    load(QFileInfo(path).absoluteFilePath());
+    load(QFileInfo(path).absoluteFilePath(), false);
   }
 }
 
-void FileController::load(const QString& path) {
+void FileController::reload() { load(watcher_.path(), true); }
+
+void FileController::load(const QString& path, bool isReload) {
   const QString name = QFileInfo(path).fileName();
   emit statusChanged("Opening " + name + "…");
-  const auto adopt = [this, path, agreed = document_->document().SerializeAsString()](LoadedFile loaded) {
+  const auto show = [this, path, isReload, agreed = document_->document().SerializeAsString()](LoadedFile loaded) {
     emit statusChanged({});
-    // The user may have gone on editing during a slow import.
-    if (document_->document().SerializeAsString() != agreed && !offerToSave()) {
+    if (isReload && !loaded.source.path.empty() && loaded.source.baseDirectory == document_->source().baseDirectory) {
+      document_->edit("Reload", [&](Document& document) { document = loaded.document; });
+      document_->markSaved(loaded.source.path);
       return;
     }
-    if (isAmongExamples(path)) {
-      loaded.source.path.clear();
-      loaded.source.title += " (example)";
+    // The user may have gone on editing during a slow import.
+    if ((isReload || document_->document().SerializeAsString() != agreed) && !offerToSave()) {
+      return;
     }
-    document_->replace(std::move(loaded.document), std::move(loaded.source));
+    const bool isExample = isAmongExamples(path);
+    if (isExample) {
+      loaded.source.path.clear();
+      loaded.source.title += exampleTitleSuffix;
+    } else {
+      addRecentFile(path);
+    }
+    adopt(std::move(loaded.document), std::move(loaded.source), isExample ? QString() : path);
   };
   loading_.start(
-      [adopt, path](const std::stop_token& stop) {
-        return [adopt, loaded = loadFile(toPath(path), stop)] { adopt(loaded); };
+      [show, path](const std::stop_token& stop) {
+        return [show, loaded = loadFile(toPath(path), stop)] { show(loaded); };
       },
       [this, name](const Error& error) {
         emit statusChanged({});
@@ -124,7 +181,10 @@ bool FileController::saveTo(const std::filesystem::path& path) {
     showMessageBox(window_, "Cannot save " + toQString(path.filename().string()), toQString(currentError().describe()));
     return false;
   }
+  watcher_.watch(toQString(path.string()));
+  addRecentFile(watcher_.path());
   document_->markSaved(path);
+  emit settled();
   emit statusChanged("Saved " + toQString(path.string()));
   return true;
 }

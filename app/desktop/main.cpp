@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
   const QApplication application(argc, argv);
   // Qt adopts the user's locale, but documents and scripts always write a decimal point.
   std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  QApplication::setOrganizationName("Millrace");
   QApplication::setApplicationName("Millrace");
   QApplication::setApplicationVersion(MILLRACE_VERSION);
 
@@ -15,16 +16,13 @@ int main(int argc, char** argv) {
   parser.setApplicationDescription("Design, profile and export tf.data pipelines.");
   parser.addHelpOption();
   parser.addVersionOption();
-  parser.addPositionalArgument("FILE", "A .millrace document or a .py script. Without one, an example opens.",
-                               "[FILE]");
+  parser.addPositionalArgument("FILE",
+                               "A .millrace document, a .py script, or data files or a folder to build a reader for. "
+                               "Without one, an example opens.",
+                               "[FILE...]");
   parser.process(application);
-  if (parser.positionalArguments().size() > 1) {
-    parser.showHelp(2);
-  }
 
   millrace::applyTheme();
-  millrace::MainWindow window;
-  window.show();
-  window.openAtStart(parser.positionalArguments().value(0));
+  millrace::MainWindow::openNew().openAtStart(parser.positionalArguments());
   return QApplication::exec();
 }

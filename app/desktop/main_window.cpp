@@ -2,56 +2,90 @@
 
 #include "app/desktop/banner_presenter.h"
 #include "app/desktop/canvas_panel.h"
+#include "app/desktop/dialogs.h"
 #include "app/desktop/examples.h"
-#include "app/desktop/inspector_panel.h"
-#include "app/desktop/results_panel.h"
-#include "widgets/canvas/stage_palette.h"
+#include "app/desktop/recent_files.h"
+#include "app/desktop/simulation_fields.h"
+#include "app/desktop/workbench.h"
+#include "widgets/common/notice_bar.h"
 #include <QApplication>
 #include <QCloseEvent>
-#include <QDoubleSpinBox>
+#include <QFileDialog>
+#include <QMimeData>
 #include <QScreen>
-#include <QSplitter>
+#include <QSettings>
+#include <QStackedWidget>
 #include <QStatusBar>
+#include <QToolBar>
+#include <QVBoxLayout>
 
 namespace millrace {
 
 namespace {
 
-QSplitter* splitterOf(Qt::Orientation orientation, const QList<QWidget*>& parts, const QList<int>& sizes,
-                      const QList<int>& stretches) {
-  auto* splitter = new QSplitter(orientation);
-  splitter->setHandleWidth(1);
-  splitter->setChildrenCollapsible(false);
-  for (int i = 0; i < parts.size(); ++i) {
-    splitter->addWidget(parts[i]);
-    splitter->setStretchFactor(i, stretches[i]);
+constexpr const char* geometrySetting = "window/geometry";
+
+QStringList localPathsOf(const QMimeData& data) {
+  QStringList paths;
+  for (const QUrl& url : data.urls()) {
+    if (url.isLocalFile()) {
+      paths << url.toLocalFile();
+    }
   }
-  splitter->setSizes(sizes);
-  return splitter;
+  return paths;
+}
+
+/// By its name, or else by the first field of every document.
+bool holdsPipeline(const QString& path) {
+  QFile file(path);
+  return path.endsWith(".millrace") || path.endsWith(".py") ||
+         (QFileInfo(path).isFile() && file.open(QIODevice::ReadOnly) && file.read(15) == "format_version:");
 }
 
 } // namespace
 
-MainWindow::MainWindow() : palette_(new StagePalette), canvasPanel_(new CanvasPanel(workspace_)) {
-  resize(QSize(1600, 960).boundedTo(screen()->availableSize() - QSize(0, 30)).expandedTo({1000, 620}));
-  layOutPanels();
+MainWindow::MainWindow()
+    : workbench_(new Workbench(workspace_)), views_(new QStackedWidget), reloadNotice_(new NoticeBar("reload")),
+      recoveryNotice_(new NoticeBar("recovery")) {
+  if (!restoreGeometry(QSettings().value(geometrySetting).toByteArray())) {
+    resize(QSize(1600, 960).boundedTo(screen()->availableSize() - QSize(0, 30)).expandedTo({1000, 620}));
+  }
+  setAcceptDrops(true);
   makeFileMenu();
   makeEditMenu();
   makeViewMenu();
   makeRunMenu();
   makeDataMenu();
   makeHelpMenu();
+  layOutViews();
   makeToolBar();
   makeStatusBar();
   connect(&workspace_.document, &OpenDocument::titleChanged, this, &MainWindow::showTitle);
+  connect(&workspace_.document, &OpenDocument::changed, this, [this] {
+    // At the start, the example opens behind the welcome view.
+    if (!std::exchange(keepsWelcome_, false) || !files_.showsUnchangedExample()) {
+      showWorkbench();
+    } else {
+      showWelcome();
+    }
+  });
+  connect(&files_, &FileController::changedOnDisk, this, &MainWindow::offerReload);
+  connect(&files_, &FileController::settled, reloadNotice_, &QWidget::hide);
+  connect(&data_, &DataController::readerAdded, this, [this](const QString& id) {
+    workbench_->canvasPanel().canvas().fit();
+    workbench_->canvasPanel().showStage(id);
+    workbench_->showElements();
+    workbench_->canvasPanel().canvas().setFocus();
+  });
   connect(&workspace_.profiles, &ProfileController::ended, this, [this] {
     const QString stageId = presentBanner(workspace_).stageId;
-    if (workspace_.document.selection().isEmpty() && !stageId.isEmpty() && canvasPanel_->canvas().hasFocus()) {
+    if (workspace_.document.selection().isEmpty() && !stageId.isEmpty() &&
+        workbench_->canvasPanel().canvas().hasFocus()) {
       workspace_.document.select({stageId});
     }
   });
   files_.startNew();
-  canvasPanel_->canvas().setFocus();
+  workbench_->canvasPanel().canvas().setFocus();
 }
 
 MainWindow::~MainWindow() {
@@ -59,27 +93,130 @@ MainWindow::~MainWindow() {
   workspace_.document.blockSignals(true);
   workspace_.document.history().blockSignals(true);
   delete takeCentralWidget();
+  qDeleteAll(findChildren<QToolBar*>(Qt::FindDirectChildrenOnly));
 }
 
-void MainWindow::openAtStart(const QString& path) { files_.open(path.isEmpty() ? defaultExamplePath() : path); }
+MainWindow& MainWindow::openNew() {
+  auto* window = new MainWindow;
+  window->setAttribute(Qt::WA_DeleteOnClose);
+  window->show();
+  return *window;
+}
 
-void MainWindow::layOutPanels() {
-  auto* inspector = new InspectorPanel(workspace_);
-  auto* results = new ResultsPanel(workspace_);
-  const int inspectorWidth = width() >= 1500 ? 420 : 370;
-  const int resultsHeight = height() * 31 / 100;
-  QSplitter* design = splitterOf(Qt::Horizontal, {palette_, canvasPanel_, inspector},
-                                 {185, width() - 187 - inspectorWidth, inspectorWidth}, {0, 1, 0});
-  setCentralWidget(
-      splitterOf(Qt::Vertical, {design, results}, {height() - resultsHeight - 100, resultsHeight}, {1, 1}));
-  connect(palette_, &StagePalette::stageChosen, canvasPanel_, &CanvasPanel::addStage);
-  connect(results, &ResultsPanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
-  connect(results, &ResultsPanel::problemChosen, this, [this, inspector](const ProblemEntry& problem) {
-    if (!problem.stageId.isEmpty()) {
-      canvasPanel_->showStage(problem.stageId);
-    }
-    inspector->goTo(problem);
+void MainWindow::openAtStart(const QStringList& paths) {
+  if (paths.isEmpty() && !recentFiles().isEmpty()) {
+    showWelcome();
+    keepsWelcome_ = true;
+  }
+  openPaths(paths.isEmpty() ? QStringList{defaultExamplePath()} : paths, true);
+  offerRecovery();
+}
+
+void MainWindow::openPaths(const QStringList& paths, bool startsAfresh) {
+  QStringList pipelines;
+  QStringList dataPaths;
+  for (const QString& path : paths) {
+    (holdsPipeline(path) ? pipelines : dataPaths) << path;
+  }
+  if (!dataPaths.isEmpty()) {
+    data_.add(dataPaths, startsAfresh);
+  } else if (!pipelines.isEmpty()) {
+    files_.open(pipelines.takeFirst());
+  }
+  for (const QString& path : pipelines) {
+    openNew().files_.open(path);
+  }
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+  if (!localPathsOf(*event->mimeData()).isEmpty()) {
+    // Accepting a move would let the file manager delete the files.
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+  }
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+  event->setDropAction(Qt::CopyAction);
+  event->accept();
+  // A question asked here would leave the other program in the middle of its drag.
+  QTimer::singleShot(0, this, [this, paths = localPathsOf(*event->mimeData())] {
+    activateWindow();
+    finishTyping();
+    openPaths(paths, showsWelcome());
   });
+}
+
+void MainWindow::layOutViews() {
+  welcome_ = new WelcomeView({commandNamed("addFolder"), commandNamed("new"), commandNamed("open"),
+                              commandNamed("import"), commandNamed("pasteCode")},
+                             exampleCards());
+  connect(welcome_, &WelcomeView::fileChosen, this, [this](const QString& path) {
+    keepsWelcome_ = false;
+    files_.open(path);
+  });
+  connect(welcome_, &WelcomeView::dismissed, this, &MainWindow::showWorkbench);
+  views_->addWidget(workbench_);
+  views_->addWidget(welcome_);
+  setCentralWidget(new QWidget);
+  auto* layout = new QVBoxLayout(centralWidget());
+  layout->setContentsMargins({});
+  layout->setSpacing(0);
+  layout->addWidget(recoveryNotice_);
+  layout->addWidget(reloadNotice_);
+  layout->addWidget(views_, 1);
+}
+
+bool MainWindow::showsWelcome() const { return views_->currentWidget() == welcome_; }
+
+void MainWindow::showWelcome() {
+  const OpenDocument& open = workspace_.document;
+  welcome_->setFiles(recentFiles(), open.document().stages().empty() ? QString() : open.source().title);
+  views_->setCurrentWidget(welcome_);
+  welcome_->setFocus();
+}
+
+void MainWindow::showWorkbench() {
+  keepsWelcome_ = false;
+  if (showsWelcome()) {
+    views_->setCurrentWidget(workbench_);
+    workbench_->canvasPanel().canvas().setFocus();
+  }
+}
+
+void MainWindow::offerReload(const QString& name) {
+  reloadNotice_->ask(name + " has changed on disk." +
+                         (workspace_.document.isModified() ? " You have unsaved changes here too." : ""),
+                     {"Reload",
+                      [this] {
+                        finishTyping();
+                        files_.reload();
+                      }},
+                     {"Keep this version", [this] { workspace_.document.history().resetClean(); }});
+}
+
+void MainWindow::offerRecovery() {
+  const std::shared_ptr<RecoveryFile> file = RecoveryFile::claimAbandoned();
+  if (!file) {
+    return;
+  }
+  const auto recover = [this, file] {
+    try {
+      if (files_.adoptUnsaved(file->document(), file->source())) {
+        autosave_.supersede(file);
+      }
+    } catch (const Error& error) {
+      showMessageBox(this, "Cannot recover the changes", toQString(error.describe()));
+    }
+    offerRecovery();
+  };
+  const auto discard = [this, file] {
+    QFile::remove(file->path());
+    offerRecovery();
+  };
+  recoveryNotice_->ask("Millrace ended unexpectedly with unsaved changes to " + file->source().title + ", from " +
+                           file->savedAt().toString("d MMM, HH:mm") + '.',
+                       {"Recover", recover}, {"Discard", discard});
 }
 
 void MainWindow::makeStatusBar() {
@@ -98,7 +235,9 @@ void MainWindow::makeStatusBar() {
     }
   };
   connect(&files_, &FileController::statusChanged, message, showStatus);
+  connect(&data_, &DataController::statusChanged, message, showStatus);
   connect(&exports_, &ExportController::statusChanged, message, showStatus);
+  connect(&autosave_, &Autosave::failed, message, showStatus);
   connect(&workspace_.document, &OpenDocument::changed, message, [showStatus] { showStatus({}); });
   connect(&workspace_.profiles, &ProfileController::updated, run,
           [this, run] { run->setText(presentRunStatus(workspace_.profiles.profile())); });
@@ -110,7 +249,8 @@ void MainWindow::showTitle() {
 }
 
 void MainWindow::finishTyping() {
-  if (const QPointer<QWidget> focused = focusWidget()) {
+  if (const QPointer<QWidget> focused =
+          QApplication::focusWidget() != nullptr ? QApplication::focusWidget() : focusWidget()) {
     focused->clearFocus();
     if (focused) {
       focused->setFocus();
@@ -119,10 +259,31 @@ void MainWindow::finishTyping() {
 }
 
 void MainWindow::startProfile() {
-  const double limit = limitSeconds_->value();
+  const proto::Simulation simulation = simulationOf(workspace_.document.document());
+  showWorkbench();
   workspace_.checks.checkNow();
-  workspace_.profiles.start(
-      {.seconds = limit > 0 ? std::optional(limit) : std::nullopt, .stepSeconds = stepMilliseconds_->value() / 1000});
+  workspace_.profiles.start({.seconds = simulation.seconds() > 0 ? std::optional(simulation.seconds()) : std::nullopt,
+                             .stepSeconds = simulation.step_ms() / 1000});
+}
+
+void MainWindow::saveGraphImage() {
+  QFileDialog dialog(this, "Save the graph as an image", files_.startingDirectory().path(),
+                     "SVG drawing (*.svg);;PNG picture (*.png)");
+  dialog.setAcceptMode(QFileDialog::AcceptSave);
+  dialog.setDefaultSuffix("svg");
+  dialog.selectFile(QFileInfo(workspace_.document.source().title).completeBaseName());
+  connect(&dialog, &QFileDialog::filterSelected, &dialog,
+          [&dialog](const QString& filter) { dialog.setDefaultSuffix(filter.left(3).toLower()); });
+  if (dialog.exec() != QDialog::Accepted) {
+    return;
+  }
+  const QString path = dialog.selectedFiles().value(0);
+  try {
+    workbench_->canvasPanel().saveImage(path);
+    emit files_.statusChanged("Saved " + path);
+  } catch (const Error& error) {
+    showMessageBox(this, "Cannot save " + QFileInfo(path).fileName(), toQString(error.describe()));
+  }
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
@@ -130,6 +291,8 @@ void MainWindow::closeEvent(QCloseEvent* event) {
   event->setAccepted(files_.offerToSave());
   if (event->isAccepted()) {
     workspace_.profiles.stop();
+    workbench_->rememberLayout();
+    QSettings().setValue(geometrySetting, saveGeometry());
   }
 }
 

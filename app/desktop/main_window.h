@@ -1,36 +1,51 @@
 #pragma once
 
+#include "app/desktop/autosave.h"
+#include "app/desktop/data_controller.h"
 #include "app/desktop/export_controller.h"
-#include "app/desktop/file_controller.h"
 #include "app/desktop/workspace.h"
 #include <QDialog>
 #include <QMainWindow>
 
-class QDoubleSpinBox;
+class QStackedWidget;
 
 namespace millrace {
 
-class CanvasPanel;
-class StagePalette;
+class NoticeBar;
+class WelcomeView;
+class Workbench;
 
-/// Lays out the panels around one workspace, and holds the menus and the toolbar.
+/// Shows one workspace, or the welcome view in front of it, and holds the menus and the toolbar.
 class MainWindow : public QMainWindow {
 public:
   MainWindow();
   ~MainWindow() override;
 
-  /// Opens the file, or the default example if `path` is empty.
-  void openAtStart(const QString& path);
+  /// A window that is deleted when it closes.
+  static MainWindow& openNew();
+  /// Takes the paths like a drop. Without any it opens the default example, behind the welcome view if there are recent
+  /// files.
+  void openAtStart(const QStringList& paths);
   const Workspace& workspace() const { return workspace_; }
 
 protected:
   void closeEvent(QCloseEvent* event) override;
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
 
 private:
-  void layOutPanels();
+  void layOutViews();
   void makeStatusBar();
   void showTitle();
+  void showWelcome();
+  void showWorkbench();
+  bool showsWelcome() const;
+  /// Opens documents and scripts, each after the first in a window of its own, and builds a reader for anything else.
+  void openPaths(const QStringList& paths, bool startsAfresh);
+  void offerReload(const QString& name);
+  void offerRecovery();
   void startProfile();
+  void saveGraphImage();
   /// A field reports its text when it loses the focus, which a shortcut or toolbar button does not take.
   void finishTyping();
 
@@ -43,17 +58,22 @@ private:
   void makeToolBar();
   QAction* addCommand(QMenu* menu, const QString& name, const QString& text, const QKeySequence& keys,
                       std::function<void()> command);
+  QAction* commandNamed(const QString& name) const;
 
   Workspace workspace_;
   FileController files_{workspace_.document, *this};
+  DataController data_{workspace_.document, files_, *this};
   ExportController exports_{workspace_.document, *this};
-  StagePalette* palette_;
-  CanvasPanel* canvasPanel_;
+  Autosave autosave_{workspace_.document};
+  Workbench* workbench_;
+  WelcomeView* welcome_ = nullptr;
+  QStackedWidget* views_;
+  NoticeBar* reloadNotice_;
+  NoticeBar* recoveryNotice_;
+  bool keepsWelcome_ = false;
   /// Made when first asked for.
   std::unique_ptr<QDialog> workersDialog_;
   std::unique_ptr<QDialog> recordsDialog_;
-  QDoubleSpinBox* stepMilliseconds_ = nullptr;
-  QDoubleSpinBox* limitSeconds_ = nullptr;
 };
 
 } // namespace millrace

@@ -2,12 +2,14 @@
 #include "app/desktop/dialogs.h"
 #include "app/desktop/examples.h"
 #include "app/desktop/main_window.h"
+#include "app/desktop/recent_files.h"
 #include "app/desktop/records_dialog.h"
+#include "app/desktop/shortcuts_dialog.h"
+#include "app/desktop/simulation_fields.h"
+#include "app/desktop/workbench.h"
 #include "app/desktop/workers_dialog.h"
-#include "widgets/canvas/stage_palette.h"
 #include "widgets/common/theme.h"
 #include <QApplication>
-#include <QDoubleSpinBox>
 #include <QMenuBar>
 #include <QToolBar>
 #include <QToolButton>
@@ -16,43 +18,46 @@ namespace millrace {
 
 namespace {
 
-constexpr const char* gesturesHelp = "Add a stage: drag it from the palette, or Ctrl+K, type, Enter.\n"
-                                     "Insert one: drop it on a wire.\n"
-                                     "Wire: drag from an output to a stage.\n"
-                                     "Move or remove a wire: drag it off its input.\n"
-                                     "Select: click, Shift+click, Shift+drag, or Left and Right.\n"
-                                     "Pan: drag the background. Zoom: turn the wheel.\n"
-                                     "In code, Tab indents and Escape leaves the editor.";
-
-/// Shows 20 as "20" and 0.5 as "0.5".
-class CompactSpinBox final : public QDoubleSpinBox {
-protected:
-  QString textFromValue(double value) const override {
-    return locale().toString(value, 'g', 8).remove(locale().groupSeparator());
+void setCommandIcon(QAction& action) {
+  static const QHash<QString, QString> icons = {
+      {"new", "new"},         {"newWindow", "window"},   {"open", "folder"},      {"import", "code"},
+      {"pasteCode", "paste"}, {"welcome", "home"},       {"save", "save"},        {"export", "export"},
+      {"saveImage", "image"}, {"close", "close"},        {"undo", "undo"},        {"redo", "redo"},
+      {"addStage", "search"}, {"quickAdd", "add"},       {"addNote", "note"},     {"bypass", "bypass"},
+      {"cut", "cut"},         {"copy", "copy"},          {"paste", "paste"},      {"delete", "delete"},
+      {"arrange", "arrange"}, {"zoomIn", "zoom-in"},     {"zoomOut", "zoom-out"}, {"fit", "fit"},
+      {"theme", "theme"},     {"resetLayout", "layout"}, {"profile", "play"},     {"stop", "stop"},
+      {"addFiles", "data"},   {"addFolder", "data"},     {"workers", "workers"},  {"gestures", "keys"}};
+  if (icons.contains(action.objectName())) {
+    action.setIcon(themedIcon(icons[action.objectName()]));
   }
-};
-
-QDoubleSpinBox* addNumberField(QToolBar& bar, const QString& name, const QString& label, const QString& help) {
-  auto* field = new CompactSpinBox;
-  field->setObjectName(name);
-  field->setAccessibleName(label);
-  field->setToolTip(plainToolTip(help));
-  field->setButtonSymbols(QAbstractSpinBox::NoButtons);
-  field->setRange(0, 86400);
-  field->setFixedWidth(84);
-  bar.addWidget(plainLabel(' ' + label, "muted"));
-  bar.addWidget(field);
-  return field;
 }
 
-void addToolButton(QToolBar& bar, QAction* action, const QString& icon, const QString& role = {}) {
-  action->setIcon(themedIcon(icon, role == "primary" ? theme().well : theme().text));
-  action->setIconVisibleInMenu(false);
-  action->setToolTip(action->toolTip() + " (" + action->shortcut().toString(QKeySequence::NativeText) + ')');
+/// Null stands for a separator.
+void addPanelActions(QMenu& menu, const QList<QAction*>& actions) {
+  for (QAction* action : actions) {
+    if (action == nullptr) {
+      menu.addSeparator();
+    } else {
+      setCommandIcon(*action);
+      menu.addAction(action);
+    }
+  }
+}
+
+void addToolButton(QToolBar& bar, QAction* action, const QString& role = {}) {
+  if (role == "primary") {
+    action->setIcon(themedIcon("play", theme().well));
+    action->setIconVisibleInMenu(false);
+  }
+  const QString label = action->iconText().remove("…");
+  action->setToolTip(label + " (" + action->shortcut().toString(QKeySequence::NativeText) + ')');
   action->setIconText(' ' + action->iconText());
   auto* button = new QToolButton;
   button->setDefaultAction(action);
   button->setProperty("role", role);
+  button->setObjectName("tool " + action->objectName());
+  button->setAccessibleName(label);
   button->setFocusPolicy(Qt::NoFocus);
   button->setToolButtonStyle(role == "icon" ? Qt::ToolButtonIconOnly : Qt::ToolButtonTextBesideIcon);
   bar.addWidget(button);
@@ -73,6 +78,7 @@ QAction* MainWindow::addCommand(QMenu* menu, const QString& name, const QString&
                                 std::function<void()> command) {
   QAction* action = menu->addAction(text, keys);
   action->setObjectName(name);
+  setCommandIcon(*action);
   connect(action, &QAction::triggered, this, [this, command = std::move(command)] {
     finishTyping();
     command();
@@ -80,22 +86,49 @@ QAction* MainWindow::addCommand(QMenu* menu, const QString& name, const QString&
   return action;
 }
 
+QAction* MainWindow::commandNamed(const QString& name) const { return findChild<QAction*>(name); }
+
 void MainWindow::makeFileMenu() {
   QMenu* menu = menuBar()->addMenu("&File");
-  addCommand(menu, "new", "&New", Qt::CTRL | Qt::Key_N, [this] { files_.startNew(); });
-  addCommand(menu, "open", "&Open or import…", Qt::CTRL | Qt::Key_O, [this] { files_.chooseAndOpen(); });
+  addCommand(menu, "new", "&New pipeline", Qt::CTRL | Qt::Key_N, [this] { files_.startNew(); });
+  addCommand(menu, "newWindow", "New &window", Qt::CTRL | Qt::SHIFT | Qt::Key_N, [] { openNew().showWelcome(); });
+  addCommand(menu, "welcome", "We&lcome", Qt::CTRL | Qt::SHIFT | Qt::Key_H,
+             [this] { showsWelcome() ? showWorkbench() : showWelcome(); });
+  menu->addSeparator();
+  addCommand(menu, "open", "&Open…", Qt::CTRL | Qt::Key_O, [this] { files_.chooseAndOpen(); });
+  QMenu* recent = menu->addMenu(themedIcon("recent"), "Open &recent");
+  connect(menu, &QMenu::aboutToShow, recent, [this, recent] {
+    recent->clear();
+    for (const QString& path : recentFiles()) {
+      addCommand(recent, {}, QString(path).replace('&', "&&"), {}, [this, path] { files_.open(path); });
+    }
+    recent->setEnabled(!recent->isEmpty());
+  });
   QMenu* examples = menu->addMenu("E&xamples");
   for (const QFileInfo& example : exampleDocuments()) {
     addCommand(examples, example.fileName(), titleOfIdentifier(example.baseName().toStdString()), {},
                [this, example] { files_.open(example.filePath()); });
   }
   examples->setEnabled(!examples->isEmpty());
+  addCommand(menu, "import", "&Import script…", Qt::CTRL | Qt::Key_I, [this] { files_.chooseAndImport(); });
+  addCommand(menu, "pasteCode", "&Paste code…", Qt::CTRL | Qt::SHIFT | Qt::Key_V, [this] { files_.pasteCode(); });
   menu->addSeparator();
   addCommand(menu, "save", "&Save", Qt::CTRL | Qt::Key_S, [this] { files_.save(); });
   addCommand(menu, "saveAs", "Save &as…", Qt::CTRL | Qt::SHIFT | Qt::Key_S, [this] { files_.saveAs(); });
-  addCommand(menu, "export", "&Export…", Qt::CTRL | Qt::Key_E, [this] { exports_.chooseAndExport(); });
+  addCommand(menu, "export", "&Export…", Qt::CTRL | Qt::Key_E, [this] {
+    showWorkbench();
+    exports_.chooseAndExport();
+  });
+  addCommand(menu, "saveImage", "Save &graph as image…", {}, [this] { saveGraphImage(); });
   menu->addSeparator();
-  addCommand(menu, "quit", "&Quit", Qt::CTRL | Qt::Key_Q, [this] { close(); });
+  addCommand(menu, "close", "&Close", Qt::CTRL | Qt::Key_W, [this] {
+    if (showsWelcome() && workspace_.document.document().stages().empty()) {
+      close();
+    } else if (files_.startNew()) {
+      showWelcome();
+    }
+  });
+  addCommand(menu, "quit", "&Quit", Qt::CTRL | Qt::Key_Q, [] { QApplication::closeAllWindows(); });
 }
 
 void MainWindow::makeEditMenu() {
@@ -113,27 +146,41 @@ void MainWindow::makeEditMenu() {
   connect(history, &QUndoStack::indexChanged, this, showHistory);
   showHistory();
   menu->addSeparator();
-  CanvasView* canvas = &canvasPanel_->canvas();
-  addCommand(menu, "addStage", "&Add a stage", Qt::CTRL | Qt::Key_K, [this] { palette_->focusSearch(); });
-  // Delete pressed in a form must not remove the stage that is being edited.
-  for (QAction* action :
-       {addCommand(menu, "delete", "&Delete", Qt::Key_Delete, [canvas] { canvas->requestRemoval(); }),
-        addCommand(menu, "selectAll", "&Select all", Qt::CTRL | Qt::Key_A, [this] { canvasPanel_->selectAll(); })}) {
-    action->setShortcutContext(Qt::WidgetShortcut);
-    canvas->addAction(action);
-  }
-  addCommand(menu, "arrange", "Arran&ge stages", Qt::CTRL | Qt::Key_L, [this] { canvasPanel_->arrange(); });
-  connect(canvas, &CanvasView::menuRequested, menu, [menu](const QPoint& position) { menu->popup(position); });
+  addCommand(menu, "addStage", "Search the pa&lette", Qt::CTRL | Qt::Key_K, [this] {
+    showWorkbench();
+    workbench_->searchPalette();
+  });
+  addPanelActions(*menu, workbench_->canvasPanel().editActions());
+  connect(&workbench_->canvasPanel().canvas(), &CanvasView::menuRequested, menu,
+          [menu](const QPoint& position) { menu->popup(position); });
 }
 
 void MainWindow::makeViewMenu() {
   QMenu* menu = menuBar()->addMenu("&View");
-  CanvasView* canvas = &canvasPanel_->canvas();
-  addCommand(menu, "zoomIn", "Zoom &in", {}, [canvas] {
-    canvas->zoomBy(1.25);
-  })->setShortcuts({Qt::CTRL | Qt::Key_Plus, Qt::CTRL | Qt::Key_Equal});
-  addCommand(menu, "zoomOut", "Zoom &out", Qt::CTRL | Qt::Key_Minus, [canvas] { canvas->zoomBy(0.8); });
-  addCommand(menu, "fit", "&Fit the pipeline", Qt::CTRL | Qt::Key_0, [canvas] { canvas->fit(); });
+  addPanelActions(*menu, workbench_->canvasPanel().viewActions());
+  menu->addSeparator();
+  addCommand(menu, "goToCanvas", "Go to the &canvas", Qt::CTRL | Qt::Key_1, [this] {
+    showWorkbench();
+    activateWindow();
+    workbench_->canvasPanel().canvas().setFocus();
+  });
+  QMenu* shown = new QMenu("Show &panels", menu);
+  for (int key = Qt::Key_2; DockPanel * panel : workbench_->panels()) {
+    addCommand(menu, "goTo" + panel->windowTitle(), "Go to " + panel->windowTitle(),
+               Qt::CTRL | static_cast<Qt::Key>(key++), [this, panel] {
+                 showWorkbench();
+                 panel->takeFocus();
+               });
+    shown->addAction(panel->toggleViewAction());
+  }
+  menu->addSeparator();
+  menu->addMenu(shown);
+  addCommand(menu, "resetLayout", "&Reset layout", {}, [this] {
+    showWorkbench();
+    workbench_->resetLayout();
+  });
+  addCommand(menu, "theme", "Light or dark &theme", Qt::CTRL | Qt::SHIFT | Qt::Key_T,
+             [] { switchTheme(themeKind() == ThemeKind::Dark ? ThemeKind::Light : ThemeKind::Dark); });
 }
 
 void MainWindow::makeRunMenu() {
@@ -150,6 +197,11 @@ void MainWindow::makeRunMenu() {
 
 void MainWindow::makeDataMenu() {
   QMenu* menu = menuBar()->addMenu("&Data");
+  addCommand(menu, "addFiles", "&Add data files…", Qt::CTRL | Qt::SHIFT | Qt::Key_D,
+             [this] { data_.chooseFiles(showsWelcome()); });
+  addCommand(menu, "addFolder", "Add data &folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O,
+             [this] { data_.chooseFolder(showsWelcome()); });
+  menu->addSeparator();
   addCommand(menu, "workers", "&Workers…", Qt::Key_F6,
              [this] { raiseDialog<WorkersDialog>(workersDialog_, workspace_.document, this); });
   addCommand(menu, "records", "&TFRecord files…", Qt::Key_F7,
@@ -158,8 +210,7 @@ void MainWindow::makeDataMenu() {
 
 void MainWindow::makeHelpMenu() {
   QMenu* menu = menuBar()->addMenu("&Help");
-  addCommand(menu, "gestures", "&Mouse and keys", Qt::Key_F1,
-             [this] { showMessageBox(this, "Mouse and keys", gesturesHelp); });
+  addCommand(menu, "gestures", "&Keys and gestures", Qt::Key_F1, [this] { showShortcuts(*menuBar()); });
   addCommand(menu, "about", "&About Millrace", {}, [this] {
     showMessageBox(this, "Millrace " + QApplication::applicationVersion(),
                    "Design, profile and export tf.data pipelines.\n\nFree software under the GNU General Public "
@@ -174,35 +225,24 @@ void MainWindow::makeToolBar() {
   bar.setMovable(false);
   bar.setIconSize({16, 16});
   bar.toggleViewAction()->setVisible(false);
-  const auto add = [&](const char* name, const QString& icon, const QString& role = {}) {
-    addToolButton(bar, menuBar()->findChild<QAction*>(name), icon, role);
-  };
-  add("profile", "play", "primary");
-  add("stop", "stop");
+  const auto add = [&](const char* name, const QString& role = {}) { addToolButton(bar, commandNamed(name), role); };
+  add("profile", "primary");
+  add("stop");
   bar.addSeparator();
-
-  stepMilliseconds_ = addNumberField(
-      bar, "step", "Training step",
-      "How long your model takes for one element of the pipeline’s output. With 0, the pipeline runs flat out.");
-  stepMilliseconds_->setSuffix(" ms");
-  stepMilliseconds_->setSpecialValueText("none");
-  stepMilliseconds_->setValue(20);
-  limitSeconds_ = addNumberField(bar, "limit", "Stop after",
-                                 "A profile ends after one pass, or after this long. With 0, it takes the whole pass, "
-                                 "or ten seconds of an endless pipeline.");
-  limitSeconds_->setSuffix(" s");
-  limitSeconds_->setSpecialValueText("one pass");
-  limitSeconds_->setValue(15);
-  bar.addSeparator();
-
-  for (const char* name : {"undo", "redo", "arrange", "fit"}) {
-    add(name, name, "icon");
+  addSimulationFields(bar, workspace_.document);
+  for (const auto& group :
+       {std::array{"welcome", "open", "save", "addFolder"}, std::array{"undo", "redo", "arrange", "fit"}}) {
+    bar.addSeparator();
+    for (const char* name : group) {
+      add(name, "icon");
+    }
   }
   auto* gap = new QWidget;
   gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
   bar.addWidget(gap);
-  add("workers", "workers");
-  add("export", "export");
+  add("theme", "icon");
+  add("workers");
+  add("export");
 }
 
 } // namespace millrace

@@ -1,3 +1,5 @@
+#include "engine/exchange/export_python.h"
+
 #include "engine/core/text.h"
 #include "engine/exchange/export.h"
 #include "engine/exchange/options_python.h"
@@ -36,6 +38,8 @@ std::string callText(const std::string& start, const std::vector<std::string>& a
              : fmt::format("    {}(\n        {},\n    )\n", start, joined(arguments, ",\n        "));
 }
 
+int lineBreaksIn(std::string_view text) { return static_cast<int>(std::count(text.begin(), text.end(), '\n')); }
+
 class PythonExporter {
 public:
   PythonExporter(const Document& document, const Plan& plan)
@@ -67,7 +71,7 @@ public:
     chooseVariables();
   }
 
-  std::string write(const std::string& dataDirectory) {
+  PythonListing write(const std::string& dataDirectory) {
     const std::string body = buildFunction();
     // The helper for paths must come after the imports, but before any definition that uses it.
     const auto& statements = definitions_.root.children;
@@ -95,18 +99,66 @@ public:
       parts.push_back(fmt::format("def {0}(path):\n    return path if {1} == \".\" else os.path.join({1}, path)",
                                   pathFunction_, directoryVariable_));
     }
+    const std::size_t restPart = parts.size();
     parts.push_back(rest);
     parts.insert(parts.end(), functions_.begin(), functions_.end());
     parts.insert(parts.end(), {optionsFunction(document_.options()), runOptionsFunction(document_.run_options()),
                                recordOptionsFunction(document_.record_options()), body});
+    PythonListing listing;
+    std::vector<LineRange> partLines;
+    int line = 1;
     for (std::string& part : parts) {
       part = trimmed(part);
+      partLines.push_back({line, line + lineBreaksIn(part)});
+      line = part.empty() ? line : partLines.back().last + 3;
+    }
+    for (const proto::Stage* stage : stages_) {
+      const WrittenStage& written = written_.at(stage);
+      std::vector<LineRange>& ranges = listing.stageLines[stage->id()];
+      ranges = {{partLines.back().first + written.call.first, partLines.back().first + written.call.last}};
+      for (std::size_t function = written.firstFunction; function < written.endFunction; ++function) {
+        ranges.push_back(partLines[restPart + 1 + function]);
+      }
+      for (const Syntax* function : sharedFunctionsOf(*stage)) {
+        const auto lineAt = [&](std::size_t offset) {
+          return partLines[restPart].first + lineBreaksIn(trimmed(text.substr(restStart, offset - restStart)));
+        };
+        ranges.push_back({lineAt(function->span.begin + 1), lineAt(function->span.end)});
+      }
     }
     std::erase(parts, "");
-    return joined(parts, "\n\n\n") + "\n";
+    listing.text = joined(parts, "\n\n\n") + "\n";
+    return listing;
   }
 
 private:
+  /// A stage's lines, counted from build_dataset's as 0, and its part of `functions_`.
+  struct WrittenStage {
+    LineRange call;
+    std::size_t firstFunction = 0;
+    std::size_t endFunction = 0;
+  };
+
+  /// The functions among the definitions that the stage's arguments name.
+  std::vector<const Syntax*> sharedFunctionsOf(const proto::Stage& stage) const {
+    std::set<std::string> names;
+    for (const proto::Argument& argument : stage.arguments()) {
+      const Syntax& root = sources_.at(&argument).root;
+      const std::set<std::string> own = boundNames(root);
+      for (const Syntax* name : freeNames(root)) {
+        if (!own.contains(name->text)) {
+          names.insert(name->text);
+        }
+      }
+    }
+    std::vector<const Syntax*> functions;
+    for (const Syntax& statement : definitions_.root.children) {
+      if (statement.is(Syntax::Kind::Function) && names.contains(statement.text)) {
+        functions.push_back(&statement);
+      }
+    }
+    return functions;
+  }
   std::string claimName(const std::string& wanted) {
     std::string name = wanted;
     for (int number = 2; !usedNames_.insert(name).second; ++number) {
@@ -300,8 +352,10 @@ private:
     for (const proto::Stage* stage : stages_) {
       // Slack looks for the last prefetch, and with_options after it would hide it.
       const bool isLastPrefetch = stage == stages_.back() && stage->op() == "prefetch" && stage->inputs_size() == 1;
-      text +=
-          (isLastPrefetch ? withOptions(variables_.at(stage->inputs(0))) : "") + asComment(stage->comment(), "    ");
+      text += isLastPrefetch ? withOptions(variables_.at(stage->inputs(0))) : "";
+      const int firstLine = lineBreaksIn(text);
+      const std::size_t firstFunction = functions_.size();
+      text += asComment(stage->comment(), "    ");
       try {
         text += withStageSeed(*stage, stageCall(*stage));
       } catch (Error& error) {
@@ -309,6 +363,7 @@ private:
         error.stageName = stage->name();
         throw;
       }
+      written_[stage] = {{firstLine, lineBreaksIn(text) - 1}, firstFunction, functions_.size()};
       text += stage == stages_.back() && !isLastPrefetch ? withOptions(variables_.at(stage->id())) : "";
     }
     return text + "    return " + variables_.at(document_.output());
@@ -332,6 +387,7 @@ private:
   std::set<std::string> usedNames_;
   std::map<std::string, std::string> variables_;
   std::vector<std::string> functions_;
+  std::map<const proto::Stage*, WrittenStage> written_;
   std::map<std::string, std::string> helpers_;
   std::string pathFunction_;
   std::string directoryVariable_;
@@ -363,7 +419,11 @@ std::string dataDirectoryExpression(const std::filesystem::path& baseDirectory,
 
 std::string exportPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
                          const std::filesystem::path& directory) {
-  return PythonExporter(document, plan).write(dataDirectoryExpression(baseDirectory, directory));
+  return PythonExporter(document, plan).write(dataDirectoryExpression(baseDirectory, directory)).text;
+}
+
+PythonListing listPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory) {
+  return PythonExporter(document, plan).write(dataDirectoryExpression(baseDirectory, baseDirectory));
 }
 
 } // namespace millrace

@@ -4,6 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
 add_executable(millrace-desktop-tests ${sources})
 set_target_properties(millrace-desktop-tests PROPERTIES AUTOMOC ON)
 target_link_libraries(millrace-desktop-tests PRIVATE millrace_desktop Qt6::Test)
+add_dependencies(millrace-desktop-tests millrace)
 
 foreach(source ${sources})
   if(source MATCHES "/([a-z_]+)_test.cpp$")

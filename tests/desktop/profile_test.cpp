@@ -47,7 +47,8 @@ private slots:
     app.clickTab("Stages");
     QCOMPARE(app.find<QTableWidget>("stagesTable").item(4, 3)->text(), "128");
     app.clickTab("Python");
-    QVERIFY(app.find<QPlainTextEdit>("python").toPlainText().contains("num_parallel_calls=tf.data.AUTOTUNE"));
+    QTRY_VERIFY_WITH_TIMEOUT(
+        app.find<QPlainTextEdit>("python").toPlainText().contains("num_parallel_calls=tf.data.AUTOTUNE"), patienceMs);
 
     const ScratchFolder folder;
     app.willPick(folder.path());
@@ -98,6 +99,7 @@ private slots:
     app.press(Qt::Key_F5, Qt::ShiftModifier);
     QTRY_COMPARE_WITH_TIMEOUT(app.banner().headline, "Stopped before the first element.", patienceMs);
     startAndSpin();
+    app.willAnswer(QMessageBox::Discard);
     QVERIFY(app.window().close());
   }
 

@@ -1,11 +1,16 @@
 #include "tests/desktop/window_driver.h"
 
+#include "app/desktop/examples.h"
 #include <QAbstractItemView>
 #include <QApplication>
 #include <QComboBox>
 #include <QFileDialog>
 #include <QLineEdit>
+#include <QMenuBar>
+#include <QMimeData>
+#include <QSettings>
 #include <QTabBar>
+#include <QWindow>
 
 namespace millrace {
 
@@ -13,11 +18,13 @@ WindowDriver::WindowDriver(const QString& path) {
   window_.resize(1366, 768);
   window_.show();
   activate();
-  window_.openAtStart(path);
+  window_.openAtStart({path.isEmpty() ? defaultExamplePath() : path});
   waitUntil([this] { return !document().stages().empty() || QApplication::activeModalWidget() != nullptr; },
             "the file to open");
   waitUntilChecked();
 }
+
+WindowDriver::~WindowDriver() { QSettings().clear(); }
 
 void WindowDriver::waitUntil(const std::function<bool()>& condition, const QString& what) {
   if (!QTest::qWaitFor(condition, patienceMs)) {
@@ -77,10 +84,47 @@ void WindowDriver::press(Qt::Key key, Qt::KeyboardModifiers modifiers) {
   QTest::keyClick(window_.windowHandle(), key, modifiers);
 }
 
+void WindowDriver::click(const QString& button) const {
+  QTest::mouseClick(&find<QAbstractButton>(button), Qt::LeftButton);
+}
+
+void WindowDriver::clickCommand(const QString& name) {
+  auto* command = window_.findChild<QAction*>(name);
+  QMenuBar* bar = window_.menuBar();
+  for (QAction* title : bar->actions()) {
+    if (auto* menu = title->menu<QMenu*>(); menu->actions().contains(command)) {
+      QTest::mouseClick(bar, Qt::LeftButton, {}, bar->actionGeometry(title).center());
+      QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(command).center());
+    }
+  }
+  activate();
+}
+
+void WindowDriver::drop(const QStringList& paths, const QWidget& target) {
+  QList<QUrl> urls;
+  for (const QString& path : paths) {
+    urls << QUrl::fromLocalFile(path);
+  }
+  QMimeData data;
+  data.setUrls(urls);
+  const QPoint at = target.mapTo(&window_, target.rect().center());
+  QDragEnterEvent enter(at, Qt::CopyAction, &data, Qt::LeftButton, {});
+  QDragMoveEvent move(at, Qt::CopyAction, &data, Qt::LeftButton, {});
+  QDropEvent release(at, Qt::CopyAction, &data, Qt::LeftButton, {});
+  for (QEvent* event : std::initializer_list<QEvent*>{&enter, &move, &release}) {
+    QApplication::sendEvent(window_.windowHandle(), event);
+  }
+}
+
 void WindowDriver::clickTab(const QString& title) const {
+  if (window_.findChild<QAbstractButton*>("page " + title) != nullptr) {
+    clickTab("Profile");
+    click("page " + title);
+    return;
+  }
   for (QTabBar* bar : window_.findChildren<QTabBar*>()) {
     for (int tab = 0; tab < bar->count(); ++tab) {
-      if (bar->tabText(tab).section(" (", 0, 0) == title) {
+      if (bar->isVisible() && bar->tabText(tab).section(" (", 0, 0) == title) {
         QTest::mouseClick(bar, Qt::LeftButton, {}, bar->tabRect(tab).center());
       }
     }

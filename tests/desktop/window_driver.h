@@ -17,6 +17,8 @@ class WindowDriver {
 public:
   /// Opens the file, or the default example, and waits until it has been checked.
   explicit WindowDriver(const QString& path = {});
+  /// Clears the settings, so that the next test starts as a new user.
+  ~WindowDriver();
 
   MainWindow& window() { return window_; }
   const Workspace& workspace() const { return window_.workspace(); }
@@ -50,7 +52,13 @@ public:
 
   /// Sends keys to whatever has the focus.
   void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {});
+  void click(const QString& button) const;
+  /// A tab, or a page of the Profile panel.
   void clickTab(const QString& title) const;
+  /// Picks the command from its menu, with the mouse.
+  void clickCommand(const QString& name);
+  /// Drags files from another program onto the widget.
+  void drop(const QStringList& paths, const QWidget& target);
   /// Replaces a field's text, without confirming it.
   void typeInto(const QString& field, const QString& text) const;
   void choose(const QString& field, const QString& label) const;

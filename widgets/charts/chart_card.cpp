@@ -5,11 +5,44 @@
 
 namespace millrace {
 
+namespace {
+
+template <class Paint> Paint recolored(Paint paint) {
+  paint.setColor(inPresentTheme(paint.color()));
+  return paint;
+}
+
+void recolorPlot(QCustomPlot& plot) {
+  plot.setBackground(theme().well);
+  plot.legend->setTextColor(theme().muted);
+  for (QCPAxis* axis : plot.axisRect()->axes()) {
+    axis->setBasePen(recolored(axis->basePen()));
+    axis->setTickLabelColor(inPresentTheme(axis->tickLabelColor()));
+    axis->grid()->setPen(QPen(blended(theme().well, theme().border, 0.55F)));
+    axis->grid()->setZeroLinePen(QPen(theme().border));
+  }
+  for (int index = 0; index < plot.plottableCount(); ++index) {
+    QCPAbstractPlottable* series = plot.plottable(index);
+    series->setPen(recolored(series->pen()));
+    series->setBrush(recolored(series->brush()));
+  }
+  for (int index = 0; index < plot.itemCount(); ++index) {
+    if (auto* label = qobject_cast<QCPItemText*>(plot.item(index))) {
+      label->setColor(inPresentTheme(label->color()));
+      label->setBrush(recolored(label->brush()));
+    } else if (auto* line = qobject_cast<QCPItemLine*>(plot.item(index))) {
+      line->setPen(recolored(line->pen()));
+    }
+  }
+}
+
+} // namespace
+
 ChartCard::ChartCard(const QString& name)
     : plot_(new QCustomPlot), title_(new ElidedLabel("title")), state_(new EmptyState(plot_)) {
   setObjectName(name);
   setProperty("role", "card");
-  plot_->setBackground(theme().well);
+
   plot_->setMinimumSize(180, 90);
   plot_->setFocusPolicy(Qt::NoFocus);
   plot_->axisRect()->setMinimumMargins({4, 6, 12, 4});
@@ -20,14 +53,21 @@ ChartCard::ChartCard(const QString& name)
     axis->setTickLabelFont(uiFont(11));
     axis->setTickLabelColor(theme().muted);
     axis->grid()->setVisible(false);
-    axis->grid()->setPen(QPen(theme().card));
-    axis->grid()->setZeroLinePen(QPen(theme().border));
   }
+  recolorPlot(*plot_);
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(13, 10, 8, 5);
   layout->setSpacing(4);
   layout->addWidget(title_);
   layout->addWidget(state_, 1);
+}
+
+void ChartCard::changeEvent(QEvent* event) {
+  if (event->type() == QEvent::StyleChange) {
+    recolorPlot(*plot_);
+    plot_->replot(QCustomPlot::rpQueuedReplot);
+  }
+  QFrame::changeEvent(event);
 }
 
 void ChartCard::showPlot() {

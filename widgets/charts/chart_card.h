@@ -10,7 +10,8 @@ class QCustomPlot;
 
 namespace millrace {
 
-/// A titled card that holds one themed plot, or says why there is nothing to plot.
+/// A titled card that holds one themed plot, or says why there is nothing to plot. Whatever the plot draws in the
+/// theme's colours follows a change of theme.
 class ChartCard : public QFrame {
 public:
   QString title() const { return title_->text(); }
@@ -18,8 +19,13 @@ public:
 protected:
   explicit ChartCard(const QString& name);
 
+  void changeEvent(QEvent* event) override;
+
   QCustomPlot& plot() const { return *plot_; }
-  void setTitle(const QString& title) { title_->setFullText(title); }
+  void setTitle(const QString& title) {
+    title_->setFullText(title);
+    setAccessibleName(title);
+  }
   void showHint(const QString& hint) { state_->showMessage({}, hint); }
   /// Redraws once the event loop is free.
   void showPlot();

@@ -2,8 +2,10 @@
 
 #include <QApplication>
 #include <QFile>
+#include <QIconEngine>
 #include <QPainter>
 #include <QPalette>
+#include <QSettings>
 #include <QSvgRenderer>
 #include <array>
 
@@ -16,16 +18,76 @@ QByteArray resourceBytes(const QString& path) {
   return file.open(QIODevice::ReadOnly) ? file.readAll() : QByteArray();
 }
 
-QPixmap tintedPixmap(const QString& name, const QColor& color) {
-  QSvgRenderer renderer(resourceBytes(":/icons/" + name + ".svg"));
-  QPixmap pixmap(64, 64);
-  pixmap.fill(Qt::transparent);
-  QPainter painter(&pixmap);
-  renderer.render(&painter);
-  painter.setCompositionMode(QPainter::CompositionMode_SourceIn);
-  painter.fillRect(pixmap.rect(), color);
-  return pixmap;
+constexpr std::array<std::pair<const char*, QColor Theme::*>, 15> themeRoles = {{{"@panel", &Theme::panel},
+                                                                                 {"@well", &Theme::well},
+                                                                                 {"@card", &Theme::card},
+                                                                                 {"@border", &Theme::border},
+                                                                                 {"@text", &Theme::text},
+                                                                                 {"@muted", &Theme::muted},
+                                                                                 {"@faint", &Theme::faint},
+                                                                                 {"@accent", &Theme::accent},
+                                                                                 {"@selection", &Theme::selection},
+                                                                                 {"@hot", &Theme::hot},
+                                                                                 {"@error", &Theme::error},
+                                                                                 {"@good", &Theme::good},
+                                                                                 {"@warning", &Theme::warning},
+                                                                                 {"@violet", &Theme::violet},
+                                                                                 {"@teal", &Theme::teal}}};
+
+ThemeKind presentKind = ThemeKind::Dark;
+
+const Theme& themeOf(ThemeKind kind) {
+  static const Theme dark;
+  static const Theme light{.panel{0xebeef3},
+                           .well{0xf7f8fa},
+                           .card{0xffffff},
+                           .border{0xc9cfda},
+                           .text{0x1b2029},
+                           .muted{0x545d6e},
+                           .faint{0x7c8596},
+                           .accent{0x1660cf},
+                           .selection{0xd0e1fa},
+                           .hot{0xbd3f18},
+                           .error{0xc4222d},
+                           .good{0x14774a},
+                           .warning{0x8a6100},
+                           .violet{0x7443d1},
+                           .teal{0x0a7382}};
+  return kind == ThemeKind::Light ? light : dark;
 }
+
+class ThemedIconEngine final : public QIconEngine {
+public:
+  ThemedIconEngine(const QString& name, const QColor& color)
+      : svg_(resourceBytes(":/icons/" + name + ".svg")), color_(color) {}
+
+  QIconEngine* clone() const override { return new ThemedIconEngine(*this); }
+  void paint(QPainter* painter, const QRect& rect, QIcon::Mode mode, QIcon::State state) override {
+    const int side = std::min(rect.width(), rect.height());
+    QRect square(0, 0, side, side);
+    square.moveCenter(rect.center());
+    painter->drawPixmap(square, pixmap(square.size() * painter->device()->devicePixelRatio(), mode, state));
+  }
+  QPixmap pixmap(const QSize& size, QIcon::Mode mode, QIcon::State /*state*/) override {
+    const QColor color = mode == QIcon::Disabled ? theme().faint : inPresentTheme(color_);
+    if (!size.isEmpty() && (drawn_.size() != size || drawnColor_ != color)) {
+      drawnColor_ = color;
+      drawn_ = QPixmap(size);
+      drawn_.fill(Qt::transparent);
+      QPainter painter(&drawn_);
+      QSvgRenderer(svg_).render(&painter);
+      painter.setCompositionMode(QPainter::CompositionMode_SourceIn);
+      painter.fillRect(drawn_.rect(), color);
+    }
+    return drawn_;
+  }
+
+private:
+  QByteArray svg_;
+  QColor color_;
+  QPixmap drawn_;
+  QColor drawnColor_;
+};
 
 QPalette themedPalette() {
   const Theme& colors = theme();
@@ -44,28 +106,46 @@ QPalette themedPalette() {
   return palette;
 }
 
-} // namespace
-
-const Theme& theme() {
-  static const Theme dark;
-  return dark;
+void applyColors() {
+  QString sheet = QString::fromUtf8(resourceBytes(":/themes/window.qss"));
+  for (const auto& [token, role] : themeRoles) {
+    sheet.replace(token, (theme().*role).name());
+  }
+  // Widgets under a style sheet do not take a new palette.
+  qApp->setStyleSheet({});
+  QApplication::setPalette(themedPalette());
+  qApp->setStyleSheet(sheet);
 }
 
+} // namespace
+
+const Theme& theme() { return themeOf(presentKind); }
+ThemeKind themeKind() { return presentKind; }
+
 void applyTheme() {
-  const Theme& colors = theme();
-  QString sheet = QString::fromUtf8(resourceBytes(":/themes/window.qss"));
-  const std::initializer_list<std::pair<const char*, QColor>> tokens = {
-      {"@panel", colors.panel},         {"@well", colors.well},   {"@card", colors.card},   {"@border", colors.border},
-      {"@text", colors.text},           {"@muted", colors.muted}, {"@faint", colors.faint}, {"@accent", colors.accent},
-      {"@selection", colors.selection}, {"@error", colors.error}};
-  for (const auto& [token, color] : tokens) {
-    sheet.replace(token, color.name());
-  }
+  presentKind = QSettings().value("theme") == "light" ? ThemeKind::Light : ThemeKind::Dark;
   QApplication::setStyle("Fusion");
-  QApplication::setPalette(themedPalette());
   QApplication::setFont(uiFont());
   QApplication::setWindowIcon(QIcon(":/icons/millrace.svg"));
-  qApp->setStyleSheet(sheet);
+  applyColors();
+}
+
+void switchTheme(ThemeKind kind) {
+  presentKind = kind;
+  QSettings().setValue("theme", kind == ThemeKind::Light ? "light" : "dark");
+  applyColors();
+}
+
+QColor inPresentTheme(const QColor& color) {
+  const Theme& other = themeOf(presentKind == ThemeKind::Dark ? ThemeKind::Light : ThemeKind::Dark);
+  for (const auto& [token, role] : themeRoles) {
+    if ((other.*role).rgb() == color.rgb()) {
+      QColor present = theme().*role;
+      present.setAlpha(color.alpha());
+      return present;
+    }
+  }
+  return color;
 }
 
 QFont uiFont(int pixels, QFont::Weight weight) {
@@ -98,11 +178,6 @@ QColor blended(const QColor& under, const QColor& over, float amount) {
                           mix(under.blueF(), over.blueF()));
 }
 
-QIcon themedIcon(const QString& name, const QColor& color) {
-  QIcon icon(tintedPixmap(name, color));
-  icon.addPixmap(tintedPixmap(name, color), QIcon::Selected);
-  icon.addPixmap(tintedPixmap(name, theme().faint), QIcon::Disabled);
-  return icon;
-}
+QIcon themedIcon(const QString& name, const QColor& color) { return QIcon(new ThemedIconEngine(name, color)); }
 
 } // namespace millrace

@@ -6,6 +6,7 @@
 #include "widgets/common/theme.h"
 #include <QGridLayout>
 #include <QScrollArea>
+#include <QStyle>
 
 namespace millrace {
 
@@ -38,7 +39,8 @@ WorkersView::WorkersView()
   scroller->setWidgetResizable(true);
   warnings_->setAutoFillBackground(false);
   scroller->viewport()->setAutoFillBackground(false);
-  scroller->setStyleSheet("QScrollArea { border-radius: 9px; background: " + theme().well.name() + "; }");
+  scroller->setProperty("role", "card");
+  scroller->setAccessibleName("Warnings");
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins(14, 4, 14, 0);
   grid->setSpacing(10);
@@ -79,7 +81,8 @@ void WorkersView::setReport(const WorkersReport& report) {
     lines << text.left(1).toUpper() + text.mid(1) + '.';
   }
   warnings_->setText(lines.isEmpty() ? "None." : lines.join("\n\n"));
-  warnings_->setStyleSheet("color: " + (lines.isEmpty() ? theme().muted : theme().warning).name());
+  warnings_->setProperty("role", lines.isEmpty() ? "muted" : "warning");
+  warnings_->style()->polish(warnings_);
 }
 
 } // namespace millrace

@@ -14,6 +14,7 @@ RewritesView::RewritesView()
       graph_(new RewrittenGraph) {
   auto* scroller = new QScrollArea;
   scroller->setWidget(graph_);
+  scroller->setAccessibleName("The pipeline after rewrites");
   scroller->setWidgetResizable(true);
   auto* layout = new QHBoxLayout(widget(0));
   layout->setContentsMargins(0, 0, 0, 0);

@@ -37,7 +37,7 @@ public:
     painter->setBrush(theme().card);
     painter->drawRoundedRect(bar, 4, 4);
     bar.setWidth(std::max(4.0, bar.width() * index.data(sortKeyRole).toDouble()));
-    painter->setBrush(index.data(barColorRole).value<QColor>());
+    painter->setBrush(inPresentTheme(index.data(barColorRole).value<QColor>()));
     painter->drawRoundedRect(bar, 4, 4);
     painter->restore();
   }

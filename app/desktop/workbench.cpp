@@ -1,0 +1,128 @@
+#include "app/desktop/workbench.h"
+
+#include "app/desktop/canvas_panel.h"
+#include "app/desktop/inspector_panel.h"
+#include "app/desktop/profile_panel.h"
+#include "app/desktop/python_panel.h"
+#include "widgets/canvas/stage_palette.h"
+#include "widgets/elements/elements_view.h"
+#include <QHBoxLayout>
+#include <QSettings>
+#include <QTabBar>
+
+namespace millrace {
+
+namespace {
+
+constexpr const char* layoutSetting = "window/panels";
+
+DockPanel* resultsDock(const QString& title, QWidget* view) {
+  auto* page = new QWidget;
+  auto* layout = new QHBoxLayout(page);
+  layout->setContentsMargins(11, 0, 11, 10);
+  layout->addWidget(view);
+  return new DockPanel(title.toLower() + "Dock", title, page, false);
+}
+
+} // namespace
+
+Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(workspace)), palette_(new StagePalette) {
+  setWindowFlags(Qt::Widget);
+  setDockOptions(AllowTabbedDocks | AllowNestedDocks);
+  setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
+  setCentralWidget(canvasPanel_);
+  auto* inspector = new InspectorPanel(workspace);
+  auto* profile = new ProfilePanel(workspace);
+  auto* elements = new ElementsView;
+  auto* problems = new ProblemList;
+  auto* python = new PythonPanel(workspace);
+  paletteDock_ = new DockPanel("paletteDock", "Palette", palette_, true);
+  inspectorDock_ = new DockPanel("inspectorDock", "Inspector", inspector, true);
+  profileDock_ = new DockPanel("profileDock", "Profile", profile, false);
+  elementsDock_ = resultsDock("Elements", elements);
+  problemsDock_ = resultsDock("Problems", problems);
+  pythonDock_ = resultsDock("Python", python);
+  addDockWidget(Qt::LeftDockWidgetArea, paletteDock_);
+  addDockWidget(Qt::RightDockWidgetArea, inspectorDock_);
+  addDockWidget(Qt::BottomDockWidgetArea, profileDock_);
+  for (DockPanel* panel : {elementsDock_, problemsDock_, pythonDock_}) {
+    tabifyDockWidget(profileDock_, panel);
+  }
+  profileDock_->raise();
+  defaultLayout_ = saveState();
+
+  // Moving one panel can give another a tab, or take it away.
+  titleUpdate_.setSingleShot(true);
+  for (DockPanel* panel : panels()) {
+    connect(panel, &QDockWidget::visibilityChanged, &titleUpdate_, qOverload<>(&QTimer::start));
+    connect(panel, &QDockWidget::topLevelChanged, &titleUpdate_, qOverload<>(&QTimer::start));
+    connect(&titleUpdate_, &QTimer::timeout, panel, &DockPanel::updateTitleBar);
+  }
+  connect(&titleUpdate_, &QTimer::timeout, this, [this] {
+    for (QTabBar* bar : findChildren<QTabBar*>(Qt::FindDirectChildrenOnly)) {
+      bar->setAccessibleName("Panels");
+      bar->setDrawBase(false);
+      bar->setElideMode(Qt::ElideNone);
+    }
+  });
+
+  connect(palette_, &StagePalette::stageChosen, canvasPanel_, &CanvasPanel::addStage);
+  connect(profile, &ProfilePanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
+  connect(python, &PythonPanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
+  connect(&workspace.profiles, &ProfileController::started, profileDock_, &DockPanel::reveal);
+  connect(&workspace.previews, &PreviewController::updated, elements,
+          [&workspace, elements] { elements->setPreview(workspace.previews.preview()); });
+  connect(&workspace, &Workspace::problemsChanged, problems, [this, &workspace, problems] {
+    const std::vector<ProblemEntry>& entries = workspace.problems();
+    problems->setProblems(entries);
+    problemsDock_->setWindowTitle(entries.empty() ? "Problems" : QString("Problems (%1)").arg(entries.size()));
+  });
+  connect(problems, &ProblemList::problemChosen, this, [this, inspector](const ProblemEntry& problem) {
+    if (!problem.stageId.isEmpty()) {
+      canvasPanel_->showStage(problem.stageId);
+    }
+    inspectorDock_->reveal();
+    inspector->goTo(problem);
+  });
+}
+
+Workbench::~Workbench() {
+  for (DockPanel* panel : panels()) {
+    panel->blockSignals(true);
+  }
+}
+
+void Workbench::searchPalette() {
+  paletteDock_->reveal();
+  palette_->activateWindow();
+  palette_->focusSearch();
+}
+
+void Workbench::showEvent(QShowEvent* /*event*/) {
+  if (!std::exchange(isSized_, true) && !restoreState(QSettings().value(layoutSetting).toByteArray())) {
+    sizePanels();
+  }
+}
+
+void Workbench::sizePanels() {
+  const QSize room = window()->size();
+  resizeDocks({paletteDock_, inspectorDock_}, {185, room.width() >= 1500 ? 420 : 370}, Qt::Horizontal);
+  resizeDocks({profileDock_}, {room.height() * 31 / 100}, Qt::Vertical);
+}
+
+void Workbench::resetLayout() {
+  restoreState(defaultLayout_);
+  for (DockPanel* panel : panels()) {
+    panel->show();
+  }
+  profileDock_->raise();
+  sizePanels();
+}
+
+void Workbench::rememberLayout() const {
+  if (isSized_) {
+    QSettings().setValue(layoutSetting, saveState());
+  }
+}
+
+} // namespace millrace

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "app/desktop/workspace.h"
+#include "widgets/common/dock_panel.h"
+#include <QMainWindow>
+
+namespace millrace {
+
+class CanvasPanel;
+class StagePalette;
+
+/// The canvas, and the dockable panels around it.
+class Workbench : public QMainWindow {
+public:
+  explicit Workbench(Workspace& workspace);
+  ~Workbench() override;
+
+  CanvasPanel& canvasPanel() const { return *canvasPanel_; }
+  QList<DockPanel*> panels() const {
+    return {paletteDock_, inspectorDock_, profileDock_, elementsDock_, problemsDock_, pythonDock_};
+  }
+  void searchPalette();
+  void showElements() { elementsDock_->reveal(); }
+  void resetLayout();
+  void rememberLayout() const;
+
+protected:
+  void showEvent(QShowEvent* event) override;
+
+private:
+  void sizePanels();
+
+  CanvasPanel* canvasPanel_;
+  StagePalette* palette_;
+  DockPanel* paletteDock_;
+  DockPanel* inspectorDock_;
+  DockPanel* profileDock_;
+  DockPanel* elementsDock_;
+  DockPanel* problemsDock_;
+  DockPanel* pythonDock_;
+  QByteArray defaultLayout_;
+  /// False until the panels have sizes, which need the window's.
+  bool isSized_ = false;
+  QTimer titleUpdate_;
+};
+
+} // namespace millrace

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <QDockWidget>
+
+namespace millrace {
+
+/// A dockable panel with a slim grip for a title bar. Behind another panel's tab, its content counts as hidden.
+class DockPanel : public QDockWidget {
+public:
+  /// `name` identifies it in saved layouts. Content that `explainsItself` needs no title while it is docked alone.
+  DockPanel(const QString& name, const QString& title, QWidget* content, bool explainsItself);
+
+  /// Shows it, also if it was closed or behind another.
+  void reveal();
+  /// Reveals it, and moves the keyboard's focus to its first control.
+  void takeFocus();
+  /// Shows the title unless a tab or the content says what this is.
+  void updateTitleBar();
+
+private:
+  QWidget* titleRow_;
+  bool explainsItself_;
+};
+
+} // namespace millrace
