@@ -151,8 +151,7 @@ void MainWindow::makeEditMenu() {
     workbench_->searchPalette();
   });
   addPanelActions(*menu, workbench_->canvasPanel().editActions());
-  connect(&workbench_->canvasPanel().canvas(), &CanvasView::menuRequested, menu,
-          [menu](const QPoint& position) { menu->popup(position); });
+  
 }
 
 void MainWindow::makeViewMenu() {

@@ -35,7 +35,8 @@ void showShortcuts(QMenuBar& menus) {
   add("Canvas", "Insert a stage", "Drop it on a wire");
   add("Canvas", "Wire two stages", "Drag from an output to a stage");
   add("Canvas", "Move or remove a wire", "Drag it off its input");
-  add("Canvas", "Select", "Click, Shift+click, Shift+drag or the arrow keys");
+  add("Canvas", "Select", "Click, Shift+click, drag a box, or the arrow keys");
+add("Canvas", "Pan", "Drag with the middle or right button, or with Alt");
   add("Canvas", "Zoom", "Turn the wheel");
   add("Code", "Indent, unindent", "Tab, Shift+Tab");
   add("Code", "Leave the editor", "Escape");

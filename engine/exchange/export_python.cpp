@@ -5,6 +5,7 @@
 #include "engine/exchange/options_python.h"
 #include "engine/exchange/record_options.h"
 #include "engine/exchange/sharding_python.h"
+#include "engine/pipeline/bypass.h"
 #include "engine/pipeline/wiring.h"
 #include "engine/script/source_slicer.h"
 #include "engine/stages/registry.h"
@@ -419,11 +420,11 @@ std::string dataDirectoryExpression(const std::filesystem::path& baseDirectory,
 
 std::string exportPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
                          const std::filesystem::path& directory) {
-  return PythonExporter(document, plan).write(dataDirectoryExpression(baseDirectory, directory)).text;
+  return PythonExporter(withoutBypassedStages(document), plan).write(dataDirectoryExpression(baseDirectory, directory)).text;
 }
 
 PythonListing listPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory) {
-  return PythonExporter(document, plan).write(dataDirectoryExpression(baseDirectory, baseDirectory));
+  return PythonExporter(withoutBypassedStages(document), plan).write(dataDirectoryExpression(baseDirectory, baseDirectory));
 }
 
 } // namespace millrace
