@@ -109,7 +109,7 @@ void MainWindow::openAtStart(const QStringList& paths) {
     keepsWelcome_ = true;
   }
   openPaths(paths.isEmpty() ? QStringList{defaultExamplePath()} : paths, true);
-  offerRecovery();
+  offerRecovery(RecoveryFile::claimAbandoned());
 }
 
 void MainWindow::openPaths(const QStringList& paths, bool startsAfresh) {
@@ -195,8 +195,7 @@ void MainWindow::offerReload(const QString& name) {
                      {"Keep this version", [this] { workspace_.document.history().resetClean(); }});
 }
 
-void MainWindow::offerRecovery() {
-  const std::shared_ptr<RecoveryFile> file = RecoveryFile::claimAbandoned();
+void MainWindow::offerRecovery(const std::shared_ptr<RecoveryFile>& file) {
   if (!file) {
     return;
   }
@@ -204,15 +203,17 @@ void MainWindow::offerRecovery() {
     try {
       if (files_.adoptUnsaved(file->document(), file->source())) {
         autosave_.supersede(file);
+        offerRecovery(RecoveryFile::claimAbandoned());
+        return;
       }
     } catch (const Error& error) {
       showMessageBox(this, "Cannot recover the changes", toQString(error.describe()));
     }
-    offerRecovery();
+    offerRecovery(file);
   };
   const auto discard = [this, file] {
     QFile::remove(file->path());
-    offerRecovery();
+    offerRecovery(RecoveryFile::claimAbandoned());
   };
   recoveryNotice_->ask("Millrace ended unexpectedly with unsaved changes to " + file->source().title + ", from " +
                            file->savedAt().toString("d MMM, HH:mm") + '.',

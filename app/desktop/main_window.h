@@ -43,7 +43,8 @@ private:
   /// Opens documents and scripts, each after the first in a window of its own, and builds a reader for anything else.
   void openPaths(const QStringList& paths, bool startsAfresh);
   void offerReload(const QString& name);
-  void offerRecovery();
+  /// Nothing is offered for null.
+  void offerRecovery(const std::shared_ptr<RecoveryFile>& file);
   void startProfile();
   void saveGraphImage();
   /// A field reports its text when it loses the focus, which a shortcut or toolbar button does not take.

@@ -33,6 +33,15 @@ void setCommandIcon(QAction& action) {
   }
 }
 
+/// Not every window: a floating panel that closed first would be remembered as closed.
+void closeMainWindows() {
+  for (QWidget* window : QApplication::topLevelWidgets()) {
+    if (dynamic_cast<MainWindow*>(window) != nullptr && !window->close()) {
+      return;
+    }
+  }
+}
+
 /// Null stands for a separator.
 void addPanelActions(QMenu& menu, const QList<QAction*>& actions) {
   for (QAction* action : actions) {
@@ -128,7 +137,7 @@ void MainWindow::makeFileMenu() {
       showWelcome();
     }
   });
-  addCommand(menu, "quit", "&Quit", Qt::CTRL | Qt::Key_Q, [] { QApplication::closeAllWindows(); });
+  addCommand(menu, "quit", "&Quit", Qt::CTRL | Qt::Key_Q, closeMainWindows);
 }
 
 void MainWindow::makeEditMenu() {
@@ -151,7 +160,6 @@ void MainWindow::makeEditMenu() {
     workbench_->searchPalette();
   });
   addPanelActions(*menu, workbench_->canvasPanel().editActions());
-  
 }
 
 void MainWindow::makeViewMenu() {

@@ -53,6 +53,7 @@ RecordsDialog::RecordsDialog(OpenDocument& document, QWidget* parent)
   tell(BannerMessage::Tone::Neutral, "TFRecord files",
        "Look inside a file, compare compression settings on it, convert it, or write a stage’s elements.");
   input_->setObjectName("recordInput");
+  input_->setAccessibleName("File");
   input_->setPlaceholderText("A TFRecord file, of any compression");
   features_->setColumnWidth(0, 260);
   auto* tabs = new QTabWidget;
@@ -87,6 +88,7 @@ RecordsDialog::RecordsDialog(OpenDocument& document, QWidget* parent)
 
 QWidget* RecordsDialog::makeWritePage() {
   output_->setObjectName("recordOutput");
+  output_->setAccessibleName("Output");
   output_->setPlaceholderText("The file to write, or the start of the shards’ names");
   stage_->setObjectName("recordStage");
   limit_->setSpecialValueText("all");

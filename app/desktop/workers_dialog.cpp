@@ -25,6 +25,9 @@ WorkersDialog::WorkersDialog(OpenDocument& document, QWidget* parent)
   resize(1000, 640);
   setStoppedText("The counts below are those reached so far.");
   workers_->setObjectName("workerCount");
+  workers_->setAccessibleName("Workers");
+  policy_->setAccessibleName("Policy");
+  step_->setAccessibleName("Training step");
   workers_->setRange(1, 1024);
   workers_->setValue(2);
   workers_->setButtonSymbols(QAbstractSpinBox::NoButtons);

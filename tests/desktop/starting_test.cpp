@@ -159,7 +159,10 @@ private slots:
     WindowDriver app;
     QApplication::clipboard()->setText("ds = tf.data.Dataset.range(9).batch(2");
     QStringList outcomes;
-    QTimer::singleShot(0, &app.window(), [&] {
+    app.whenDialogShows([&](const QWidget* dialog) {
+      if (dialog == nullptr) {
+        return false;
+      }
       const auto& outcome = app.find<QLabel>("pasteOutcome");
       auto& code = app.find<CodeEditor>("pastedCode");
       WindowDriver::waitUntil([&] { return code.errorLine() > 0; }, "the error");
@@ -173,8 +176,9 @@ private slots:
       WindowDriver::waitUntil([&] { return app.find<QPushButton>("importPasted").isEnabled(); }, "the import");
       outcomes << outcome.text();
       app.click("importPasted");
+      return true;
     });
-    QTest::keyClick(app.window().windowHandle(), Qt::Key_V, Qt::ControlModifier | Qt::ShiftModifier);
+    app.press(Qt::Key_V, Qt::ControlModifier | Qt::ShiftModifier);
     QCOMPARE(outcomes, QStringList({"Line 3 cannot be imported.", "Found 3 stages."}));
     QCOMPARE(app.chain(), "range batch take");
     QVERIFY(app.window().isWindowModified());

@@ -70,6 +70,8 @@ public:
   /// These answer the next dialog of their kind when it appears, so call them before the action that opens it.
   void willPick(const QString& path);
   void willAnswer(QMessageBox::StandardButton button);
+  /// Calls `answer` with the modal dialog, or null, until it gives true.
+  void whenDialogShows(std::function<bool(QWidget*)> answer);
   /// Waits for a message, closes it and gives its text.
   QString dismissMessage();
 
@@ -77,7 +79,6 @@ public:
 
 private:
   void activate();
-  void whenDialogShows(std::function<bool(QWidget*)> answer);
 
   MainWindow window_;
 };

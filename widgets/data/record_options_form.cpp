@@ -43,6 +43,7 @@ RecordOptionsForm::RecordOptionsForm() : compression_(new QComboBox), problem_(w
     connect(field, &QLineEdit::editingFinished, this, &RecordOptionsForm::check);
   }
   grid->setRowStretch(grid->rowCount(), 1);
+  setAccessibleName("TFRecordOptions");
   setWidget(body);
   setWidgetResizable(true);
   setFixedWidth(410);
