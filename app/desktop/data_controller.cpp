@@ -2,6 +2,7 @@
 
 #include "app/desktop/dialogs.h"
 #include "engine/exchange/reader_proposal.h"
+#include "engine/pipeline/wiring.h"
 #include "widgets/common/plain_text.h"
 #include <QFileDialog>
 
@@ -41,8 +42,13 @@ void DataController::add(const QStringList& paths, bool startsAfresh) {
   const auto adopt = [this, base, startsAfresh](const ReaderProposal& proposal) {
     emit statusChanged({});
     std::vector<std::string> ids;
-    if ((!startsAfresh || files_->startNew(base)) &&
-        document_->edit("Add data", [&](Document& document) { ids = addReader(document, proposal); })) {
+    if ((!startsAfresh || files_->startNew(base)) && document_->edit("Add data", [&](Document& document) {
+          const bool wasEmpty = document.stages().empty();
+          ids = addReader(document, proposal);
+          if (wasEmpty) {
+            arrangeStages(document);
+          }
+        })) {
       emit readerAdded(toQString(ids.back()));
       emit statusChanged(toQString(proposal.summary));
     }

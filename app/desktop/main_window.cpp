@@ -187,12 +187,12 @@ void MainWindow::showWorkbench() {
 void MainWindow::offerReload(const QString& name) {
   reloadNotice_->ask(name + " has changed on disk." +
                          (workspace_.document.isModified() ? " You have unsaved changes here too." : ""),
-                     {"Reload",
+                     {"Re&load",
                       [this] {
                         finishTyping();
                         files_.reload();
                       }},
-                     {"Keep this version", [this] { workspace_.document.history().resetClean(); }});
+                     {"&Keep this version", [this] { workspace_.document.history().resetClean(); }});
 }
 
 void MainWindow::offerRecovery(const std::shared_ptr<RecoveryFile>& file) {
@@ -217,7 +217,7 @@ void MainWindow::offerRecovery(const std::shared_ptr<RecoveryFile>& file) {
   };
   recoveryNotice_->ask("Millrace ended unexpectedly with unsaved changes to " + file->source().title + ", from " +
                            file->savedAt().toString("d MMM, HH:mm") + '.',
-                       {"Recover", recover}, {"Discard", discard});
+                       {"Rec&over", recover}, {"Di&scard", discard});
 }
 
 void MainWindow::makeStatusBar() {

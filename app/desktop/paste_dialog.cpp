@@ -40,6 +40,7 @@ PasteDialog::PasteDialog(const QString& baseDirectory, QWidget* parent)
   import_->setShortcut(Qt::CTRL | Qt::Key_Return);
   import_->setToolTip("Ctrl+Enter");
   auto* chooseFolder = new QPushButton("Change &folder…");
+  chooseFolder->setAutoDefault(false);
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
   buttons->addButton(import_, QDialogButtonBox::AcceptRole);
   import_->setDefault(true);

@@ -7,6 +7,7 @@
 #include "widgets/canvas/stage_palette.h"
 #include "widgets/elements/elements_view.h"
 #include <QHBoxLayout>
+#include <QResizeEvent>
 #include <QSettings>
 #include <QTabBar>
 
@@ -16,12 +17,12 @@ namespace {
 
 constexpr const char* layoutSetting = "window/panels";
 
-DockPanel* resultsDock(const QString& title, QWidget* view) {
+DockPanel* resultsDock(QMainWindow& host, const QString& title, QWidget* view) {
   auto* page = new QWidget;
   auto* layout = new QHBoxLayout(page);
   layout->setContentsMargins(11, 0, 11, 10);
   layout->addWidget(view);
-  return new DockPanel(title.toLower() + "Dock", title, page, false);
+  return new DockPanel(host, title.toLower() + "Dock", title, page, false);
 }
 
 } // namespace
@@ -36,12 +37,12 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
   auto* elements = new ElementsView;
   auto* problems = new ProblemList;
   auto* python = new PythonPanel(workspace);
-  paletteDock_ = new DockPanel("paletteDock", "Palette", palette_, true);
-  inspectorDock_ = new DockPanel("inspectorDock", "Inspector", inspector, true);
-  profileDock_ = new DockPanel("profileDock", "Profile", profile, false);
-  elementsDock_ = resultsDock("Elements", elements);
-  problemsDock_ = resultsDock("Problems", problems);
-  pythonDock_ = resultsDock("Python", python);
+  paletteDock_ = new DockPanel(*this, "paletteDock", "Palette", palette_, true);
+  inspectorDock_ = new DockPanel(*this, "inspectorDock", "Inspector", inspector, true);
+  profileDock_ = new DockPanel(*this, "profileDock", "Profile", profile, false);
+  elementsDock_ = resultsDock(*this, "Elements", elements);
+  problemsDock_ = resultsDock(*this, "Problems", problems);
+  pythonDock_ = resultsDock(*this, "Python", python);
   addDockWidget(Qt::LeftDockWidgetArea, paletteDock_);
   addDockWidget(Qt::RightDockWidgetArea, inspectorDock_);
   addDockWidget(Qt::BottomDockWidgetArea, profileDock_);
@@ -101,6 +102,20 @@ void Workbench::searchPalette() {
 void Workbench::showEvent(QShowEvent* /*event*/) {
   if (!std::exchange(isSized_, true) && !restoreState(QSettings().value(layoutSetting).toByteArray())) {
     sizePanels();
+  }
+}
+
+/// Qt would take all the lost height from the canvas.
+void Workbench::resizeEvent(QResizeEvent* event) {
+  const int most = height() * 36 / 100;
+  if (!isSized_ || event->size().height() >= event->oldSize().height()) {
+    return;
+  }
+  for (DockPanel* panel : panels()) {
+    if (dockWidgetArea(panel) == Qt::BottomDockWidgetArea && !panel->isFloating() && panel->x() >= 0 &&
+        panel->height() > most) {
+      resizeDocks({panel}, {most}, Qt::Vertical);
+    }
   }
 }
 

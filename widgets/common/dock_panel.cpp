@@ -3,7 +3,7 @@
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 #include <QBoxLayout>
-#include <QMainWindow>
+
 #include <QPainter>
 #include <QToolButton>
 
@@ -13,7 +13,7 @@ namespace {
 
 class DockGrip final : public QWidget {
 public:
-  QSize sizeHint() const override { return QWidget::sizeHint().expandedTo({40, 7}); }
+  QSize sizeHint() const override { return QWidget::sizeHint().expandedTo({40, 9}); }
   QSize minimumSizeHint() const override { return sizeHint(); }
 
 protected:
@@ -27,8 +27,9 @@ protected:
 
 } // namespace
 
-DockPanel::DockPanel(const QString& name, const QString& title, QWidget* content, bool explainsItself)
-    : QDockWidget(title), titleRow_(new QWidget), explainsItself_(explainsItself) {
+DockPanel::DockPanel(QMainWindow& host, const QString& name, const QString& title, QWidget* content,
+                     bool explainsItself)
+    : QDockWidget(title, &host), titleRow_(new QWidget), explainsItself_(explainsItself) {
   setObjectName(name);
   QLabel* label = plainLabel(title, "title");
   auto* closer = new QToolButton;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QDockWidget>
+#include <QMainWindow>
 
 namespace millrace {
 
@@ -8,7 +9,7 @@ namespace millrace {
 class DockPanel : public QDockWidget {
 public:
   /// `name` identifies it in saved layouts. Content that `explainsItself` needs no title while it is docked alone.
-  DockPanel(const QString& name, const QString& title, QWidget* content, bool explainsItself);
+  DockPanel(QMainWindow& host, const QString& name, const QString& title, QWidget* content, bool explainsItself);
 
   /// Shows it, also if it was closed or behind another.
   void reveal();
