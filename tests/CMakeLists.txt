@@ -35,4 +35,5 @@ endforeach()
 
 if(MILLRACE_DESKTOP)
   add_subdirectory(desktop)
+  add_subdirectory(canvas_benchmark)
 endif()

@@ -1,6 +1,8 @@
 #include "app/desktop/graph_presenter.h"
 
+#include "app/desktop/inner_stages.h"
 #include "engine/core/text.h"
+#include "widgets/canvas/canvas_geometry.h"
 #include "engine/pipeline/document_edits.h"
 #include "engine/stages/registry.h"
 #include "widgets/common/plain_text.h"
@@ -52,46 +54,72 @@ QString measuredSummary(const StageProfile& stage) {
          (stage.latency.total() > 0 ? " · p50 " + toQString(formatDuration(stage.latency.percentile(0.5))) : "");
 }
 
+/// Without the spaces within shapes.
+QString compactType(const std::string& type) {
+  static const QRegularExpression spaceInShape(R"((?<=[\d?]), (?=[\d?]))");
+  return toQString(type).replace(spaceInShape, ",");
+}
+
 /// How many elements it gives or, if only reading them all would tell, what they are.
 QString outputSummary(const Dataset& dataset) {
   if (dataset.cardinality() == unknownCardinality) {
-    QString spec = toQString(dataset.spec().toString()).replace(QRegularExpression(R"((?<=[\d?]), (?=[\d?]))"), ",");
+    const QString spec = compactType(dataset.spec().toString());
     return spec.startsWith('(') ? spec.mid(1).chopped(1) : spec;
   }
   return dataset.cardinality() == infiniteCardinality ? "endless" : counted(dataset.cardinality(), "element");
 }
 
-QStringList wireLabels(const ElementSpec& spec) {
-  const QString full = toQString(spec.toString());
-  QStringList types;
-  for (const LeafSpec& leaf : spec.leaves) {
-    types << toQString(leaf.kind == LeafSpec::Kind::Dataset ? "dataset" : dtypeName(leaf.dtype));
+void labelWire(CanvasWire& wire, const Dataset& dataset) {
+  constexpr qsizetype mostLines = 4;
+  const ElementSpec& spec = dataset.spec();
+  const std::string type = spec.toString();
+  wire.labels = {toQString(type), toQString(type).remove(' ')};
+  for (std::size_t i = 0; i < spec.leaves.size(); ++i) {
+    const QStringList lines = compactType(spec.leaves[i].toString()).replace(" [", "\n[").split('\n');
+    const qsizetype left = std::ssize(spec.leaves) - i;
+    if (i > 0 && wire.stackedLabel.size() + lines.size() + (left > 1 ? 1 : 0) > mostLines) {
+      wire.stackedLabel << QString("and %1 more").arg(left);
+      break;
+    }
+    wire.stackedLabel << lines;
   }
-  return {full, QString(full).remove(' '), types.join(", "), counted(types.size(), "tensor")};
+  const std::int64_t count = dataset.cardinality();
+  wire.count = count == unknownCardinality ? "× ?" : count == infiniteCardinality ? "× ∞" : "× " + QLocale(QLocale::English).toString(qint64{count});
 }
 
-void addHeat(CanvasNode& node, const std::string& id, const Workspace& workspace) {
-  const Profile* profile = workspace.profiles.profile();
-  const StageProfile* measured = profile != nullptr ? profile->findStage(id) : nullptr;
-  if (measured == nullptr) {
-    return;
-  }
+/// What is known about one stage, gathered in one pass so that a long pipeline needs no searching.
+struct StageFacts {
+  const Dataset* dataset = nullptr;
+  const StageProfile* measured = nullptr;
   double heat = 0;
-  for (const StageProfile& stage : profile->stages) {
-    if (stage.id == id || stage.enclosingId == id) {
-      heat += stage.workShare;
-      node.isHot = node.isHot || (stage.id == profile->verdict.bottleneckId && !profile->verdict.keepsUp);
+  bool isHot = false;
+  std::vector<const ProblemEntry*> problems;
+};
+
+std::map<std::string, StageFacts> gatherFacts(const Workspace& workspace) {
+  std::map<std::string, StageFacts> facts;
+  for (const PlannedStage& stage : workspace.checks.result().plan->stages) { facts[stage.id].dataset = stage.dataset.get(); }
+  for (const ProblemEntry& problem : workspace.problems()) { facts[problem.stageId.toStdString()].problems.push_back(&problem); }
+  if (const Profile* profile = workspace.profiles.profile()) {
+    for (const StageProfile& stage : profile->stages) {
+      facts[stage.id].measured = &stage;
+      StageFacts& holder = facts[stage.enclosingId.empty() ? stage.id : stage.enclosingId];
+      holder.heat += stage.workShare;
+      holder.isHot = holder.isHot || (stage.id == profile->verdict.bottleneckId && !profile->verdict.keepsUp);
     }
   }
-  node.heat = heat;
-  node.toolTip += '\n' + measuredSummary(*measured);
-  // Where the time goes, how it is spent matters more than the arguments.
-  if (heat >= 0.1 && !workspace.profiles.isStale()) {
-    node.summary = measuredSummary(*measured);
-  }
+  return facts;
 }
 
-CanvasNode stageNode(const proto::Stage& stage, const Workspace& workspace) {
+void addHeat(CanvasNode& node, const StageFacts& facts, bool isStale) {
+  node.heat = facts.heat;
+  node.isHot = facts.isHot;
+  node.toolTip += '\n' + measuredSummary(*facts.measured);
+  // Where the time goes, how it is spent matters more than the arguments.
+  if (facts.heat >= 0.1 && !isStale) { node.summary = measuredSummary(*facts.measured); }
+}
+
+CanvasNode stageNode(const proto::Stage& stage, const StageFacts& facts, bool isStale) {
   const StageDescriptor* descriptor = findStage(stage.op());
   CanvasNode node{.id = toQString(stage.id()),
                   .name = toQString(stage.name()),
@@ -99,7 +127,7 @@ CanvasNode stageNode(const proto::Stage& stage, const Workspace& workspace) {
                   .color = theme().faint,
                   .position = QPointF(stage.position().x(), stage.position().y()),
                   .inputPorts = stage.inputs_size(),
-                  .wiredInputs = stage.inputs_size()};
+                  .wiredInputs = stage.inputs_size(), .isBypassed = stage.bypassed()};
   if (descriptor != nullptr) {
     const InputCount count = inputCountOf(*descriptor);
     node.kind = toQString(descriptor->title);
@@ -111,13 +139,15 @@ CanvasNode stageNode(const proto::Stage& stage, const Workspace& workspace) {
   if (node.summary.isEmpty() && descriptor != nullptr) {
     node.summary = toQString(descriptor->help);
   }
-  if (const PlannedStage* planned = workspace.checks.result().plan->findStage(stage.id());
-      planned != nullptr && planned->dataset) {
-    node.figure = outputSummary(*planned->dataset);
+  if (facts.dataset != nullptr) { node.figure = outputSummary(*facts.dataset); }
+  if (node.isBypassed) {
+    node.toolTip += "\nBypassed: its input passes through unchanged. B restores it.";
+  } else if (facts.measured != nullptr) {
+    addHeat(node, facts, isStale);
   }
-  addHeat(node, stage.id(), workspace);
-  if (const ProblemEntry* problem = workspace.problemOf(node.id)) {
-    node.problem = problem->message.simplified();
+  for (const ProblemEntry* problem : facts.problems) {
+    QString& shown = problem->isWarning ? node.warning : node.problem;
+    shown = shown.isEmpty() ? problem->message.simplified() : shown;
     node.toolTip += '\n' + problem->message;
   }
   return node;
@@ -151,18 +181,28 @@ CanvasNode trainingJobNode(const Workspace& workspace) {
 
 } // namespace
 
-CanvasGraph presentGraph(const Workspace& workspace) {
+CanvasGraph presentGraph(const Workspace& workspace, const QSet<QString>& openStages) {
   const Document& document = workspace.document.document();
+  auto facts = gatherFacts(workspace);
+  auto inner = presentInnerStages(document, *workspace.checks.result().plan, workspace.profiles.profile());
   CanvasGraph graph{.isHeatStale = workspace.profiles.isStale()};
   for (const proto::Stage* stage : stagesInOrder(document)) {
-    graph.nodes.push_back(stageNode(*stage, workspace));
+    CanvasNode node = stageNode(*stage, facts[stage->id()], graph.isHeatStale);
+    if (const auto found = inner.find(stage->id()); found != inner.end()) {
+      node.inner = std::move(found->second);
+      node.isOpen = openStages.contains(node.id);
+    }
+    graph.addNode(std::move(node));
   }
-  graph.nodes.push_back(trainingJobNode(workspace));
+  graph.addNode(trainingJobNode(workspace));
   for (const Wire& wire : wiresOf(document)) {
-    const PlannedStage* from = workspace.checks.result().plan->findStage(wire.from);
-    graph.wires.push_back({{toQString(wire.from), toQString(wire.to), wire.slot},
-                           from != nullptr && from->dataset ? wireLabels(from->dataset->spec()) : QStringList()});
+    graph.wires.push_back({{toQString(wire.from), toQString(wire.to), wire.slot}});
+    if (const Dataset* dataset = facts[wire.from].dataset) { labelWire(graph.wires.back(), *dataset); }
   }
+  for (const proto::Note& note : document.notes()) {
+    graph.notes.push_back({toQString(note.id()), toQString(note.text()), {QPointF(note.position().x(), note.position().y()), QSizeF(note.size().x(), note.size().y()).expandedTo(leastNoteSize)}});
+  }
+  makeRoomForOpenNodes(graph);
   return graph;
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/pipeline/document_edits.h"
 #include "widgets/common/plain_text.h"
+#include <set>
 
 namespace millrace {
 
@@ -85,9 +86,10 @@ const proto::Stage* OpenDocument::selectedStage() const {
 }
 
 void OpenDocument::select(QStringList ids) {
-  ids.removeIf([this](const QString& id) {
-    return id != toQString(trainingJobId) && findDocumentStage(document_, id.toStdString()) == nullptr;
-  });
+  std::set<std::string_view> known = {trainingJobId};
+  for (const proto::Stage& stage : document_.stages()) { known.insert(stage.id()); }
+  for (const proto::Note& note : document_.notes()) { known.insert(note.id()); }
+  ids.removeIf([&](const QString& id) { return !known.contains(id.toStdString()); });
   if (ids != selection_) {
     selection_ = std::move(ids);
     emit selectionChanged();

@@ -38,7 +38,7 @@ public:
   /// With `continues`, it joins the step before if that has the same title.
   bool edit(const QString& title, const std::function<void(Document&)>& change, bool continues = false);
 
-  /// Ids of stages, and perhaps the training job's.
+  /// Ids of stages and notes, and perhaps the training job's.
   const QStringList& selection() const { return selection_; }
   /// Null unless the selection is exactly one stage.
   const proto::Stage* selectedStage() const;

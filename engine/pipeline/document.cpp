@@ -62,6 +62,11 @@ void checkReferences(const Document& document) {
   if (!document.output().empty() && !ids.contains(document.output())) {
     invalid("the output {} is not the id of a stage", excerpt(document.output()));
   }
+  for (const proto::Note& note : document.notes()) {
+    if (note.id().empty() || !ids.insert(note.id()).second) {
+      invalid("the note {} has an id that is empty or used twice", excerpt(note.text()));
+    }
+  }
   stagesInOrder(document);
 }
 

@@ -1,5 +1,6 @@
 #include "engine/pipeline/wiring.h"
 
+#include <cmath>
 #include <map>
 
 namespace millrace {
@@ -74,6 +75,8 @@ void arrangeStages(Document& document, int columns) {
   }
   byDepth[depths.contains(document.output()) ? depths[document.output()] + 1 : 1].push_back(
       document.mutable_output_position());
+  // A very long chain gets longer rows, so that the whole keeps the shape of a window.
+  columns = std::max(columns, static_cast<int>(std::sqrt(1.2 * byDepth.size())));
   constexpr int wrapGap = 40;
   int top = 0;
   int lanes = 0;

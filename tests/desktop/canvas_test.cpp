@@ -128,7 +128,7 @@ private slots:
   void aBoxSelectsAndZoomIsUndoneByFit() {
     WindowDriver app;
     const QPoint fitted = app.centerOf("files");
-    app.drag({2, 2}, app.centerOf("read"), Qt::ShiftModifier);
+    app.drag({2, 2}, app.centerOf("read"));
     QCOMPARE(app.workspace().document.selection(), QStringList({"files", "read"}));
     app.press(Qt::Key_Minus, Qt::ControlModifier);
     QVERIFY(app.centerOf("files").x() > fitted.x());

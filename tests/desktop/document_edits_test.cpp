@@ -1,4 +1,5 @@
 #include "engine/pipeline/document_edits.h"
+#include "engine/pipeline/fragment.h"
 #include "engine/stages/registry.h"
 #include "tests/suites.h"
 #include <QTest>
@@ -92,6 +93,39 @@ private slots:
     QCOMPARE(spliced, "range>map take>batch map>take batch>job");
     QVERIFY_THROWS_EXCEPTION(Error, spliceStage(document, "batch", {"range", "batch", 0}));
     QCOMPARE(wiringText(document), spliced);
+  }
+
+  void aFragmentBringsTheDefinitionsThatItNeeds() {
+    Document source = chainOfOps({"range", "map"});
+    source.set_definitions("import math\nimport os\nSIZE = 2\nSAME = 1\nUNUSED = 3\n"
+                           "@tf.function\ndef scale(x):\n    return x * SIZE * math.pi + SAME\n");
+    setArgument(source, "map", "map_func", "lambda SIZE: scale(SIZE)");
+    Document target = newDocument();
+    const std::string own = "SIZE = 5\nSAME = 1\n@tf.function\ndef scale(x):\n    return x * SIZE * math.pi + SAME\n";
+    target.set_definitions(own);
+    pasteFragment(target, copyFragment(source, {"map"}));
+    QCOMPARE(QString::fromStdString(target.definitions().substr(own.size())),
+             "\nimport math\n\nSIZE_2 = 2\n\n@tf.function\ndef scale_2(x):\n    return x * SIZE_2 * math.pi + SAME\n");
+    QCOMPARE(target.stages(0).arguments(0).source(), "lambda SIZE: scale_2(SIZE)");
+    QCOMPARE(target.stages(0).inputs_size(), 0);
+
+    target.set_definitions("def (");
+    QVERIFY_THROWS_EXCEPTION(Error, pasteFragment(target, copyFragment(source, {"map"})));
+  }
+
+  void aLongChainIsArrangedInTheShapeOfAWindow() {
+    Document document = chainOfOps({"range"});
+    while (document.stages_size() < 200) {
+      const std::string id = placeStage(document, stageNamed("take"), 0, 0);
+      connectWire(document, {document.output(), id, 0});
+      document.set_output(id);
+    }
+    arrangeStages(document);
+    std::set<std::pair<int, int>> places;
+    for (const proto::Stage& stage : document.stages()) { places.emplace(stage.position().x(), stage.position().y()); }
+    QCOMPARE(places.size(), 200);
+    const double aspect = 1.0 * places.rbegin()->first / document.output_position().y();
+    QVERIFY(aspect > 1 && aspect < 2.5);
   }
 
   void theFingerprintIgnoresOnlyLayout() {

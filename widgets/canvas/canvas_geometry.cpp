@@ -9,6 +9,7 @@ namespace {
 
 constexpr double portReach = 13;
 constexpr double loopWidth = 34;
+constexpr double innerPitch = 48;
 
 bool isAtPort(const QPointF& port, const QPointF& point) { return QLineF(port, point).length() <= portReach; }
 
@@ -22,6 +23,53 @@ double distanceToSegment(const QPointF& point, const QPointF& from, const QPoint
 
 } // namespace
 
+QRectF nodeRect(const CanvasNode& node) {
+  return {node.position, nodeSize + QSizeF(0, node.isOpen ? node.inner.size() * innerPitch : 0)};
+}
+
+QRectF toggleRect(const CanvasNode& node) { return {node.position + QPointF(5, 32), QSizeF(24, 24)}; }
+
+QRectF innerRect(const CanvasNode& node, int index) {
+  return {node.position + QPointF(9, nodeSize.height() - 2 + index * innerPitch), QSizeF(nodeSize.width() - 18, innerPitch - 8)};
+}
+
+QRectF noteGrip(const CanvasNote& note) { return {note.box.bottomRight() - QPointF(18, 18), QSizeF(18, 18)}; }
+
+QRectF itemRect(const CanvasGraph& graph, const QString& id) {
+  if (const CanvasNode* node = graph.findNode(id)) { return nodeRect(*node); }
+  const CanvasNote* note = graph.findNote(id);
+  return note != nullptr ? note->box : QRectF();
+}
+
+QStringList itemIds(const CanvasGraph& graph) {
+  QStringList ids;
+  for (const CanvasNode& node : graph.nodes) { ids << node.id; }
+  for (const CanvasNote& note : graph.notes) { ids << note.id; }
+  return ids;
+}
+
+void makeRoomForOpenNodes(CanvasGraph& graph) {
+  for (const CanvasNode& node : graph.nodes) {
+    if (node.isOpen) {
+      double& gap = graph.gaps[node.position.y() + nodeSize.height()];
+      gap = std::max(gap, nodeRect(node).height() - nodeSize.height());
+    }
+  }
+  const auto lowered = [&](const QPointF& point) {
+    QPointF moved = point;
+    for (const auto& [top, gap] : graph.gaps) { moved.ry() += point.y() >= top ? gap : 0; }
+    return moved;
+  };
+  for (CanvasNode& node : graph.nodes) { node.position = lowered(node.position); }
+  for (CanvasNote& note : graph.notes) { note.box.moveTopLeft(lowered(note.box.topLeft())); }
+}
+
+QPoint documentPoint(const CanvasGraph& graph, const QPointF& point) {
+  double y = point.y();
+  for (const auto& [top, gap] : graph.gaps) { y -= std::clamp(y - top, 0.0, gap); }
+  return QPointF(point.x(), y).toPoint();
+}
+
 QPointF outputPort(const CanvasNode& node) { return node.position + QPointF(nodeSize.width(), nodeSize.height() / 2); }
 
 QPointF inputPort(const CanvasNode& node, int slot) {
@@ -33,19 +81,19 @@ QRectF graphBounds(const CanvasGraph& graph) {
   for (const CanvasNode& node : graph.nodes) {
     bounds |= nodeRect(node);
   }
+  for (const CanvasNote& note : graph.notes) { bounds |= note.box; }
   return bounds.adjusted(-loopWidth - 12, -18, loopWidth + 12, 18);
 }
 
 WireRoute routeBetween(const QPointF& from, const QPointF& to) {
-  constexpr double labelHeight = 16;
+  
   QPainterPath path(from);
   const QPointF middle = (from + to) / 2;
   const double span = to.x() - from.x();
   if (span >= 0) {
     const QPointF pull(std::max(span / 2, std::min(40.0, std::abs(to.y() - from.y()))), 0);
     path.cubicTo(from + pull, to - pull, to);
-    const double width = std::max(span - 8, 0.0);
-    return {path, {middle.x() - width / 2, middle.y() - labelHeight - 5, width, labelHeight}};
+    return {path, middle, span - 12};
   }
   const bool rowsAreApart = std::abs(to.y() - from.y()) > nodeSize.height() + 20;
   // Just above the row that it enters, so that it clears the side branches of the row that it leaves.
@@ -55,7 +103,7 @@ WireRoute routeBetween(const QPointF& from, const QPointF& to) {
   path.cubicTo(from + QPointF(bulge, 0), {from.x() + bulge, lane}, {from.x(), lane});
   path.lineTo(to.x(), lane);
   path.cubicTo({to.x() - bulge, lane}, to - QPointF(bulge, 0), to);
-  return {path, {to.x(), lane - labelHeight - 3, -span, labelHeight}};
+  return {path, {middle.x(), lane}, -span};
 }
 
 WireRoute routeOf(const CanvasGraph& graph, const WireEnds& wire) {
@@ -67,8 +115,12 @@ WireRoute routeOf(const CanvasGraph& graph, const WireEnds& wire) {
 CanvasHit nodeAt(const CanvasGraph& graph, const QPointF& point) {
   CanvasHit hit;
   for (const CanvasNode& node : graph.nodes) {
+    if (!nodeRect(node).adjusted(-portReach, 0, portReach, 0).contains(point)) { continue; }
     if (nodeRect(node).contains(point)) {
       hit = {CanvasHit::Part::Body, &node};
+    }
+    for (int index = 0; node.isOpen && index < std::ssize(node.inner); ++index) {
+      if (innerRect(node, index).contains(point)) { hit = {CanvasHit::Part::Inner, &node, index}; }
     }
     if (!node.isTrainingJob && isAtPort(outputPort(node), point)) {
       hit = {CanvasHit::Part::Output, &node};
@@ -78,8 +130,30 @@ CanvasHit nodeAt(const CanvasGraph& graph, const QPointF& point) {
         hit = {CanvasHit::Part::Input, &node, slot};
       }
     }
+  if (!node.inner.empty() && toggleRect(node).adjusted(3, 0, 0, 0).contains(point)) { hit = {CanvasHit::Part::Toggle, &node}; }
   }
   return hit;
+}
+
+CanvasHit portNear(const CanvasGraph& graph, const QPointF& point, CanvasHit::Part kind, double reach) {
+  const bool isInput = kind == CanvasHit::Part::Input;
+  CanvasHit hit;
+  for (const CanvasNode& node : graph.nodes) {
+    const int ports = isInput ? node.inputPorts : static_cast<int>(!node.isTrainingJob);
+    for (int slot = 0; slot < ports; ++slot) {
+      const double distance = QLineF(point, isInput ? inputPort(node, slot) : outputPort(node)).length();
+      if (distance < reach) {
+        reach = distance;
+        hit = {kind, &node, slot};
+      }
+    }
+  }
+  return hit;
+}
+
+const CanvasNote* noteAt(const CanvasGraph& graph, const QPointF& point) {
+  const auto found = std::find_if(graph.notes.rbegin(), graph.notes.rend(), [&](const CanvasNote& note) { return note.box.contains(point); });
+  return found == graph.notes.rend() ? nullptr : &*found;
 }
 
 const CanvasWire* wireNear(const CanvasGraph& graph, const QPointF& point, double reach) {

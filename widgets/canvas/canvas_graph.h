@@ -1,12 +1,26 @@
 #pragma once
 
 #include <QColor>
-#include <QPointF>
+#include <QHash>
+#include <QRectF>
 #include <QStringList>
+#include <map>
 #include <optional>
 #include <vector>
 
 namespace millrace {
+
+/// A stage that a function builds, as an interleave's does.
+struct InnerStage {
+  QString name;
+  QString type;
+  QColor color;
+  /// Only a named stage is measured by itself.
+  std::optional<double> heat;
+  /// Where its code is: in this argument of the stage that holds it or, if that is empty, in the definitions.
+  QString argument;
+  int line = 0;
+};
 
 /// What the canvas draws for a stage or for the training job.
 struct CanvasNode {
@@ -17,8 +31,9 @@ struct CanvasNode {
   QString summary;
   /// Takes the place of the heat bar until there is a profile. For the training job, the measured rate.
   QString figure;
-  /// Empty if there is none.
+  /// These two are empty if there is none.
   QString problem;
+  QString warning;
   QString toolTip;
   QColor color;
   /// Of the top left corner.
@@ -27,9 +42,19 @@ struct CanvasNode {
   int wiredInputs = 0;
   /// Its part of the work, from 0 to 1.
   std::optional<double> heat;
+  std::vector<InnerStage> inner;
+  /// It shows its inner stages.
+  bool isOpen = false;
+  bool isBypassed = false;
   /// The bottleneck, or a training job that is kept waiting.
   bool isHot = false;
   bool isTrainingJob = false;
+};
+
+struct CanvasNote {
+  QString id;
+  QString text;
+  QRectF box;
 };
 
 struct WireEnds {
@@ -42,18 +67,34 @@ struct WireEnds {
 
 struct CanvasWire {
   WireEnds ends;
-  /// Ways to write the element type, longest first. The first that fits is drawn.
+  /// Ways to write the element type on one line, longest first. The first that fits is drawn.
   QStringList labels;
+  /// The type in short lines, for when none fits.
+  QStringList stackedLabel;
+  /// How many elements it carries.
+  QString count;
 };
 
 struct CanvasGraph {
+  void addNode(CanvasNode node) {
+    nodeIndex.insert(node.id, std::ssize(nodes));
+    nodes.push_back(std::move(node));
+  }
   const CanvasNode* findNode(const QString& id) const {
-    const auto found = std::find_if(nodes.begin(), nodes.end(), [&](const CanvasNode& node) { return node.id == id; });
-    return found == nodes.end() ? nullptr : &*found;
+    const qsizetype index = nodeIndex.value(id, -1);
+    return index < 0 ? nullptr : &nodes[index];
+  }
+  const CanvasNote* findNote(const QString& id) const {
+    const auto found = std::find_if(notes.begin(), notes.end(), [&](const CanvasNote& note) { return note.id == id; });
+    return found == notes.end() ? nullptr : &*found;
   }
 
   std::vector<CanvasNode> nodes;
+  QHash<QString, qsizetype> nodeIndex;
   std::vector<CanvasWire> wires;
+  std::vector<CanvasNote> notes;
+  /// The room made for open stages: what the document has at or below each key is drawn lower by its value.
+  std::map<double, double> gaps;
   /// The pipeline has changed since the heat was measured.
   bool isHeatStale = false;
 };

@@ -1,5 +1,6 @@
 #include "widgets/canvas/canvas_painter.h"
 
+#include "widgets/canvas/node_painter.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 #include <cmath>
@@ -8,167 +9,113 @@ namespace millrace {
 
 namespace {
 
-constexpr double nodePadding = 13;
+constexpr double leastReadableZoom = 0.45;
+constexpr double labelLineHeight = 13;
+constexpr double widestLabel = 520;
 
-QRectF nodeLine(const CanvasNode& node, double top, double height = 18) {
-  return {node.position.x() + nodePadding, node.position.y() + top, nodeSize.width() - 2 * nodePadding, height};
-}
-
-void fillRounded(QPainter& painter, const QRectF& box, double radius, const QColor& color) {
-  painter.setPen(Qt::NoPen);
-  painter.setBrush(color);
-  painter.drawRoundedRect(box, radius, radius);
-}
-
-double textWidth(const QPainter& painter, const QString& text) {
-  return std::ceil(QFontMetricsF(painter.font()).horizontalAdvance(text)) + 1;
-}
-
-/// Leaves out whole trailing parts, which reads better than cutting one in the middle.
-QString partsThatFit(const QPainter& painter, QString text, const QString& separator, double width) {
-  while (textWidth(painter, text) > width && text.contains(separator)) {
-    text.truncate(text.lastIndexOf(separator));
-  }
-  return text;
-}
-
-void paintHeat(QPainter& painter, const CanvasNode& node, double heat, bool isStale) {
-  const QRectF line = nodeLine(node, 61);
-  const QRectF track(line.left(), line.center().y() - 4, line.width() - (isStale ? 64 : 42), 8);
-  const QColor liveColor = node.isHot ? theme().hot : theme().good;
-  fillRounded(painter, track, 4, theme().well);
-  fillRounded(painter, {track.topLeft(), QSizeF(std::max(track.width() * heat, 5.0), 8)}, 4,
-              isStale ? theme().faint : liveColor);
-  const QString share = QString::number(std::lround(heat * 100)) + '%';
-  if (isStale) {
-    painter.setFont(uiFont(11));
-    drawElided(painter, line, share + " stale", theme().muted, Qt::AlignRight);
-  } else {
-    painter.setFont(uiFont(12, QFont::DemiBold));
-    drawElided(painter, line, share, node.isHot ? theme().hot : theme().text, Qt::AlignRight);
-  }
-}
-
-void paintStageText(QPainter& painter, const CanvasNode& node, bool isStale) {
-  const QRectF title = nodeLine(node, 11, 20);
-  fillRounded(painter, {title.left(), title.top() + 3, 14, 14}, 4, node.color);
-  painter.setFont(uiFont(14, QFont::DemiBold));
-  const QRectF nameBox = title.adjusted(21, 0, 0, 0);
-  drawElided(painter, nameBox, node.name, theme().text);
-  const QRectF kindBox = nameBox.adjusted(textWidth(painter, node.name) + 6, 1, 0, 0);
+/// Draws around the origin, which is on the wire: the type above it and the count below.
+void paintWireLabel(QPainter& painter, const CanvasWire& wire, double width, bool isMarked) {
+  const auto drawLine = [&](const QString& text, double top, const QColor& color) {
+    const double used = std::min(textWidth(painter, text), width);
+    const QRectF box(-used / 2, top, used, labelLineHeight);
+    // A sloping wire would run through its own label.
+    fillRounded(painter, box, 3, theme().well);
+    drawElided(painter, box, text, color, Qt::AlignHCenter);
+  };
   painter.setFont(uiFont(11));
-  if (kindBox.width() >= 36) {
-    drawElided(painter, kindBox, node.kind, theme().muted, Qt::AlignRight);
+  const auto fitting = std::find_if(wire.labels.begin(), wire.labels.end(), [&](const QString& label) { return textWidth(painter, label) <= width; });
+  const QStringList lines = fitting != wire.labels.end() ? QStringList(*fitting) : wire.stackedLabel;
+  painter.setFont(uiFont(fitting != wire.labels.end() ? 11 : 10));
+  for (qsizetype i = 0; i < lines.size(); ++i) {
+    drawLine(lines[i], -5 - (lines.size() - i) * labelLineHeight, isMarked ? theme().text : theme().muted);
   }
-  painter.setFont(uiFont(12));
-  const QRectF summary = nodeLine(node, 35);
-  drawElided(painter, summary, partsThatFit(painter, node.summary, " · ", summary.width()), theme().muted);
-  if (!node.problem.isEmpty()) {
-    drawElided(painter, nodeLine(node, 61), node.problem, theme().error);
-  } else if (node.heat) {
-    paintHeat(painter, node, *node.heat, isStale);
-  } else {
-    painter.setFont(uiFont(11));
-    drawElided(painter, nodeLine(node, 61), node.figure, blended(theme().faint, theme().muted, 0.4F));
-  }
+  painter.setFont(uiFont(10));
+  drawLine(wire.count, 5, isMarked ? theme().text : blended(theme().faint, theme().muted, 0.6F));
 }
 
-void paintJobText(QPainter& painter, const CanvasNode& node, bool isStale) {
-  painter.setFont(uiFont(14, QFont::DemiBold));
-  drawElided(painter, nodeLine(node, 11, 20), node.name, theme().text);
-  if (node.figure.isEmpty()) {
-    painter.setFont(uiFont(12));
-    painter.setPen(theme().muted);
-    painter.drawText(nodeLine(node, 37, 48), Qt::TextWordWrap, node.summary);
-    return;
-  }
-  const QRectF rate = nodeLine(node, 33, 28);
-  painter.setFont(uiFont(23, QFont::DemiBold));
-  drawElided(painter, rate, node.figure, isStale ? theme().faint : theme().text);
-  const QRectF unit = rate.adjusted(textWidth(painter, node.figure) + 5, 7, 0, 0);
-  painter.setFont(uiFont(12));
-  drawElided(painter, unit, node.kind, theme().muted);
-  drawElided(painter, nodeLine(node, 63), node.summary, node.isHot && !isStale ? theme().hot : theme().muted);
-}
+class GraphPainter {
+public:
+  GraphPainter(QPainter& painter, const CanvasMarks& marks, const QRectF& visible, SpriteCache* sprites)
+      : painter_(painter), marks_(marks), reach_(visible.adjusted(-70, -70, 70, 70)), sprites_(sprites), zoom_(painter.worldTransform().m11()),
+        isDistant_(sprites != nullptr && zoom_ < leastReadableZoom) {}
 
-void paintPorts(QPainter& painter, const CanvasNode& node) {
-  painter.setBrush(theme().well);
-  for (int slot = 0; slot < node.inputPorts; ++slot) {
-    painter.setPen(QPen(slot < node.wiredInputs ? theme().muted : theme().faint, 1.6));
-    painter.drawEllipse(inputPort(node, slot), 5, 5);
-  }
-  if (!node.isTrainingJob) {
-    painter.setPen(QPen(theme().muted, 1.6));
-    painter.drawEllipse(outputPort(node), 5, 5);
-  }
-}
-
-void paintNode(QPainter& painter, const CanvasNode& node, bool isSelected, bool isStale) {
-  QPen outline(node.problem.isEmpty() ? theme().border : theme().error, 1.2,
-               node.isTrainingJob ? Qt::DashLine : Qt::SolidLine);
-  painter.setPen(isSelected ? QPen(theme().accent, 2) : outline);
-  painter.setBrush(node.isTrainingJob ? theme().panel : theme().card);
-  painter.drawRoundedRect(nodeRect(node), 9, 9);
-  if (node.isTrainingJob) {
-    paintJobText(painter, node, isStale);
-  } else {
-    paintStageText(painter, node, isStale);
-  }
-  paintPorts(painter, node);
-  if (!node.problem.isEmpty()) {
-    const QRectF badge(nodeRect(node).topRight() - QPointF(13, 7), QSizeF(20, 20));
-    fillRounded(painter, badge, 10, theme().error);
-    painter.setFont(uiFont(13, QFont::Bold));
-    drawElided(painter, badge, "!", theme().well, Qt::AlignHCenter);
-  }
-}
-
-void paintWire(QPainter& painter, const CanvasWire& wire, const WireRoute& route, bool isMarked) {
-  painter.strokePath(route.path, isMarked ? QPen(theme().accent, 3) : QPen(theme().muted, 1.7));
-  painter.setFont(uiFont(11));
-  for (const QString& label : wire.labels) {
-    if (const double spare = route.labelBox.width() - textWidth(painter, label); spare >= 0) {
-      // A sloping wire would run through its own label.
-      fillRounded(painter, route.labelBox.adjusted(spare / 2, 0, -spare / 2, 0), 3, theme().well);
-      drawElided(painter, route.labelBox, label, isMarked ? theme().text : theme().muted, Qt::AlignHCenter);
-      return;
+  void paint(const CanvasGraph& graph) {
+    for (const CanvasNote& note : graph.notes) {
+      if (reach_.intersects(note.box)) { paintNote(painter_, note, marks_.selected.contains(note.id)); }
+    }
+    for (const CanvasWire& wire : graph.wires) {
+      if (wire.ends != marks_.liftedWire) { drawWire(wire, routeOf(graph, wire.ends)); }
+    }
+    // The selection lies on top, since it is what moves.
+    for (const bool isSelected : {false, true}) {
+      for (const CanvasNode& node : graph.nodes) {
+        if (reach_.intersects(nodeRect(node)) && marks_.selected.contains(node.id) == isSelected) {
+          const NodeLook look{isSelected, graph.isHeatStale, isDistant_};
+          drawPart(nodeContent(node, look), node.position, QRectF({}, nodeRect(node).size()).adjusted(-9, -9, 9, 9), [&](QPainter& painter) { paintNode(painter, node, look); });
+        }
+      }
     }
   }
-}
+
+private:
+  void drawPart(std::size_t content, const QPointF& origin, const QRectF& bounds, const std::function<void(QPainter&)>& paint) {
+    if (sprites_ != nullptr) {
+      sprites_->draw(painter_, content, origin, bounds, paint);
+      return;
+    }
+    painter_.save();
+    painter_.translate(origin);
+    paint(painter_);
+    painter_.restore();
+  }
+
+  void drawWire(const CanvasWire& wire, const WireRoute& route) {
+    if (!reach_.intersects(route.path.controlPointRect().adjusted(-1, -1, 1, 1))) { return; }
+    const bool isMarked = wire.ends == marks_.selectedWire || wire.ends == marks_.targetWire;
+    // Qt draws hairlines many times faster than wider ones.
+    painter_.strokePath(route.path, isMarked ? QPen(theme().accent, std::max(3.0, 2 / zoom_)) : QPen(theme().muted, sprites_ != nullptr && zoom_ < 0.6 ? 0 : 1.7));
+    const double width = std::min(route.labelWidth, widestLabel);
+    if (isDistant_ || wire.labels.isEmpty() || width < 30) { return; }
+    const double above = 6 + std::max<qsizetype>(wire.stackedLabel.size(), 1) * labelLineHeight;
+    drawPart(qHashMulti(0, wire.labels, wire.count, isMarked), route.middle, {-width / 2, -above, width, above + 6 + labelLineHeight},
+      [&](QPainter& painter) { paintWireLabel(painter, wire, width, isMarked); });
+  }
+
+  QPainter& painter_;
+  const CanvasMarks& marks_;
+  QRectF reach_;
+  SpriteCache* sprites_;
+  double zoom_;
+  bool isDistant_;
+};
 
 } // namespace
 
 void paintGrid(QPainter& painter, const QRectF& visible) {
-  const double pitch = painter.transform().m11() < 0.5 ? 104 : 26;
-  QPolygonF dots;
+  const QTransform toScreen = painter.worldTransform();
+  double pitch = 26;
+  while (pitch * toScreen.m11() < 18) { pitch *= 2; }
+  const QColor color = blended(theme().well, theme().faint, 0.3F);
   const QPointF first(std::ceil(visible.left() / pitch) * pitch, std::ceil(visible.top() / pitch) * pitch);
+  painter.setWorldMatrixEnabled(false);
   for (int row = 0; row * pitch < visible.height(); ++row) {
     for (int column = 0; column * pitch < visible.width(); ++column) {
-      dots << first + QPointF(column, row) * pitch;
+      painter.fillRect(QRect(toScreen.map(first + QPointF(column, row) * pitch).toPoint(), QSize(2, 2)), color);
     }
   }
-  QPen pen(theme().card, 2);
-  pen.setCosmetic(true);
-  painter.setPen(pen);
-  painter.drawPoints(dots);
+  painter.setWorldMatrixEnabled(true);
 }
 
-void paintGraph(QPainter& painter, const CanvasGraph& graph, const CanvasMarks& marks, const QRectF& visible) {
-  const QRectF reach = visible.adjusted(-30, -30, 30, 30);
-  for (const CanvasWire& wire : graph.wires) {
-    const WireRoute route = routeOf(graph, wire.ends);
-    if (wire.ends != marks.liftedWire && reach.intersects(route.path.controlPointRect().adjusted(-1, -1, 1, 1))) {
-      paintWire(painter, wire, route, wire.ends == marks.selectedWire || wire.ends == marks.targetWire);
-    }
-  }
-  for (const CanvasNode& node : graph.nodes) {
-    if (reach.intersects(nodeRect(node))) {
-      paintNode(painter, node, marks.selectedNodes.contains(node.id), graph.isHeatStale);
-    }
-  }
+void paintGraph(QPainter& painter, const CanvasGraph& graph, const CanvasMarks& marks, const QRectF& visible, SpriteCache* sprites) {
+  GraphPainter(painter, marks, visible, sprites).paint(graph);
+  const QPen loose(marks.refusal.isEmpty() ? theme().accent : theme().error, 2.2);
   if (marks.looseWire) {
-    painter.strokePath(routeBetween(marks.looseWire->p1(), marks.looseWire->p2()).path,
-                       QPen(marks.refusal.isEmpty() ? theme().accent : theme().error, 2.2));
+    painter.strokePath(routeBetween(marks.looseWire->p1(), marks.looseWire->p2()).path, loose);
+  }
+  if (marks.snappedPort) {
+    painter.setPen(loose);
+    painter.setBrush(Qt::NoBrush);
+    painter.drawEllipse(*marks.snappedPort, 9, 9);
   }
   if (marks.selectionBox) {
     QColor wash = theme().accent;

@@ -10,7 +10,7 @@ namespace millrace {
 
 namespace {
 
-constexpr double leastZoom = 0.15;
+constexpr double leastZoom = 0.05;
 constexpr double mostZoom = 2.5;
 
 } // namespace
@@ -19,6 +19,7 @@ CanvasView::CanvasView() {
   setObjectName("canvas");
   setAccessibleName("Pipeline canvas");
   setFocusPolicy(Qt::StrongFocus);
+  setAttribute(Qt::WA_OpaquePaintEvent);
   setMouseTracking(true);
   setAcceptDrops(true);
   setMinimumSize(320, 160);
@@ -29,7 +30,7 @@ CanvasView::CanvasView() {
 void CanvasView::setGraph(CanvasGraph graph) {
   graph_ = std::move(graph);
   // A running profile renews the graph in the middle of a drag.
-  shiftSelectedNodes(moveOffset_);
+  shiftSelection(moveOffset_);
   if (std::none_of(graph_.wires.begin(), graph_.wires.end(),
                    [&](const CanvasWire& wire) { return wire.ends == marks_.selectedWire; })) {
     marks_.selectedWire.reset();
@@ -37,39 +38,87 @@ void CanvasView::setGraph(CanvasGraph graph) {
   if (staysFitted_) {
     fit();
   }
+  describeSelection();
   update();
 }
 
 void CanvasView::setSelection(const QStringList& ids) {
-  marks_.selectedNodes = ids;
-  if (!ids.isEmpty()) {
-    marks_.selectedWire.reset();
+  // What is being dragged must be put back before another selection takes its place.
+  if (!moveOffset_.isNull()) { endGesture(); }
+  selection_ = ids;
+  marks_.selected = {ids.begin(), ids.end()};
+  if (!ids.isEmpty()) { marks_.selectedWire.reset(); }
+  describeSelection();
+  update();
+}
+
+void CanvasView::describeSelection() {
+  QString text = counted(selection_.size(), "item") + " selected. The arrow keys move the selection.";
+  if (const std::optional<WireEnds>& wire = marks_.selectedWire) {
+    text = "Wire from " + graph_.findNode(wire->from)->name + " to " + graph_.findNode(wire->to)->name;
+  } else if (const CanvasNode* node = graph_.findNode(selection_.value(0)); node != nullptr && selection_.size() == 1) {
+    text = node->isTrainingJob ? node->name + '\n' + node->toolTip : node->toolTip;
+  } else if (const CanvasNote* note = graph_.findNote(selection_.value(0)); note != nullptr && selection_.size() == 1) {
+    text = "Note: " + note->text;
   }
+  if (text != accessibleDescription()) { setAccessibleDescription(text); }
+}
+
+void CanvasView::frame(const QRectF& bounds) {
+  zoom_ = std::clamp(std::min(width() / bounds.width(), height() / bounds.height()), leastZoom, 1.0);
+  pan_ = (QRectF(rect()).center() - bounds.center() * zoom_).toPoint();
   update();
 }
 
 void CanvasView::fit() {
-  const QRectF bounds = graphBounds(graph_);
-  zoom_ = std::clamp(std::min(width() / bounds.width(), height() / bounds.height()), leastZoom, 1.0);
-  pan_ = (QRectF(rect()).center() - bounds.center() * zoom_).toPoint();
+  frame(graphBounds(graph_));
   staysFitted_ = true;
-  update();
+}
+
+void CanvasView::frameSelection() {
+  QRectF bounds;
+  for (const QString& id : selection_) { bounds |= itemRect(graph_, id); }
+  frame(bounds.adjusted(-40, -20, 40, 20));
+  holdStill();
 }
 
 void CanvasView::reveal(const QString& id) {
-  const CanvasNode* node = graph_.findNode(id);
-  if (node != nullptr && !QRectF(rect()).contains(QRectF(toWidget(node->position), nodeSize * zoom_))) {
-    pan_ = QRectF(rect()).center() - nodeRect(*node).center() * zoom_;
-    update();
-  }
+  const QRectF item = itemRect(graph_, id);
+  const QRectF box(toWidget(item.topLeft()), item.size() * zoom_);
+  if (item.isNull() || QRectF(rect()).contains(box)) { return; }
+  constexpr double margin = 24;
+  panBy({std::max(margin - box.left(), std::min(width() - margin - box.right(), 0.0)), std::max(margin - box.top(), std::min(height() - margin - box.bottom(), 0.0))});
+}
+
+void CanvasView::panBy(const QPointF& pixels) {
+  // An editor would be left behind, so its text is accepted.
+  if (editor_ && editor_->hasFocus()) { setFocus(); }
+  pan_ += pixels;
+  holdStill();
+  update();
 }
 
 void CanvasView::zoomAround(const QPointF& anchor, double factor) {
   const QPointF fixed = toGraph(anchor);
   zoom_ = std::clamp(zoom_ * factor, leastZoom, mostZoom);
-  pan_ = anchor - fixed * zoom_;
-  staysFitted_ = false;
-  update();
+  panBy(anchor - toWidget(fixed));
+}
+
+QPointF CanvasView::pointer() const {
+  return toGraph(pointer_ && QRectF(rect()).contains(*pointer_) ? *pointer_ : QRectF(rect()).center());
+}
+
+void CanvasView::editText(const QRectF& box, const QString& text, bool takesLines, InlineEditor::Acceptor accept) {
+  editor_ = new InlineEditor(*this, text, takesLines, std::move(accept));
+  const QSize size = (box.size() * zoom_).toSize().expandedTo({150, takesLines ? 70 : 36}).boundedTo(this->size());
+  const QPoint corner = toWidget(box.topLeft()).toPoint();
+  editor_->setGeometry({QPoint(std::clamp(corner.x(), 0, width() - size.width()), std::clamp(corner.y(), 0, height() - size.height())), size});
+  editor_->show();
+  editor_->setFocus();
+}
+
+void CanvasView::cancelEditing() {
+  if (editor_) { editor_->cancel(); }
 }
 
 void CanvasView::showNotice(const QString& text) {
@@ -84,30 +133,25 @@ void CanvasView::requestRemoval() {
   if (const std::optional<WireEnds> wire = marks_.selectedWire) {
     emit rewireRequested(wire, std::nullopt);
   } else {
-    emit removalRequested(QStringList(marks_.selectedNodes));
+    emit removalRequested(QStringList(selection_));
   }
-}
-
-void CanvasView::selectNeighbour(int step) {
-  if (graph_.nodes.empty()) {
-    return;
-  }
-  const CanvasNode* current = graph_.findNode(marks_.selectedNodes.value(0));
-  const qsizetype count = std::ssize(graph_.nodes);
-  const QString id = graph_.nodes[current == nullptr ? 0 : (current - graph_.nodes.data() + step + count) % count].id;
-  emit selectionRequested({id});
-  reveal(id);
 }
 
 QString CanvasView::toolTipAt(const QPointF& point) const {
-  if (const CanvasNode* node = nodeAt(graph_, point).node) {
-    return node->toolTip;
+  const CanvasHit hit = nodeAt(graph_, point);
+  if (hit.part == CanvasHit::Part::Inner) {
+    const InnerStage& inner = hit.node->inner[hit.slot];
+    return inner.name + '\n' + inner.type + "\nClick to go to its code.";
+  }
+  if (hit.node != nullptr) {
+    return hit.part == CanvasHit::Part::Toggle ? "Open or close the inner pipeline (I)" : hit.node->toolTip;
   }
   const CanvasWire* wire = wireNear(graph_, point, 18);
-  return wire != nullptr ? wire->labels.value(0) : QString();
+  return wire != nullptr ? (wire->labels.value(0) + '\n' + wire->count).trimmed() : QString();
 }
 
 bool CanvasView::event(QEvent* event) {
+  if (event->type() == QEvent::PaletteChange || event->type() == QEvent::StyleChange) { emit themeChanged(); }
   if (event->type() != QEvent::ToolTip) {
     return QWidget::event(event);
   }
@@ -124,7 +168,7 @@ void CanvasView::paintEvent(QPaintEvent* /*event*/) {
   painter.scale(zoom_, zoom_);
   const QRectF visible(toGraph({0, 0}), toGraph(QPointF(width(), height())));
   paintGrid(painter, visible);
-  paintGraph(painter, graph_, marks_, visible);
+  paintGraph(painter, graph_, marks_, visible, &sprites_);
   painter.resetTransform();
   paintNotice(painter);
 }
@@ -150,31 +194,20 @@ void CanvasView::resizeEvent(QResizeEvent* /*event*/) {
 }
 
 void CanvasView::wheelEvent(QWheelEvent* event) {
-  zoomAround(event->position(), std::pow(1.0012, event->angleDelta().y()));
-}
-
-void CanvasView::keyPressEvent(QKeyEvent* event) {
-  switch (event->key()) {
-  case Qt::Key_Escape:
-    if (gesture_ == Gesture::None) {
-      emit selectionRequested({});
-    }
-    endGesture();
-    break;
-  case Qt::Key_Backspace:
-    requestRemoval();
-    break;
-  case Qt::Key_Left:
-    selectNeighbour(-1);
-    break;
-  case Qt::Key_Right:
-    selectNeighbour(1);
-    break;
-  default:
-    QWidget::keyPressEvent(event);
+  const QPointF turn = event->angleDelta();
+  if (event->modifiers().testFlag(Qt::ShiftModifier) || std::abs(turn.x()) > std::abs(turn.y())) {
+    panBy(turn / 2);
+  } else {
+    zoomAround(event->position(), std::pow(1.0012, turn.y()));
   }
 }
 
-void CanvasView::contextMenuEvent(QContextMenuEvent* event) { emit menuRequested(event->globalPos()); }
+void CanvasView::contextMenuEvent(QContextMenuEvent* event) {
+  // The right button also pans, so its menu waits for the release.
+  if (event->reason() != QContextMenuEvent::Mouse) {
+    const QPointF point = selection_.isEmpty() ? pointer() : itemRect(graph_, selection_.back()).center();
+    emit menuRequested(mapToGlobal(toWidget(point).toPoint()));
+  }
+}
 
 } // namespace millrace

@@ -1,30 +1,23 @@
 #pragma once
 
-#include <QLineEdit>
-#include <QListWidget>
+#include "widgets/canvas/choice_list.h"
 
 namespace millrace {
 
+struct StageDescriptor;
+
+/// The stages that `accepts` accepts, or all of them, by category. Their values are their ops.
+std::vector<Choice> stageChoices(const std::function<bool(const StageDescriptor&)>& accepts = {});
+
 /// Every stage by category, with a search field. Stages are dragged from it, or chosen by double-click or Enter.
-class StagePalette : public QWidget {
+class StagePalette : public ChoiceList {
   Q_OBJECT
 
 public:
   StagePalette();
-  void focusSearch();
 
 signals:
   void stageChosen(const QString& op);
-
-protected:
-  bool eventFilter(QObject* watched, QEvent* event) override;
-
-private:
-  void showMatches(const QString& query);
-  void choose(const QListWidgetItem* item);
-
-  QLineEdit* search_;
-  QListWidget* list_;
 };
 
 } // namespace millrace
