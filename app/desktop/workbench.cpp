@@ -67,6 +67,10 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
     }
   });
 
+  canvasPanel_->setCodeOpener([this, inspector](const ProblemEntry& place) {
+    inspectorDock_->reveal();
+    inspector->goTo(place);
+  });
   connect(palette_, &StagePalette::stageChosen, canvasPanel_, &CanvasPanel::addStage);
   connect(profile, &ProfilePanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
   connect(python, &PythonPanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
