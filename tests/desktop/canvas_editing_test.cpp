@@ -5,7 +5,7 @@
 #include "widgets/canvas/choice_popup.h"
 #include <QClipboard>
 #include <QMenu>
-#include
+#include <QTextBlock>
 
 namespace millrace {
 

@@ -21,6 +21,15 @@ double distanceToSegment(const QPointF& point, const QPointF& from, const QPoint
   return QLineF(point, from + along * part).length();
 }
 
+WireRoute routeBelow(const QPointF& from, const QPointF& to, double lane) {
+  constexpr double bend = 36;
+  QPainterPath path(from);
+  path.cubicTo(from + QPointF(bend, 0), {from.x() + bend, lane}, {from.x() + 2 * bend, lane});
+  path.lineTo(to.x() - 2 * bend, lane);
+  path.cubicTo({to.x() - bend, lane}, to - QPointF(bend, 0), to);
+  return {path, {(from.x() + to.x()) / 2, lane}, to.x() - from.x() - 4 * bend};
+}
+
 } // namespace
 
 QRectF nodeRect(const CanvasNode& node) {
@@ -109,7 +118,19 @@ WireRoute routeBetween(const QPointF& from, const QPointF& to) {
 WireRoute routeOf(const CanvasGraph& graph, const WireEnds& wire) {
   const CanvasNode* from = graph.findNode(wire.from);
   const CanvasNode* to = graph.findNode(wire.to);
-  return from != nullptr && to != nullptr ? routeBetween(outputPort(*from), inputPort(*to, wire.slot)) : WireRoute();
+  if (from == nullptr || to == nullptr) { return {}; }
+  const QPointF start = outputPort(*from);
+  const QPointF end = inputPort(*to, wire.slot);
+  if (end.x() - start.x() > nodeSize.width() && std::abs(end.y() - start.y()) < nodeSize.height() / 2) {
+    // Behind the stages that it skips, it would seem to feed them. A loose stage may be about to be dropped on it.
+    const QRectF course = QRectF(start, end).normalized().adjusted(1, -1, -1, 1);
+    QRectF skipped;
+    for (const CanvasNode& node : graph.nodes) {
+      if (node.wiredInputs > 0 && course.intersects(nodeRect(node))) { skipped |= nodeRect(node); }
+    }
+    if (!skipped.isNull()) { return routeBelow(start, end, skipped.bottom() + 26); }
+  }
+  return routeBetween(start, end);
 }
 
 CanvasHit nodeAt(const CanvasGraph& graph, const QPointF& point) {

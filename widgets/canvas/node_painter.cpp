@@ -26,7 +26,7 @@ void paintHeat(QPainter& painter, const CanvasNode& node, double heat, bool isSt
   const QRectF line = nodeLine(node, 61);
   const QRectF track(line.left(), line.center().y() - 4, line.width() - (isStale ? 64 : 42), 8);
   const QColor liveColor = node.isHot ? theme().hot : theme().good;
-  fillRounded(painter, track, 4, theme().well);
+  fillRounded(painter, track, 4, theme().border);
   fillRounded(painter, {track.topLeft(), QSizeF(std::max(track.width() * heat, 5.0), 8)}, 4,
               isStale ? theme().faint : liveColor);
   const QString share = QString::number(std::lround(heat * 100)) + '%';
