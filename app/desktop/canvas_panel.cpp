@@ -40,12 +40,15 @@ CanvasPanel::CanvasPanel(Workspace& workspace)
   connect(canvas_, &CanvasView::stageDropped, this, &CanvasPanel::drop);
   connect(canvas_, &CanvasView::moveRequested, this, &CanvasPanel::moveSelection);
   connect(canvas_, &CanvasView::nudgeRequested, this, [this](const QPointF& offset, bool repeats) {
-    document_->edit("Nudge", [&](Document& document) { moveItems(document, selectedIds(), offset.toPoint()); }, repeats);
+    document_->edit(
+        "Nudge", [&](Document& document) { moveItems(document, selectedIds(), offset.toPoint()); }, repeats);
   });
   connect(canvas_, &CanvasView::resizeRequested, this, &CanvasPanel::resizeNote);
   connect(canvas_, &CanvasView::rewireRequested, this, &CanvasPanel::rewire);
-  connect(canvas_, &CanvasView::wireReleased, this, [this](const WireEnds& wire, const QPointF& point) { offerStages(point, wire); });
-  connect(canvas_, &CanvasView::quickAddRequested, this, [this] { offerStages(canvas_->pointer(), canvas_->wireAt(canvas_->pointer())); });
+  connect(canvas_, &CanvasView::wireReleased, this,
+          [this](const WireEnds& wire, const QPointF& point) { offerStages(point, wire); });
+  connect(canvas_, &CanvasView::quickAddRequested, this,
+          [this] { offerStages(canvas_->pointer(), canvas_->wireAt(canvas_->pointer())); });
   connect(canvas_, &CanvasView::textEditRequested, this, &CanvasPanel::editText);
   connect(canvas_, &CanvasView::toggleRequested, this, &CanvasPanel::toggleOpen);
   connect(canvas_, &CanvasView::innerStageChosen, this, [this](const QString& id, int index) { openCode(id, index); });
@@ -78,7 +81,9 @@ void CanvasPanel::refresh() {
 
 std::set<std::string> CanvasPanel::selectedIds() const {
   std::set<std::string> ids;
-  for (const QString& id : document_->selection()) { ids.insert(id.toStdString()); }
+  for (const QString& id : document_->selection()) {
+    ids.insert(id.toStdString());
+  }
   return ids;
 }
 
@@ -101,17 +106,21 @@ void CanvasPanel::addStage(const QString& op) {
   const proto::Stage* selected = document_->selectedStage();
   const std::string after = selected != nullptr ? selected->id() : "";
   std::string id;
-  if (document_->edit("Add " + op, [&](Document& document) { id = appendStage(document, stageNamed(op.toStdString()), after); })) {
+  if (document_->edit("Add " + op,
+                      [&](Document& document) { id = appendStage(document, stageNamed(op.toStdString()), after); })) {
     showStage(toQString(id));
   }
 }
 
 void CanvasPanel::drop(const QString& op, const QPointF& point, const std::optional<WireEnds>& wire) {
-  if (!wire || wire->from.isEmpty() || wire->to.isEmpty()) { canvas_->holdStill(); }
+  if (!wire || wire->from.isEmpty() || wire->to.isEmpty()) {
+    canvas_->holdStill();
+  }
   const QPoint position = documentPoint(canvas_->graph(), point - QRectF({}, nodeSize).center()) / 10 * 10;
   std::string id;
   if (document_->edit("Add " + op, [&](Document& document) {
-        id = dropStage(document, stageNamed(op.toStdString()), position, wire ? std::optional(documentWire(*wire)) : std::nullopt);
+        id = dropStage(document, stageNamed(op.toStdString()), position,
+                       wire ? std::optional(documentWire(*wire)) : std::nullopt);
       })) {
     showStage(toQString(id));
   }
@@ -120,15 +129,21 @@ void CanvasPanel::drop(const QString& op, const QPointF& point, const std::optio
 void CanvasPanel::moveSelection(const QStringList& ids, const QPointF& offset, const std::optional<WireEnds>& target) {
   document_->edit(target ? "Insert stage" : "Move", [&](Document& document) {
     moveItems(document, selectedIds(), offset.toPoint());
-    if (target) { insertStage(document, ids.front().toStdString(), documentWire(*target)); }
+    if (target) {
+      insertStage(document, ids.front().toStdString(), documentWire(*target));
+    }
   });
 }
 
 void CanvasPanel::rewire(const std::optional<WireEnds>& removed, const std::optional<WireEnds>& added) {
   document_->edit(added ? "Connect" : "Disconnect", [&](Document& document) {
     // Connecting first keeps the slots numbered as the user saw them.
-    if (added) { connectWire(document, documentWire(*added)); }
-    if (removed) { disconnectWire(document, documentWire(*removed)); }
+    if (added) {
+      connectWire(document, documentWire(*added));
+    }
+    if (removed) {
+      disconnectWire(document, documentWire(*removed));
+    }
   });
 }
 
@@ -138,11 +153,17 @@ void CanvasPanel::remove(const QString& title) {
 
 void CanvasPanel::toggleBypass() {
   const std::set<std::string> ids = selectedIds();
-  const bool restores = std::ranges::any_of(document_->document().stages(), [&](const proto::Stage& stage) { return stage.bypassed() && ids.contains(stage.id()); });
+  const bool restores = std::ranges::any_of(document_->document().stages(), [&](const proto::Stage& stage) {
+    return stage.bypassed() && ids.contains(stage.id());
+  });
   document_->edit(restores ? "End bypass" : "Bypass", [&](Document& document) {
     for (proto::Stage& stage : *document.mutable_stages()) {
-      if (!ids.contains(stage.id())) { continue; }
-      if (const auto refusal = restores ? std::nullopt : bypassRefusal(stage)) { invalid("{}", *refusal); }
+      if (!ids.contains(stage.id())) {
+        continue;
+      }
+      if (const auto refusal = restores ? std::nullopt : bypassRefusal(stage)) {
+        invalid("{}", *refusal);
+      }
       stage.set_bypassed(!restores);
     }
   });
@@ -151,7 +172,9 @@ void CanvasPanel::toggleBypass() {
 void CanvasPanel::detach() {
   document_->edit("Disconnect", [&](Document& document) {
     for (const std::string& id : selectedIds()) {
-      if (findDocumentStage(document, id) != nullptr) { detachStage(document, id); }
+      if (findDocumentStage(document, id) != nullptr) {
+        detachStage(document, id);
+      }
     }
   });
 }
@@ -162,13 +185,19 @@ void CanvasPanel::editText(const QString& id) {
   if (const CanvasNote* note = canvas_->graph().findNote(id)) {
     canvas_->editText(note->box, note->text, true, [this, key](const QString& text) {
       document_->edit("Edit note", [&](Document& document) {
-        if (text.isEmpty()) { removeNote(document, key); } else { noteToEdit(document, key).set_text(text.toStdString()); }
+        if (text.isEmpty()) {
+          removeNote(document, key);
+        } else {
+          noteToEdit(document, key).set_text(text.toStdString());
+        }
       });
     });
   } else if (const CanvasNode* node = canvas_->graph().findNode(id); node != nullptr && !node->isTrainingJob) {
-    canvas_->editText({node->position + QPointF(4, 4), QSizeF(nodeSize.width() - 8, 32)}, node->name, false, [this, key](const QString& name) {
-      document_->edit("Rename", [&](Document& document) { renameStage(document, key, name.toStdString()); });
-    });
+    canvas_->editText({node->position + QPointF(4, 4), QSizeF(nodeSize.width() - 8, 32)}, node->name, false,
+                      [this, key](const QString& name) {
+                        document_->edit("Rename",
+                                        [&](Document& document) { renameStage(document, key, name.toStdString()); });
+                      });
   }
 }
 
@@ -177,7 +206,9 @@ void CanvasPanel::addNoteAtPointer() {
   canvas_->holdStill();
   // The note exists once it has a text, so that adding it is one step.
   canvas_->editText(box, {}, true, [this, box](const QString& text) {
-    if (text.isEmpty()) { return; }
+    if (text.isEmpty()) {
+      return;
+    }
     proto::Note note;
     note.set_text(text.toStdString());
     const QPoint position = documentPoint(canvas_->graph(), box.topLeft());
@@ -190,18 +221,26 @@ void CanvasPanel::addNoteAtPointer() {
 }
 
 void CanvasPanel::resizeNote(const QString& id, const QSizeF& size) {
-  document_->edit("Resize note", [&](Document& document) { setNotePoint(*noteToEdit(document, id.toStdString()).mutable_size(), size.width(), size.height()); });
+  document_->edit("Resize note", [&](Document& document) {
+    setNotePoint(*noteToEdit(document, id.toStdString()).mutable_size(), size.width(), size.height());
+  });
 }
 
 void CanvasPanel::toggleOpen(const QString& id) {
-  if (!openStages_.remove(id)) { openStages_.insert(id); }
+  if (!openStages_.remove(id)) {
+    openStages_.insert(id);
+  }
   refresh();
 }
 
 void CanvasPanel::openCode(const QString& id, std::optional<int> innerIndex) {
   const proto::Stage* stage = findDocumentStage(document_->document(), id.toStdString());
-  if (stage == nullptr || !codeOpener_) { return; }
-  ProblemEntry place{.stageId = id, .argument = stage->arguments().empty() ? QString() : toQString(stage->arguments(0).name()), .line = 1};
+  if (stage == nullptr || !codeOpener_) {
+    return;
+  }
+  ProblemEntry place{.stageId = id,
+                     .argument = stage->arguments().empty() ? QString() : toQString(stage->arguments(0).name()),
+                     .line = 1};
   if (innerIndex) {
     const InnerStage& inner = canvas_->graph().findNode(id)->inner.at(*innerIndex);
     place.argument = inner.argument;
@@ -213,7 +252,7 @@ void CanvasPanel::openCode(const QString& id, std::optional<int> innerIndex) {
 }
 
 void CanvasPanel::arrange() {
-  document_->edit("Arrange", [](Document& document) { arrangeStages(document); });
+  document_->edit("Arrange", arrangeItems);
   canvas_->fit();
 }
 

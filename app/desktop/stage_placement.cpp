@@ -17,8 +17,12 @@ QPoint positionOfNode(const Document& document, const std::string& id) {
 
 /// Calls `visit` with the id and the position of each stage and note.
 template <class Visit> void visitPositions(Document& document, const Visit& visit) {
-  for (proto::Stage& stage : *document.mutable_stages()) { visit(stage.id(), *stage.mutable_position()); }
-  for (proto::Note& note : *document.mutable_notes()) { visit(note.id(), *note.mutable_position()); }
+  for (proto::Stage& stage : *document.mutable_stages()) {
+    visit(stage.id(), *stage.mutable_position());
+  }
+  for (proto::Note& note : *document.mutable_notes()) {
+    visit(note.id(), *note.mutable_position());
+  }
 }
 
 void shiftPoint(proto::Point& point, const QPoint& offset) {
@@ -28,7 +32,9 @@ void shiftPoint(proto::Point& point, const QPoint& offset) {
 
 std::vector<QPoint> stagePositions(const Document& document) {
   std::vector<QPoint> positions;
-  for (const proto::Stage& stage : document.stages()) { positions.push_back(qPointOf(stage.position())); }
+  for (const proto::Stage& stage : document.stages()) {
+    positions.push_back(qPointOf(stage.position()));
+  }
   return positions;
 }
 
@@ -36,13 +42,16 @@ std::vector<QPoint> stagePositions(const Document& document) {
 bool isAutoArranged(const Document& document) {
   Document arranged = document;
   arrangeStages(arranged);
-  return positionOfNode(arranged, {}) == positionOfNode(document, {}) && stagePositions(arranged) == stagePositions(document);
+  return positionOfNode(arranged, {}) == positionOfNode(document, {}) &&
+         stagePositions(arranged) == stagePositions(document);
 }
 
 /// How far down stages at these positions must go to cover none of the document's.
 QPoint dropToFreeSpace(const Document& document, const std::vector<QPoint>& positions) {
   std::vector<QPoint> taken = stagePositions(document);
-  if (!taken.empty()) { taken.push_back(positionOfNode(document, {})); }
+  if (!taken.empty()) {
+    taken.push_back(positionOfNode(document, {}));
+  }
   QPoint offset;
   const auto covers = [&](const QPoint& position) {
     return std::ranges::any_of(taken, [&](const QPoint& other) {
@@ -50,7 +59,9 @@ QPoint dropToFreeSpace(const Document& document, const std::vector<QPoint>& posi
       return std::abs(apart.x()) < nodeSize.width() + 20 && std::abs(apart.y()) < nodeSize.height() + 20;
     });
   };
-  while (std::ranges::any_of(positions, covers)) { offset.ry() += stageRowPitch; }
+  while (std::ranges::any_of(positions, covers)) {
+    offset.ry() += stageRowPitch / 3;
+  }
   return offset;
 }
 
@@ -58,9 +69,29 @@ QPoint freeSpotBelow(const Document& document, const QPoint& spot) { return spot
 
 } // namespace
 
+void arrangeItems(Document& document) {
+  arrangeStages(document);
+  std::vector<QRectF> taken = {{positionOfNode(document, {}), nodeSize}};
+  for (const QPoint& position : stagePositions(document)) {
+    taken.emplace_back(position, nodeSize);
+  }
+  for (proto::Note& note : *document.mutable_notes()) {
+    QRectF box(qPointOf(note.position()), QSizeF(note.size().x(), note.size().y()));
+    while (std::ranges::any_of(taken, [&](const QRectF& other) { return other.intersects(box); })) {
+      box.moveBottom(std::min(box.top(), 0.0) - 30);
+      note.mutable_position()->set_y(qRound(box.top()));
+    }
+    taken.push_back(box);
+  }
+}
+
 void moveItems(Document& document, const std::set<std::string>& ids, const QPoint& offset) {
-  visitPositions(document, [&](const std::string& id, proto::Point& point) { shiftPoint(point, ids.contains(id) ? offset : QPoint()); });
-  if (ids.contains(std::string(trainingJobId))) { shiftPoint(*document.mutable_output_position(), offset); }
+  visitPositions(document, [&](const std::string& id, proto::Point& point) {
+    shiftPoint(point, ids.contains(id) ? offset : QPoint());
+  });
+  if (ids.contains(std::string(trainingJobId))) {
+    shiftPoint(*document.mutable_output_position(), offset);
+  }
 }
 
 void insertStage(Document& document, const std::string& id, const Wire& wire) {
@@ -69,18 +100,25 @@ void insertStage(Document& document, const std::string& id, const Wire& wire) {
   const QPoint to = positionOfNode(document, wire.to);
   const QPoint own = positionOfNode(document, id);
   const auto isInRow = [&](const QPoint& point) { return std::abs(point.y() - own.y()) < nodeSize.height(); };
-  if (to.x() <= from.x() || !isInRow(to)) { return; }
+  if (to.x() <= from.x() || !isInRow(to)) {
+    return;
+  }
   const int x = isInRow(from) ? std::max(own.x(), from.x() + stageColumnPitch) : own.x();
   std::set<std::string> pushed;
   for (const proto::Stage& stage : document.stages()) {
-    if (stage.position().x() >= to.x() && isInRow(qPointOf(stage.position()))) { pushed.insert(stage.id()); }
+    if (stage.position().x() >= to.x() && isInRow(qPointOf(stage.position()))) {
+      pushed.insert(stage.id());
+    }
   }
-  if (const QPoint job = positionOfNode(document, {}); job.x() >= to.x() && isInRow(job)) { pushed.emplace(trainingJobId); }
+  if (const QPoint job = positionOfNode(document, {}); job.x() >= to.x() && isInRow(job)) {
+    pushed.emplace(trainingJobId);
+  }
   moveItems(document, pushed, {std::max(x + stageColumnPitch - to.x(), 0), 0});
   moveNode(document, id, x, to.y());
 }
 
-std::string dropStage(Document& document, const StageDescriptor& descriptor, const QPoint& position, const std::optional<Wire>& wire) {
+std::string dropStage(Document& document, const StageDescriptor& descriptor, const QPoint& position,
+                      const std::optional<Wire>& wire) {
   const bool wasArranged = isAutoArranged(document);
   const bool isFirst = document.stages().empty();
   std::string id = placeStage(document, descriptor, position.x(), position.y());
@@ -90,7 +128,9 @@ std::string dropStage(Document& document, const StageDescriptor& descriptor, con
     connectWire(document, {wire->from, id, 0});
   } else if (wire && inputCountOf(descriptor).most > 0) {
     insertStage(document, id, *wire);
-    if (wasArranged) { arrangeStages(document); }
+    if (wasArranged) {
+      arrangeItems(document);
+    }
   } else if (isFirst) {
     document.set_output(id);
     moveNode(document, trainingJobId, position.x() + stageColumnPitch, position.y());
@@ -102,7 +142,9 @@ std::string appendStage(Document& document, const StageDescriptor& descriptor, c
   const bool wasArranged = document.stages().empty() || isAutoArranged(document);
   const InputCount inputs = inputCountOf(descriptor);
   // A reader can follow a list of files, but only when the user points at one.
-  const std::string previous = inputs.most == 0 ? "" : afterId.empty() && inputs.least > 0 ? document.output() : afterId;
+  const std::string previous = inputs.most == 0                      ? ""
+                               : afterId.empty() && inputs.least > 0 ? document.output()
+                                                                     : afterId;
   const QPoint beside = previous.empty() ? QPoint() : positionOfNode(document, previous) + QPoint(stageColumnPitch, 0);
   const QPoint spot = freeSpotBelow(document, beside);
   std::vector<Wire> wires = wiresOf(document);
@@ -110,18 +152,30 @@ std::string appendStage(Document& document, const StageDescriptor& descriptor, c
   // One stage in the way can be pushed along the row.
   const bool takesItsPlace = wires.size() == 1 && positionOfNode(document, wires.front().to) == beside;
   std::string id = placeStage(document, descriptor, spot.x(), takesItsPlace ? beside.y() : spot.y());
-  if (!previous.empty()) { connectWire(document, {previous, id, 0}); }
-  for (const Wire& wire : wires) {
-    if (takesItsPlace) { insertStage(document, id, wire); } else { connectWire(document, {id, wire.to, wire.slot}); }
+  if (!previous.empty()) {
+    connectWire(document, {previous, id, 0});
   }
-  if (document.stages_size() == 1) { document.set_output(id); }
-  if (wasArranged) { arrangeStages(document); }
+  for (const Wire& wire : wires) {
+    if (takesItsPlace) {
+      insertStage(document, id, wire);
+    } else {
+      connectWire(document, {id, wire.to, wire.slot});
+    }
+  }
+  if (document.stages_size() == 1) {
+    document.set_output(id);
+  }
+  if (wasArranged) {
+    arrangeItems(document);
+  }
   return id;
 }
 
 void detachStage(Document& document, const std::string& id) {
   const std::vector<Wire> wires = wiresOf(document);
-  if (std::ranges::none_of(wires, [&](const Wire& wire) { return wire.from == id || wire.to == id; })) { return; }
+  if (std::ranges::none_of(wires, [&](const Wire& wire) { return wire.from == id || wire.to == id; })) {
+    return;
+  }
   proto::Stage stage = *findDocumentStage(document, id);
   removeStage(document, id);
   stage.clear_inputs();
@@ -142,14 +196,20 @@ void removeItems(Document& document, const std::set<std::string>& ids) {
       removeNote(document, id);
     }
   }
-  if (wasArranged && document.stages_size() < stages) { arrangeStages(document); }
+  if (wasArranged && document.stages_size() < stages) {
+    arrangeItems(document);
+  }
 }
 
 QPoint cornerOf(const Document& document) {
   std::vector<QPoint> positions = stagePositions(document);
-  for (const proto::Note& note : document.notes()) { positions.push_back(qPointOf(note.position())); }
+  for (const proto::Note& note : document.notes()) {
+    positions.push_back(qPointOf(note.position()));
+  }
   QPoint corner = positions.empty() ? QPoint() : positions.front();
-  for (const QPoint& position : positions) { corner = {std::min(corner.x(), position.x()), std::min(corner.y(), position.y())}; }
+  for (const QPoint& position : positions) {
+    corner = {std::min(corner.x(), position.x()), std::min(corner.y(), position.y())};
+  }
   return corner;
 }
 
@@ -162,7 +222,8 @@ std::vector<std::string> placeFragment(Document& document, Document fragment, co
   const bool isFirst = document.stages().empty() && !fragment.stages().empty();
   std::vector<std::string> ids = pasteFragment(document, std::move(fragment));
   if (isFirst) {
-    const QPoint last = positionOfNode(document, document.output().empty() ? stagesInOrder(document).back()->id() : document.output());
+    const QPoint last =
+        positionOfNode(document, document.output().empty() ? stagesInOrder(document).back()->id() : document.output());
     const QPoint spot = freeSpotBelow(document, last + QPoint(stageColumnPitch, 0));
     moveNode(document, trainingJobId, spot.x(), spot.y());
   }

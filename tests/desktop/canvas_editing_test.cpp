@@ -19,7 +19,9 @@ void typeAndEnter(WindowDriver& app, const QString& text) {
 }
 
 void pressKeys(WindowDriver& app, std::initializer_list<Qt::Key> keys, Qt::KeyboardModifiers modifiers = {}) {
-  for (const Qt::Key key : keys) { app.press(key, modifiers); }
+  for (const Qt::Key key : keys) {
+    app.press(key, modifiers);
+  }
 }
 
 bool popupOffers(const WindowDriver& app, const QString& title) {
@@ -38,7 +40,9 @@ QString selectionText(const WindowDriver& app) { return app.workspace().document
 
 QString inputsText(const WindowDriver& app, const std::string& id) {
   QStringList ids;
-  for (const std::string& input : findDocumentStage(app.document(), id)->inputs()) { ids << QString::fromStdString(input); }
+  for (const std::string& input : findDocumentStage(app.document(), id)->inputs()) {
+    ids << QString::fromStdString(input);
+  }
   return ids.join(' ');
 }
 
@@ -62,7 +66,9 @@ private slots:
     QVERIFY(!popupOffers(app, "Range"));
     typeAndEnter(app, "take");
     QCOMPARE(app.chain(), "files read take mix epochs decode batch ahead");
-    for (const char* neighbour : {"read", "mix"}) { QVERIFY(!nodeRect(app.node("take")).intersects(nodeRect(app.node(neighbour)))); }
+    for (const char* neighbour : {"read", "mix"}) {
+      QVERIFY(!nodeRect(app.node("take")).intersects(nodeRect(app.node(neighbour))));
+    }
 
     pressKeys(app, {Qt::Key_Space, Qt::Key_Escape});
     QVERIFY(app.canvas().hasFocus());
@@ -128,7 +134,8 @@ private slots:
     const QString type = source.canvas().graph().wires.back().labels.front();
 
     const ScratchFolder folder;
-    WindowDriver target(folder.write("other.millrace", "format_version: 1 definitions: 'FEATURES = 3' stages { id: 'a' name: 'read' op: 'range' }"));
+    WindowDriver target(folder.write(
+        "other.millrace", "format_version: 1 definitions: 'FEATURES = 3' stages { id: 'a' name: 'read' op: 'range' }"));
     target.clickStage("a");
     target.press(Qt::Key_V, Qt::ControlModifier);
     QCOMPARE(selectionText(target), "files read_2 mix epochs decode batch ahead");
@@ -181,6 +188,9 @@ private slots:
     app.drag(onCanvas(app, grip), onCanvas(app, grip + QPointF(60, -20)));
     app.press(Qt::Key_Right, Qt::AltModifier);
     QCOMPARE(box(), first.translated(-100, 0).adjusted(0, 0, 70, -20));
+    app.drag(onCanvas(app, box().center()), app.centerOf("mix"));
+    app.press(Qt::Key_L, Qt::ControlModifier);
+    QVERIFY(box().bottom() < app.node("mix").position.y());
     QCOMPARE(app.workspace().document.fingerprint(), fingerprint);
     app.press(Qt::Key_Delete);
     QCOMPARE(app.document().notes_size(), 0);
@@ -217,17 +227,23 @@ private slots:
 
   void anInnerPipelineOpensInPlace() {
     const ScratchFolder folder;
-    WindowDriver app(folder.write("inner.py", "import tensorflow as tf\n"
-      "ds = tf.data.Dataset.range(50).interleave(lambda i: tf.data.Dataset.range(i).map(lambda x: x * 2, name='double').batch(2), name='fan')\n"
-      "ds = ds.skip(1).skip(1).take(9, name='below')\n"));
-    const auto named = [&](const QString& name) -> const CanvasNode& { return *std::ranges::find(app.canvas().graph().nodes, name, &CanvasNode::name); };
+    WindowDriver app(folder.write("inner.py",
+                                  "import tensorflow as tf\n"
+                                  "ds = tf.data.Dataset.range(50).interleave(lambda i: "
+                                  "tf.data.Dataset.range(i).map(lambda x: x * 2, name='double').batch(2), name='fan')\n"
+                                  "ds = ds.skip(1).skip(1).take(9, name='below')\n"));
+    const auto named = [&](const QString& name) -> const CanvasNode& {
+      return *std::ranges::find(app.canvas().graph().nodes, name, &CanvasNode::name);
+    };
     app.profile();
     const QPoint toggle = onCanvas(app, toggleRect(named("fan")).center());
     app.drag(toggle, toggle);
     const CanvasNode fan = named("fan");
     QVERIFY(fan.isOpen);
     QStringList inner;
-    for (const InnerStage& stage : fan.inner) { inner << stage.name + ' ' + stage.type + (stage.heat ? " measured" : ""); }
+    for (const InnerStage& stage : fan.inner) {
+      inner << stage.name + ' ' + stage.type + (stage.heat ? " measured" : "");
+    }
     QCOMPARE(inner.join("; "), "Range int64; double int64 measured; Batch int64 [?]");
     QVERIFY(named("below").position.y() > nodeRect(fan).bottom());
     const QPoint second = onCanvas(app, innerRect(fan, 1).center());
@@ -249,10 +265,14 @@ private slots:
 
   void wiresShowCountsAndStagesShowWarnings() {
     const ScratchFolder folder;
-    const WindowDriver app(folder.write("split.py", "import tensorflow as tf\nd = tf.data.Dataset.range(2000).shuffle(9)\nds = d.take(5).concatenate(d.skip(5)).repeat()\n"));
+    const WindowDriver app(
+        folder.write("split.py", "import tensorflow as tf\nd = tf.data.Dataset.range(2000).shuffle(9)\nds = "
+                                 "d.take(5).concatenate(d.skip(5)).repeat()\n"));
     QCOMPARE(app.canvas().graph().wires.front().count, "× 2,000");
     QCOMPARE(app.canvas().graph().wires.back().count, "× ∞");
-    QVERIFY(std::ranges::any_of(app.canvas().graph().nodes, [](const CanvasNode& node) { return node.warning.contains("overlap") && node.problem.isEmpty(); }));
+    QVERIFY(std::ranges::any_of(app.canvas().graph().nodes, [](const CanvasNode& node) {
+      return node.warning.contains("overlap") && node.problem.isEmpty();
+    }));
   }
 
   void theWheelZoomsAtThePointerAndTheMiddleButtonPans() {
@@ -275,7 +295,8 @@ private slots:
     const WindowDriver app;
     QTest::mouseClick(&app.canvas(), Qt::RightButton, {}, app.centerOf("mix"));
     auto& menu = app.find<QMenu>("canvasMenu");
-    QTest::mouseClick(&menu, Qt::LeftButton, {}, menu.actionGeometry(app.canvas().findChild<QAction*>("delete")).center());
+    QTest::mouseClick(&menu, Qt::LeftButton, {},
+                      menu.actionGeometry(app.canvas().findChild<QAction*>("delete")).center());
     QCOMPARE(app.chain(), "files read epochs decode batch ahead");
   }
 
@@ -290,7 +311,8 @@ private slots:
     const QImage image(folder.filePath("graph.png"));
     const QRectF bounds = graphBounds(app.canvas().graph());
     QCOMPARE(image.size(), bounds.size().toSize() * 2);
-    QCOMPARE(image.pixelColor(((app.node("mix").position + QPointF(20, 21) - bounds.topLeft()) * 2).toPoint()), app.node("mix").color);
+    QCOMPARE(image.pixelColor(((app.node("mix").position + QPointF(20, 21) - bounds.topLeft()) * 2).toPoint()),
+             app.node("mix").color);
     QVERIFY_THROWS_EXCEPTION(Error, panel.saveImage(folder.filePath("graph.gif")));
   }
 };
