@@ -350,11 +350,14 @@ private:
       return hasOptions ? fmt::format("    {0} = {0}.with_options(build_options())\n", variable) : "";
     };
     std::string text = "def build_dataset():\n";
+    auto nextLine = [&text, counted = std::size_t{0}, lines = 0]() mutable {
+      return lines += lineBreaksIn(std::string_view(text).substr(std::exchange(counted, text.size())));
+    };
     for (const proto::Stage* stage : stages_) {
       // Slack looks for the last prefetch, and with_options after it would hide it.
       const bool isLastPrefetch = stage == stages_.back() && stage->op() == "prefetch" && stage->inputs_size() == 1;
       text += isLastPrefetch ? withOptions(variables_.at(stage->inputs(0))) : "";
-      const int firstLine = lineBreaksIn(text);
+      const int firstLine = nextLine();
       const std::size_t firstFunction = functions_.size();
       text += asComment(stage->comment(), "    ");
       try {
@@ -364,7 +367,7 @@ private:
         error.stageName = stage->name();
         throw;
       }
-      written_[stage] = {{firstLine, lineBreaksIn(text) - 1}, firstFunction, functions_.size()};
+      written_[stage] = {{firstLine, nextLine() - 1}, firstFunction, functions_.size()};
       text += stage == stages_.back() && !isLastPrefetch ? withOptions(variables_.at(stage->id())) : "";
     }
     return text + "    return " + variables_.at(document_.output());
@@ -420,11 +423,14 @@ std::string dataDirectoryExpression(const std::filesystem::path& baseDirectory,
 
 std::string exportPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
                          const std::filesystem::path& directory) {
-  return PythonExporter(withoutBypassedStages(document), plan).write(dataDirectoryExpression(baseDirectory, directory)).text;
+  return PythonExporter(withoutBypassedStages(document), plan)
+      .write(dataDirectoryExpression(baseDirectory, directory))
+      .text;
 }
 
 PythonListing listPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory) {
-  return PythonExporter(withoutBypassedStages(document), plan).write(dataDirectoryExpression(baseDirectory, baseDirectory));
+  return PythonExporter(withoutBypassedStages(document), plan)
+      .write(dataDirectoryExpression(baseDirectory, baseDirectory));
 }
 
 } // namespace millrace
