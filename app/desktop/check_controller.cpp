@@ -1,25 +1,37 @@
 #include "app/desktop/check_controller.h"
 
-#include "app/desktop/warning_log.h"
-#include "engine/exchange/export.h"
+
 #include "engine/stages/option_fields.h"
-#include "widgets/common/plain_text.h"
+
+#include <thread>
+
+// The tracer has a function called emit, which Qt defines away.
+#pragma push_macro("emit")
+#undef emit
+#include "engine/stages/stage_call.h"
+#pragma pop_macro("emit")
 
 namespace millrace {
 
 namespace {
 
-constexpr std::chrono::milliseconds typingPause(180);
+/// Plans the document. A warning given while a stage is being built starts with that stage, as those of runs do.
+Plan planWithWarnings(const Document& document, const std::filesystem::path& baseDirectory, const std::stop_token& stop, std::vector<std::string>& warnings) {
+  Environment environment(baseDirectory, [&, planner = std::this_thread::get_id()](const std::string& text) {
+    const auto owner = std::this_thread::get_id() == planner && !text.starts_with("stage \"") ? PipelineTrace::current().owner : nullptr;
+    warnings.push_back(owner ? fmt::format("stage \"{}\": {}", owner->name, text) : text);
+  });
+  return planDocument(document, environment, stop);
+}
 
 CheckResult checkDocument(const Document& document, const std::filesystem::path& baseDirectory,
                           const std::stop_token& stop) {
-  WarningLog log(baseDirectory);
-  auto plan = std::make_shared<Plan>(planDocument(document, log.environment(), stop));
+  std::vector<std::string> warnings;
+  auto plan = std::make_shared<Plan>(planWithWarnings(document, baseDirectory, stop, warnings));
   for (const auto& problems : {rangeProblems(document.options()), rangeProblems(document.run_options())}) {
     plan->problems.insert(plan->problems.end(), problems.begin(), problems.end());
   }
-  CheckResult result{.plan = plan};
-  result.warnings = log.warnings();
+  CheckResult result{.plan = plan, .warnings = std::move(warnings)};
   try {
     result.rewrites = plan->output ? std::make_shared<RewriteReport>(describeRewrites(*plan)) : nullptr;
   } catch (const Error& error) {
@@ -27,11 +39,6 @@ CheckResult checkDocument(const Document& document, const std::filesystem::path&
     if (plan->problems.empty()) {
       plan->problems.push_back(error);
     }
-  }
-  try {
-    result.python = toQString(exportPython(document, *result.plan, baseDirectory, baseDirectory));
-  } catch (const Error& error) {
-    result.exportProblem = toQString(error.describe());
   }
   return result;
 }
@@ -44,7 +51,8 @@ CheckController::CheckController(OpenDocument& document) : document_(&document) 
   connect(&document, &OpenDocument::replaced, this, [this] { result_ = {}; });
   connect(&document, &OpenDocument::pipelineChanged, this, [this] {
     job_.cancel();
-    pause_.start(document_->history().count() == 0 ? std::chrono::milliseconds(0) : typingPause);
+    // No waiting for typing to pause: the next edit cancels this check, and edits made together share one.
+    pause_.start(0);
   });
 }
 
@@ -55,8 +63,7 @@ void CheckController::checkNow() {
         return [this, result = checkDocument(document, base, stop)] { accept(result); };
       },
       [this](const Error& error) {
-        accept({.plan = std::make_shared<Plan>(Plan{.problems = {error}, .outputProblem = error}),
-                .exportProblem = toQString(error.describe())});
+        accept({.plan = std::make_shared<Plan>(Plan{.problems = {error}, .outputProblem = error})});
       });
 }
 

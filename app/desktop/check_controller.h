@@ -13,9 +13,7 @@ struct CheckResult {
   std::vector<std::string> warnings;
   /// Null if the pipeline cannot run.
   std::shared_ptr<const RewriteReport> rewrites;
-  /// The text of pipeline.py, or else why there is none.
-  QString python;
-  QString exportProblem;
+  
 };
 
 /// Checks the document in the background after each edit.

@@ -1,8 +1,9 @@
 #include "app/desktop/inspector_panel.h"
 
+#include "app/desktop/argument_probe.h"
 #include "app/desktop/config_file_bar.h"
 #include "engine/pipeline/document_edits.h"
-#include "widgets/elements/preview_strip.h"
+
 #include <QTabBar>
 #include <QVBoxLayout>
 
@@ -13,6 +14,8 @@ InspectorPanel::InspectorPanel(Workspace& workspace)
       stageState_(new EmptyState(stageForm_)), definitions_(new CodeEditor("definitions")),
       definitionsProblem_(wrappedLabel({}, "error")) {
   setObjectName("inspector");
+  setAccessibleName("Inspector");
+  tabBar()->setAccessibleName("Inspector pages");
   setMinimumWidth(340);
   setUsesScrollButtons(false);
   addTab(makeStagePage(), "Stage");
@@ -35,14 +38,20 @@ InspectorPanel::InspectorPanel(Workspace& workspace)
 
 QWidget* InspectorPanel::makeStagePage() {
   auto* page = new QWidget;
-  auto* preview = new PreviewStrip;
+  
   auto* layout = new QVBoxLayout(page);
   layout->setContentsMargins(0, 0, 0, 2);
   layout->setSpacing(2);
   layout->addWidget(stageState_, 1);
-  layout->addWidget(preview);
-  connect(&workspace_->previews, &PreviewController::updated, preview,
-          [this, preview] { preview->setPreview(workspace_->previews.preview()); });
+  layout->addWidget(output_);
+  connect(&workspace_->previews, &PreviewController::updated, this, [this] { output_->setPreview(workspace_->previews.preview()); });
+  auto* probe = new ArgumentProbe(*workspace_, this);
+  connect(probe, &ArgumentProbe::filesCounted, this, [this](const QString& name, const FileTally& tally) {
+    if (ArgumentField* field = stageForm_->field(name)) { field->showFiles(tally); }
+  });
+  connect(probe, &ArgumentProbe::variablesFound, this, [this](const QString& name, const std::vector<VariableInfo>& variables) {
+    if (ArgumentField* field = stageForm_->field(name)) { field->showVariables(variables); }
+  });
   connect(stageForm_, &StageForm::renameRequested, this, [this](const QString& id, const QString& name) {
     document_->edit("Rename", [&](Document& document) { renameStage(document, id.toStdString(), name.toStdString()); });
     showStage();
@@ -102,6 +111,7 @@ void InspectorPanel::showStage() {
   const QStringList& selection = document_->selection();
   if (const proto::Stage* stage = document_->selectedStage()) {
     stageForm_->showStage(*stage, QDir(toQString(document_->source().baseDirectory.string())));
+    stageForm_->setDefinitions(toQString(document_->document().definitions()));
     stageState_->showContent();
   } else if (selection.size() > 1) {
     stageState_->showMessage(QString("%1 selected").arg(selection.size()),
@@ -112,7 +122,17 @@ void InspectorPanel::showStage() {
   } else {
     stageState_->showMessage("No stage selected", "Click a stage on the canvas to edit it and to see its output.");
   }
+  shareRoom();
   showProblems();
+}
+
+void InspectorPanel::resizeEvent(QResizeEvent* event) {
+  QTabWidget::resizeEvent(event);
+  shareRoom();
+}
+
+void InspectorPanel::shareRoom() {
+  output_->setVisible(height() >= 500 || document_->selectedStage() == nullptr || !stageForm_->hasCode());
 }
 
 void InspectorPanel::showProblems() {
@@ -120,20 +140,20 @@ void InspectorPanel::showProblems() {
   stageForm_->showProblem(stage != nullptr ? workspace_->problemOf(toQString(stage->id())) : nullptr);
   const std::vector<ProblemEntry>& problems = workspace_->problems();
   const auto found = std::find_if(problems.begin(), problems.end(),
-                                  [](const ProblemEntry& problem) { return problem.isInDefinitions; });
-  const bool hasProblem = found != problems.end();
-  definitions_->setErrorLine(hasProblem ? found->line : 0);
-  definitionsProblem_->setText(hasProblem ? QString("Line %1: ").arg(found->line) + found->message : QString());
-  definitionsProblem_->setVisible(hasProblem);
+                                  [](const ProblemEntry& problem) { return problem.isInDefinitions && !problem.isWarning; });
+  const ProblemEntry shown = found != problems.end() ? *found : ProblemEntry();
+  definitions_->setError(shown.line, shown.column, shown.message);
+  definitionsProblem_->setText(shown.linePrefix() + shown.message);
+  definitionsProblem_->setVisible(found != problems.end());
 }
 
 void InspectorPanel::goTo(const ProblemEntry& problem) {
   if (problem.isInDefinitions) {
     setCurrentWidget(definitions_->parentWidget());
-    definitions_->goToLine(problem.line);
+    definitions_->goToLine(problem.line, problem.column);
   } else if (!problem.stageId.isEmpty()) {
     setCurrentIndex(0);
-    stageForm_->focusArgument(problem.argument, problem.line);
+    stageForm_->focusArgument(problem.argument, problem.line, problem.column);
   }
 }
 

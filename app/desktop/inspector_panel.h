@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/desktop/workspace.h"
+#include "widgets/elements/preview_strip.h"
 #include "widgets/inspector/options_form.h"
 #include "widgets/inspector/stage_form.h"
 #include <QTabWidget>
@@ -14,7 +15,12 @@ public:
   /// Puts the cursor where the problem is. Its stage must be selected.
   void goTo(const ProblemEntry& problem);
 
+protected:
+  void resizeEvent(QResizeEvent* event) override;
+
 private:
+  /// In a low panel, code needs the room more than the output does.
+  void shareRoom();
   QWidget* makeStagePage();
   QWidget* makeDefinitionsPage();
   /// `field` is the document's field that holds the configuration.
@@ -28,6 +34,7 @@ private:
   EmptyState* stageState_;
   CodeEditor* definitions_;
   QLabel* definitionsProblem_;
+  PreviewStrip* output_ = new PreviewStrip;
 };
 
 } // namespace millrace

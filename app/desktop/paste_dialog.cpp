@@ -120,7 +120,7 @@ void PasteDialog::showOutcome(const QString& headline, const QStringList& proble
   problems_->setText(problems.mid(0, mostShown).join('\n') +
                      (problems.size() > mostShown ? "\nThe Problems panel will list the rest." : ""));
   problems_->setVisible(!problems.isEmpty());
-  code_->setErrorLine(errorLine);
+  code_->setError(errorLine);
 }
 
 } // namespace millrace

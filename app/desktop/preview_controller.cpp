@@ -1,75 +1,55 @@
 #include "app/desktop/preview_controller.h"
 
+#include "app/desktop/element_reader.h"
 #include "widgets/common/plain_text.h"
 
 namespace millrace {
 
 namespace {
 
-constexpr int mostSamples = 32;
-/// After this long, the elements that have come are enough.
-constexpr std::chrono::seconds sampleTime(1);
+/// Lets the check have the processor, and spares the source a start for every key.
+constexpr std::chrono::milliseconds previewPause(150);
+constexpr std::chrono::milliseconds progressInterval(300);
 constexpr std::chrono::seconds previewTimeLimit(20);
-
-std::optional<Error> readSamples(const Plan& plan, const RunRequest& request, Environment& environment,
-                                 ElementPreview& preview) {
-  const auto deadline = std::chrono::steady_clock::now() + sampleTime;
-  try {
-    Run run(plan, environment, request);
-    Element element;
-    for (int index = 0; std::ssize(preview.samples) < mostSamples; ++index) {
-      if (!run.next(element)) {
-        preview.note = index == 0 ? "This stage gives no elements." : "There are no more.";
-        break;
-      }
-      appendSamples(preview, element, run.dataset().spec(), index, mostSamples);
-      if (std::chrono::steady_clock::now() > deadline) {
-        break;
-      }
-    }
-  } catch (const Error& error) {
-    preview.note = toQString(error.describe());
-    preview.isFailure = true;
-    return error;
-  }
-  return std::nullopt;
-}
+constexpr const char* waitsForProfile = "The preview waits for the profile to end, so as not to slow it.";
 
 } // namespace
 
 PreviewController::PreviewController(OpenDocument& document, CheckController& checks, ProfileController& profiles)
     : document_(&document), checks_(&checks), profiles_(&profiles) {
   patience_.setSingleShot(true);
-  connect(&patience_, &QTimer::timeout, this, [this] {
-    showNote(
-        QString("The first elements did not come within %1 s, so the preview gave up.").arg(previewTimeLimit.count()));
-  });
+  typingPause_.setSingleShot(true);
+  connect(&patience_, &QTimer::timeout, this, [this] { reader_->stop(); });
+  connect(&progress_, &QTimer::timeout, this, &PreviewController::showProgress);
+  connect(&typingPause_, &QTimer::timeout, this, &PreviewController::refresh);
   connect(&document, &OpenDocument::replaced, this, [this] {
     error_.reset();
+    warnings_.clear();
     show({.note = "Checking the pipeline…"});
   });
+  connect(&document, &OpenDocument::pipelineChanged, this, &PreviewController::release);
   connect(&document, &OpenDocument::selectionChanged, this, &PreviewController::refresh);
   connect(&checks, &CheckController::checked, this, [this] {
     error_.reset();
-    refresh();
+    warnings_.clear();
+    typingPause_.start(previewPause);
   });
   connect(&profiles, &ProfileController::ended, this, &PreviewController::refresh);
   connect(&profiles, &ProfileController::started, this, [this] {
-    if (job_.isBusy()) {
-      plan_.reset();
-      refresh();
-    }
+    release();
+    preview_.note = waitsForProfile;
+    preview_.canStep = preview_.canRestart = false;
+    emit updated();
   });
 }
 
 void PreviewController::refresh() {
   const proto::Stage* selected = document_->selectedStage();
   const std::string id = selected != nullptr ? selected->id() : document_->document().output();
-  if (plan_ == checks_->result().plan && stageId_ == id) {
-    return;
-  }
+  if (plan_ == checks_->result().plan && stageId_ == id) { return; }
+  release();
   plan_ = checks_->result().plan;
-  stageId_ = id;
+  const bool isSameStage = std::exchange(stageId_, id) == id;
   const PlannedStage* stage = plan_->findStage(id);
   if (id.empty()) {
     show({.note = "Select a stage to see the elements that it gives."});
@@ -77,53 +57,88 @@ void PreviewController::refresh() {
     show({.note = "Checking the pipeline…"});
   } else if (!stage->dataset) {
     const std::string culprit = stage->problem ? stage->problem->stageName : "";
-    show({.note = culprit.empty() ? "Fix the problem to see elements."
-                                  : "Fix the problem in “" + toQString(culprit) + "” to see elements."});
+    show({.note = culprit.empty() ? "Fix the problem to see elements." : "Fix the problem in “" + toQString(culprit) + "” to see elements."});
   } else {
-    read(*stage);
+    // The stage's elements stay in view for the moment that fresh ones usually take.
+    const bool waits = profiles_->isRunning();
+    if (!isSameStage || preview_.samples.empty()) {
+      show({.stageName = toQString(stage->name), .spec = toQString(stage->dataset->spec().toString()), .note = waits ? waitsForProfile : "Reading…"});
+    }
+    if (waits) { plan_.reset(); } else { open(*stage); }
   }
 }
 
-void PreviewController::read(const PlannedStage& stage) {
-  const ElementPreview blank{.stageName = toQString(stage.name), .spec = toQString(stage.dataset->spec().toString())};
-  // Elements of the same stage of the same pipeline stay in view until fresh ones come.
-  const std::string subject = stage.id + document_->fingerprint();
-  if (std::exchange(subject_, subject) != subject || preview_.samples.empty() || preview_.isFailure) {
-    preview_ = blank;
-    showNote(profiles_->isRunning() ? "The preview waits for the profile to end, so as not to slow it." : "Reading…");
+void PreviewController::open(const PlannedStage& stage) {
+  reader_.reset(new ElementReader(plan_, stage, document_->source().baseDirectory),
+                [this](ElementReader* reader) { disposal_.start([reader] { delete reader; }); });
+  read(true);
+}
+
+void PreviewController::step() {
+  if (reader_ && preview_.canStep && !job_.isBusy()) { read(false); }
+}
+
+void PreviewController::restart() {
+  if (reader_ && !reader_->isStopped() && !job_.isBusy()) { read(true); } else {
+    release();
+    refresh();
   }
-  job_.cancel();
-  patience_.stop();
-  if (profiles_->isRunning()) {
-    plan_.reset();
-    return;
-  }
+}
+
+void PreviewController::read(bool restarts) {
+  samplesInProgress_ = std::numeric_limits<std::size_t>::max();
   patience_.start(previewTimeLimit);
+  progress_.start(progressInterval);
   job_.start(
-      [this, blank, plan = plan_, id = stage.id,
-       base = document_->source().baseDirectory](const std::stop_token& stop) {
-        Environment environment(base);
-        ElementPreview preview = blank;
-        const std::optional<Error> error = readSamples(*plan, {.stageId = id, .stop = stop}, environment, preview);
-        return [this, preview, error] {
-          if (error) {
-            error_ = error;
+      [this, reader = reader_, restarts](const std::stop_token& stop) {
+        return [this, restarts, page = reader->readPage(restarts, stop), warnings = reader->warnings()] {
+          patience_.stop();
+          progress_.stop();
+          error_ = page.error ? page.error : error_;
+          warnings_ = warnings;
+          if (restarts || !page.preview.samples.empty() || preview_.samples.empty()) {
+            show(page.preview);
+          } else {
+            // A step beyond the end leaves the last elements in view.
+            preview_.note = page.preview.note;
+            preview_.canStep = false;
+            emit updated();
           }
-          show(preview);
         };
       },
-      [this](const Error& error) { showNote(toQString(error.describe()), true); });
+      [this](const Error& error) {
+        release();
+        showNote(toQString(error.describe()), true);
+      });
+}
+
+void PreviewController::showProgress() {
+  ElementPreview sofar = reader_->progress();
+  // The count drops to none when the page is complete and on its way here.
+  if (sofar.samples.size() == samplesInProgress_ || (sofar.samples.empty() && samplesInProgress_ != std::numeric_limits<std::size_t>::max())) { return; }
+  samplesInProgress_ = sofar.samples.size();
+  if (sofar.samples.empty()) {
+    showNote("Reading…");
+  } else {
+    sofar.note = "Reading…";
+    show(std::move(sofar));
+  }
+}
+
+void PreviewController::release() {
+  job_.cancel();
+  patience_.stop();
+  progress_.stop();
+  plan_.reset();
+  if (const auto reader = std::exchange(reader_, nullptr)) { reader->stop(); }
 }
 
 void PreviewController::showNote(const QString& note, bool isFailure) {
-  show({.stageName = preview_.stageName, .spec = preview_.spec, .note = note, .isFailure = isFailure});
+  show({.stageName = preview_.stageName, .spec = preview_.spec, .note = note, .isFailure = isFailure, .canRestart = true});
 }
 
 void PreviewController::show(ElementPreview preview) {
-  job_.cancel();
-  patience_.stop();
   preview_ = std::move(preview);
-
   emit updated();
 }
 

@@ -1,11 +1,11 @@
 #include "app/desktop/workbench.h"
 
 #include "app/desktop/canvas_panel.h"
+#include "app/desktop/elements_tab.h"
 #include "app/desktop/inspector_panel.h"
 #include "app/desktop/profile_panel.h"
 #include "app/desktop/python_panel.h"
 #include "widgets/canvas/stage_palette.h"
-#include "widgets/elements/elements_view.h"
 #include <QHBoxLayout>
 #include <QResizeEvent>
 #include <QSettings>
@@ -34,13 +34,13 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
   setCentralWidget(canvasPanel_);
   auto* inspector = new InspectorPanel(workspace);
   auto* profile = new ProfilePanel(workspace);
-  auto* elements = new ElementsView;
+
   auto* problems = new ProblemList;
   auto* python = new PythonPanel(workspace);
   paletteDock_ = new DockPanel(*this, "paletteDock", "Palette", palette_, true);
   inspectorDock_ = new DockPanel(*this, "inspectorDock", "Inspector", inspector, true);
   profileDock_ = new DockPanel(*this, "profileDock", "Profile", profile, false);
-  elementsDock_ = resultsDock(*this, "Elements", elements);
+  elementsDock_ = resultsDock(*this, "Elements", makeElementsTab(workspace));
   problemsDock_ = resultsDock(*this, "Problems", problems);
   pythonDock_ = resultsDock(*this, "Python", python);
   addDockWidget(Qt::LeftDockWidgetArea, paletteDock_);
@@ -75,8 +75,7 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
   connect(profile, &ProfilePanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
   connect(python, &PythonPanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
   connect(&workspace.profiles, &ProfileController::started, profileDock_, &DockPanel::reveal);
-  connect(&workspace.previews, &PreviewController::updated, elements,
-          [&workspace, elements] { elements->setPreview(workspace.previews.preview()); });
+
   connect(&workspace, &Workspace::problemsChanged, problems, [this, &workspace, problems] {
     const std::vector<ProblemEntry>& entries = workspace.problems();
     problems->setProblems(entries);

@@ -1,10 +1,23 @@
 #include "app/desktop/workspace.h"
 
+#include "engine/stages/registry.h"
 #include "widgets/common/plain_text.h"
+#include <QRegularExpression>
 
 namespace millrace {
 
 namespace {
+
+/// The argument that a message without a position speaks of first, if any.
+QString argumentNamedIn(const QString& message, const proto::Stage& stage) {
+  static const QRegularExpression word(R"(\w+)");
+  const StageDescriptor* descriptor = findStage(stage.op());
+  for (const QRegularExpressionMatch& match : word.globalMatch(message)) {
+    const std::string name = match.captured().toStdString();
+    if (findArgument(stage, name) != nullptr || (descriptor != nullptr && descriptor->findParameter(name) != nullptr)) { return match.captured(); }
+  }
+  return stage.arguments_size() == 1 ? toQString(stage.arguments(0).name()) : QString();
+}
 
 ProblemEntry problemEntryOf(const Error& error, const Document& document) {
   ProblemEntry entry{.code = toQString(errorCodeName(error.code)), .message = toQString(error.detail())};
@@ -18,7 +31,7 @@ ProblemEntry problemEntryOf(const Error& error, const Document& document) {
     const bool holdsSource = holder != stage.arguments().end();
     if (stage.id() == error.stageId || (holdsSource && entry.stageId.isEmpty())) {
       entry.stageId = toQString(stage.id());
-      entry.argument = holdsSource ? toQString(holder->name()) : QString();
+      entry.argument = holdsSource ? toQString(holder->name()) : source.empty() ? argumentNamedIn(entry.message, stage) : QString();
       place = QStringList{toQString(stage.name()), entry.argument};
     }
   }
@@ -26,12 +39,30 @@ ProblemEntry problemEntryOf(const Error& error, const Document& document) {
   if (entry.isInDefinitions) {
     place << "Definitions";
   }
-  if (entry.isInDefinitions || !entry.argument.isEmpty()) {
+  if (entry.isInDefinitions || (!entry.argument.isEmpty() && !source.empty())) {
     entry.line = error.position.line;
+    entry.column = error.position.column;
     place << QString("line %1").arg(entry.line);
   }
   place.removeAll(QString());
   entry.place = place.isEmpty() ? "Pipeline" : place.join(" · ");
+  return entry;
+}
+
+/// A warning is plain text, which starts with its stage or its position, or else may quote a stage's name.
+ProblemEntry warningEntryOf(const std::string& warning, const Document& document) {
+  static const QRegularExpression lead(R"re(^(?:(?:stage )?"(.+?)"(: )?)?(?:(\S+):(\d+):(\d+): )?)re");
+  const QString text = toQString(warning);
+  const QRegularExpressionMatch match = lead.match(text);
+  Error located(ErrorCode::InvalidArgument, (match.hasCaptured(2) ? text.mid(match.capturedEnd(2)) : text).toStdString());
+  for (const proto::Stage& stage : document.stages()) {
+    if (match.hasCaptured(1) && toQString(stage.name()) == match.captured(1)) { located.stageId = stage.id(); }
+  }
+  if (match.hasCaptured(3)) { located.position = {intern(match.captured(3).toStdString()), match.captured(4).toInt(), match.captured(5).toInt()}; }
+  if (located.stageId.empty()) { located.message = warning; }
+  ProblemEntry entry = problemEntryOf(located, document);
+  entry.isWarning = true;
+  entry.code.clear();
   return entry;
 }
 
@@ -43,9 +74,12 @@ Workspace::Workspace() {
   connect(&previews, &PreviewController::updated, this, &Workspace::gatherProblems);
 }
 
-const ProblemEntry* Workspace::problemOf(const QString& stageId) const {
+const ProblemEntry* Workspace::problemOf(const QString& stageId) const { return findProblem(stageId, false); }
+const ProblemEntry* Workspace::warningOf(const QString& stageId) const { return findProblem(stageId, true); }
+
+const ProblemEntry* Workspace::findProblem(const QString& stageId, bool isWarning) const {
   const auto found = std::find_if(problems_.begin(), problems_.end(),
-                                  [&](const ProblemEntry& problem) { return problem.stageId == stageId; });
+                                  [&](const ProblemEntry& problem) { return problem.stageId == stageId && problem.isWarning == isWarning; });
   return found == problems_.end() ? nullptr : &*found;
 }
 
@@ -71,15 +105,9 @@ void Workspace::gatherProblems() {
   for (const Error& error : errors) {
     add(problemEntryOf(error, document.document()));
   }
-  const auto addWarnings = [&](const QString& place, const std::vector<std::string>& warnings) {
-    for (const std::string& warning : warnings) {
-      add({.isWarning = true, .place = place, .message = toQString(warning)});
-    }
-  };
-  addWarnings("Import", document.source().importWarnings);
-  addWarnings("Pipeline", checks.result().warnings);
-  if (runIsCurrent) {
-    addWarnings("Pipeline", profiles.warnings());
+  for (const std::string& warning : document.source().importWarnings) { add({.isWarning = true, .place = "Import", .message = toQString(warning)}); }
+  for (const std::vector<std::string>& warnings : {checks.result().warnings, previews.warnings(), runIsCurrent ? profiles.warnings() : std::vector<std::string>()}) {
+    for (const std::string& warning : warnings) { add(warningEntryOf(warning, document.document())); }
   }
   if (found != problems_) {
     problems_ = std::move(found);

@@ -17,6 +17,9 @@ public:
   /// The first error in that stage, or null.
   const ProblemEntry* problemOf(const QString& stageId) const;
 
+  /// The first warning about that stage, or null.
+  const ProblemEntry* warningOf(const QString& stageId) const;
+
   OpenDocument document;
   CheckController checks{document};
   ProfileController profiles{document};
@@ -27,6 +30,7 @@ signals:
 
 private:
   void gatherProblems();
+  const ProblemEntry* findProblem(const QString& stageId, bool isWarning) const;
 
   std::vector<ProblemEntry> problems_;
 };

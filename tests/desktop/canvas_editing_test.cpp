@@ -1,4 +1,5 @@
 #include "app/desktop/canvas_panel.h"
+#include "engine/exchange/export.h"
 #include "engine/pipeline/document_edits.h"
 #include "tests/desktop/window_driver.h"
 #include "tests/suites.h"
@@ -8,6 +9,15 @@
 #include <QTextBlock>
 
 namespace millrace {
+
+namespace {
+
+QString exportedText(const WindowDriver& app) {
+  const std::filesystem::path& base = app.workspace().document.source().baseDirectory;
+  return QString::fromStdString(exportPython(app.document(), *app.workspace().checks.result().plan, base, base));
+}
+
+} // namespace
 
 namespace {
 
@@ -115,8 +125,8 @@ private slots:
     const auto plan = app.workspace().checks.result().plan;
     QCOMPARE(plan->findStage("batch")->dataset, plan->findStage("decode")->dataset);
     QCOMPARE(plan->output->spec().toString(), plan->findStage("decode")->dataset->spec().toString());
-    QVERIFY(app.workspace().checks.result().python.contains(".shuffle("));
-    QVERIFY(!app.workspace().checks.result().python.contains(".batch("));
+    QVERIFY(exportedText(app).contains(".shuffle("));
+    QVERIFY(!exportedText(app).contains(".batch("));
     const Profile& profile = app.profile();
     QVERIFY(profile.elements > 0);
     QCOMPARE(profile.findStage("batch"), nullptr);
@@ -124,7 +134,7 @@ private slots:
     app.clickStage("batch");
     app.press(Qt::Key_B);
     app.waitUntilChecked();
-    QVERIFY(app.workspace().checks.result().python.contains(".batch("));
+    QVERIFY(exportedText(app).contains(".batch("));
   }
 
   void stagesTravelBetweenWindowsWithTheirWiresDefinitionsAndFiles() {

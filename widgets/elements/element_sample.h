@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/core/element.h"
+#include "widgets/elements/value_summary.h"
+#include "widgets/elements/waveform.h"
 #include <QImage>
 #include <QStringList>
 
@@ -8,37 +9,44 @@ namespace millrace {
 
 /// One element, or one row of a batch, ready to show.
 struct ElementSample {
+  bool hasPicture() const { return !images.isEmpty() || !waveform.empty(); }
+
   /// "3", or "0 · row 3" within a batch.
   QString index;
   /// One text per leaf.
   QStringList values;
-  /// A thumbnail of the first leaf that is a picture; null if none is.
-  QImage image;
-  /// The other leaves, in short.
+  /// Thumbnails of the first leaves that are pictures, such as an image and its mask.
+  QList<QImage> images;
+  Waveform waveform;
+  /// The leaves that are not drawn, in short.
   QString caption;
   /// The file's name and the record, and the same with the whole path. Empty if it came from no file.
   QString origin;
   QString fullOrigin;
+  /// Why the element failed, in which case it has no values.
+  QString error;
 };
 
-/// The first elements of one stage.
+/// One page of a stage's elements.
 struct ElementPreview {
-  bool hasImages() const {
-    return std::any_of(samples.begin(), samples.end(),
-                       [](const ElementSample& sample) { return !sample.image.isNull(); });
-  }
+  bool hasImages() const { return std::any_of(samples.begin(), samples.end(), std::mem_fn(&ElementSample::hasPicture)); }
 
   QString stageName;
   QString spec;
   QStringList leafNames;
   std::vector<ElementSample> samples;
+  /// One for each leaf, once the page is complete.
+  std::vector<ValueSummary> summaries;
+  /// Such as "Elements 32 to 63".
+  QString extent;
   /// Why there are no samples, or no more of them.
   QString note;
   bool isFailure = false;
+  bool canStep = false;
+  bool canRestart = false;
 };
 
-/// Adds the element, or its rows if it is a batch, until the preview holds `most`. It decodes images, so call it off
-/// the GUI thread.
-void appendSamples(ElementPreview& preview, const Element& element, const ElementSpec& spec, int index, int most);
+/// Draws the sample's pictures side by side, or else its waveform, as large as fits.
+void paintSample(QPainter& painter, const QRectF& box, const ElementSample& sample);
 
 } // namespace millrace

@@ -3,25 +3,9 @@
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 #include <QPainter>
-#include <QPainterPath>
+
 
 namespace millrace {
-
-void paintThumbnail(QPainter& painter, const QRectF& box, const QImage& image) {
-  if (image.isNull()) {
-    return;
-  }
-  QRectF target({}, QSizeF(image.size()).scaled(box.size(), Qt::KeepAspectRatio));
-  target.moveCenter(box.center());
-  QPainterPath outline;
-  outline.addRoundedRect(target, 4, 4);
-  painter.save();
-  painter.setClipPath(outline, Qt::IntersectClip);
-  // Enlarged pixels stay sharp, so that small images show what the model gets.
-  painter.setRenderHint(QPainter::SmoothPixmapTransform, target.width() < image.width());
-  painter.drawImage(target, image);
-  painter.restore();
-}
 
 PreviewStrip::PreviewStrip() {
   setAccessibleName("Output preview");
@@ -57,7 +41,7 @@ void PreviewStrip::paintPictures(QPainter& painter, const QRectF& area) const {
   painter.setFont(uiFont(11));
   for (int i = 0; i < count && i < std::ssize(preview_.samples); ++i) {
     const QRectF box(area.left() + i * (width + gap), area.top(), width, area.height() - 18);
-    paintThumbnail(painter, box, preview_.samples[i].image);
+    paintSample(painter, box, preview_.samples[i]);
     drawElided(painter, {box.bottomLeft(), QSizeF(width, 18)}, preview_.samples[i].caption, theme().muted,
                Qt::AlignHCenter);
   }
@@ -75,8 +59,9 @@ void PreviewStrip::paintLines(QPainter& painter, const QRectF& area) const {
   }
   painter.setFont(codeFont(11));
   for (int i = 0; i < 4 && i < std::ssize(preview_.samples); ++i) {
-    drawElided(painter, {inside.left(), inside.top() + i * 17, inside.width(), 17}, preview_.samples[i].caption,
-               theme().text);
+    const ElementSample& sample = preview_.samples[i];
+    drawElided(painter, {inside.left(), inside.top() + i * 17, inside.width(), 17}, sample.caption + sample.error,
+               sample.error.isEmpty() ? theme().text : theme().error);
   }
 }
 

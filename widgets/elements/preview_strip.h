@@ -5,8 +5,7 @@
 
 namespace millrace {
 
-/// Draws the picture in the middle of the box, as large as fits.
-void paintThumbnail(QPainter& painter, const QRectF& box, const QImage& image);
+
 
 /// A glance at a stage's first few elements, for the inspector.
 class PreviewStrip : public QWidget {

@@ -4,9 +4,10 @@
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 #include "widgets/inspector/value_fields.h"
+#include <QAbstractButton>
 #include <QAction>
 #include <QFileDialog>
-#include <QHBoxLayout>
+#include <QVBoxLayout>
 #include <QRegularExpression>
 
 namespace millrace {
@@ -30,6 +31,8 @@ bool isBarePath(const QString& text) {
 
 } // namespace
 
+bool namesFiles(const StageParameter& parameter) { return parameter.type == ParameterType::Files || parameter.name == "file_pattern"; }
+
 ArgumentField::ArgumentField(const StageParameter& parameter, bool needsCodeEditor, const QDir& baseDirectory)
     : baseDirectory_(baseDirectory) {
   const bool hasChoices =
@@ -39,11 +42,59 @@ ArgumentField::ArgumentField(const StageParameter& parameter, bool needsCodeEdit
                                     : makeLine(parameter);
   editor->setObjectName(toQString(parameter.name));
   editor->setAccessibleName(titleOfIdentifier(parameter.name));
-  auto* layout = new QHBoxLayout(this);
+  auto* layout = new QVBoxLayout(this);
+  layout->setSpacing(3);
   layout->setContentsMargins(0, 0, 0, 0);
   layout->addWidget(editor);
+  if (namesFiles(parameter)) {
+    files_ = plainLabel("Counting files…", "hint");
+    files_->setObjectName("fileTally");
+    layout->addWidget(files_);
+  }
+  if (code_ != nullptr) {
+    variables_ = new VariableList;
+    layout->addWidget(variables_);
+    connect(variables_, &VariableList::lineChosen, code_, [this](int line) { code_->goToLine(line); });
+  }
   setFocusProxy(editor);
   setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+}
+
+void ArgumentField::setSource(const QString& source) {
+  if (!isTyping_ || source != source_) {
+    isTyping_ = false;
+    source_ = source;
+    showSource_(source);
+  }
+}
+
+void ArgumentField::followTyping(QLineEdit* line, std::function<QString(const QString&)> sourceOf) {
+  connect(line, &QLineEdit::textEdited, this, [this, line, sourceOf = std::move(sourceOf)](const QString& text) {
+    // The document has the edit now, so undoing it is the window's business.
+    line->setModified(false);
+    if (const QString source = sourceOf(text.trimmed()); source != source_) {
+      source_ = source;
+      emit sourceEdited(source, std::exchange(isTyping_, true));
+    }
+  });
+  connect(line, &QLineEdit::editingFinished, this, [this] {
+    isTyping_ = false;
+    showSource_(source_);
+  });
+}
+
+void ArgumentField::showFiles(const FileTally& tally) {
+  if (files_ == nullptr) { return; }
+  const QString found = tally.files == 0 ? "No files match" : counted(tally.files, "file") + (tally.files == 1 ? " matches · " : " match · ") + toQString(formatBytes(tally.bytes));
+  files_->setText(!tally.isKnown ? QString() : tally.missing > 0 ? found + QString(" · %1 missing").arg(tally.missing) : found);
+  files_->setToolTip(plainToolTip(tally.firstNames.join('\n') + (tally.files > tally.firstNames.size() ? "\n…" : "")));
+}
+
+void ArgumentField::showVariables(const std::vector<VariableInfo>& variables) {
+  if (code_ != nullptr) {
+    code_->setVariables(variables);
+    variables_->setVariables(variables);
+  }
 }
 
 QWidget* ArgumentField::makeChoices(const StageParameter& parameter) {
@@ -63,22 +114,33 @@ QWidget* ArgumentField::makeChoices(const StageParameter& parameter) {
     field->addItem(toQString(choice), toQString(pythonQuoted(choice)));
   }
   showSource_ = [field](const QString& source) { field->setValue(source); };
+  if (field->isEditable()) {
+    field->lineEdit()->setAccessibleName(titleOfIdentifier(parameter.name));
+    followTyping(field->lineEdit(), [field](const QString& text) { return field->valueOfText(text); });
+  }
   connect(field, &ChoiceField::valueEdited, this, [this](const QString& source) { emit sourceEdited(source, false); });
   return field;
 }
 
 QWidget* ArgumentField::makeLine(const StageParameter& parameter) {
   auto* field = new LineField(placeholderOf(parameter));
-  const bool takesFiles = parameter.type == ParameterType::Files;
+  const bool takesFiles = namesFiles(parameter);
   if (takesFiles) {
     QAction* pick = field->addAction(themedIcon("folder", theme().muted), QLineEdit::TrailingPosition);
     pick->setText("Choose files");
+    pick->setToolTip("Choose files (Alt+Down)");
+    pick->setShortcut(Qt::ALT | Qt::Key_Down);
+    pick->setShortcutContext(Qt::WidgetShortcut);
+    field->findChild<QAbstractButton*>()->setAccessibleName(pick->text());
     connect(pick, &QAction::triggered, this, &ArgumentField::pickFiles);
   }
   showSource_ = [field](const QString& source) { field->setValue(source); };
-  connect(field, &LineField::valueEdited, this, [this, takesFiles](const QString& text) {
-    emit sourceEdited(takesFiles && isBarePath(text) ? pythonLiteral(text) : text, false);
-  });
+  if (parameter.type == ParameterType::Text) {
+    // It may name a file to write, such as a cache, which a preview must not make under a half-typed name.
+    connect(field, &LineField::valueEdited, this, [this](const QString& text) { emit sourceEdited(text, false); });
+  } else {
+    followTyping(field, [takesFiles](const QString& text) { return takesFiles && isBarePath(text) ? pythonLiteral(text) : text; });
+  }
   return field;
 }
 

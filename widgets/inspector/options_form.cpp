@@ -31,6 +31,7 @@ FieldPath extendedPath(FieldPath path, const google::protobuf::FieldDescriptor* 
 OptionsForm::OptionsForm(const google::protobuf::Descriptor& type, const QString& introduction)
     : rows_(new QVBoxLayout) {
   setObjectName(toQString(type.name()));
+  setAccessibleName(objectName());
   rows_->setContentsMargins(14, 4, 10, 12);
   rows_->setSpacing(2);
   rows_->addWidget(wrappedLabel(introduction, "hint"));

@@ -12,7 +12,7 @@ void PythonHighlighter::highlightBlock(const QString& text) {
       R"re(|\b(and|as|assert|break|class|continue|def|elif|else|except|for|from|if|import|in|is|lambda|not|or)\b)re"
       R"re(|\b(pass|raise|return|try|while|with|yield)\b|\b(True|False|None|\d[\w.]*)\b|\b(\w+)(?=\())re");
   const std::array colors = {theme().muted,  theme().good,    theme().violet,
-                             theme().violet, theme().warning, theme().accent.lighter(115)};
+                             theme().violet, theme().warning, theme().accent};
   setCurrentBlockState(0);
   qsizetype position = previousBlockState() > 0 ? markLongString(text, 0, 0, QChar(previousBlockState())) : 0;
   for (auto match = token.match(text, position); match.hasMatch(); match = token.match(text, position)) {

@@ -3,6 +3,7 @@
 #include "engine/stages/registry.h"
 #include <QApplication>
 #include <QFormLayout>
+#include <QScrollBar>
 
 namespace millrace {
 
@@ -44,6 +45,14 @@ std::vector<StageParameter> editableParameters(const proto::Stage& stage) {
 StageForm::StageForm()
     : scroll_(new QScrollArea), help_(wrappedLabel({}, "hint")), problem_(wrappedLabel({}, "error")) {
   scroll_->setWidgetResizable(true);
+  scroll_->setAccessibleName("Arguments");
+  scroll_->setFocusPolicy(Qt::NoFocus);
+  // A problem's message takes room from the form, and must not cover the line being typed.
+  connect(scroll_->verticalScrollBar(), &QScrollBar::rangeChanged, this, [this] {
+    if (auto* editor = qobject_cast<CodeEditor*>(focusWidget())) { followCursor(editor); }
+  });
+  help_->setObjectName("fieldHelp");
+  help_->setAlignment(Qt::AlignTop);
   scroll_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   help_->setContentsMargins(14, 0, 14, 0);
   help_->setFixedHeight(34);
@@ -101,6 +110,7 @@ void StageForm::makeFields(const proto::Stage& stage, const QDir& baseDirectory)
   form->setVerticalSpacing(5);
   name_ = new LineField;
   name_->setObjectName("stageName");
+  name_->setAccessibleName("Name");
   form->addRow(plainLabel("Name", "muted"), name_);
   attachHelp(name_, "Names the stage in profiles, messages and the exported code.");
   connect(name_, &LineField::valueEdited, this, [this, id](const QString& name) { emit renameRequested(id, name); });
@@ -111,7 +121,7 @@ void StageForm::makeFields(const proto::Stage& stage, const QDir& baseDirectory)
         parameter.type == ParameterType::Function || argumentSource(stage, parameter.name).contains('\n');
     auto* field = new ArgumentField(parameter, isCode, baseDirectory);
     QLabel* label = plainLabel(titleOfIdentifier(parameter.name), "muted");
-    if (isCode || parameter.type == ParameterType::Files) {
+    if (isCode || namesFiles(parameter)) {
       label->setContentsMargins(0, 3, 0, 0);
       form->addRow(label);
       form->addRow(field);
@@ -121,6 +131,9 @@ void StageForm::makeFields(const proto::Stage& stage, const QDir& baseDirectory)
     attachHelp(label, toQString(parameter.help));
     attachHelp(field->focusProxy(), toQString(parameter.help));
     fields_[name] = field;
+    if (CodeEditor* editor = field->codeEditor()) {
+      connect(editor, &CodeEditor::cursorPositionChanged, this, [this, editor] { followCursor(editor); });
+    }
     connect(field, &ArgumentField::sourceEdited, this, [this, id, name](const QString& source, bool continues) {
       emit argumentEdited(id, name, source, continues);
     });
@@ -130,6 +143,30 @@ void StageForm::makeFields(const proto::Stage& stage, const QDir& baseDirectory)
     old->deleteLater();
   }
   scroll_->setWidget(page);
+}
+
+void StageForm::followCursor(CodeEditor* editor) {
+  if (editor->hasFocus() && scroll_->isAncestorOf(editor)) {
+    const QString variables = editor->variablesAtCursor();
+    help_->setText(variables.isEmpty() ? editor->property(helpProperty).toString() : variables);
+    const QPoint cursor = editor->viewport()->mapTo(scroll_->widget(), editor->cursorRect().center());
+    scroll_->ensureVisible(0, cursor.y(), 0, 24);
+  }
+}
+
+void StageForm::setDefinitions(const QString& definitions) {
+  for (const auto& [name, field] : fields_) {
+    if (CodeEditor* editor = field->codeEditor()) { editor->setDefinitions(definitions); }
+  }
+}
+
+bool StageForm::hasCode() const {
+  return std::any_of(fields_.begin(), fields_.end(), [](const auto& entry) { return entry.second->codeEditor() != nullptr; });
+}
+
+ArgumentField* StageForm::field(const QString& name) const {
+  const auto found = fields_.find(name);
+  return found == fields_.end() ? nullptr : found->second;
 }
 
 void StageForm::attachHelp(QWidget* widget, const QString& help) {
@@ -155,26 +192,24 @@ void StageForm::showProblem(const ProblemEntry* problem) {
   const auto culprit = fields_.find(shown.argument);
   const bool isInCode = culprit != fields_.end() && culprit->second->codeEditor() != nullptr;
   const QString where = culprit == fields_.end() ? ""
-                        : isInCode               ? QString("Line %1: ").arg(shown.line)
+                        : isInCode               ? shown.linePrefix()
                                                  : titleOfIdentifier(shown.argument.toStdString()) + ": ";
   problem_->setText(where + shown.message);
   problem_->setToolTip(plainToolTip(shown.message));
   for (const auto& [name, field] : fields_) {
     if (CodeEditor* editor = field->codeEditor()) {
-      editor->setErrorLine(name == shown.argument ? shown.line : 0);
+      editor->setError(name == shown.argument ? shown.line : 0, shown.column, shown.message);
     }
   }
 }
 
-void StageForm::focusArgument(const QString& name, int line) {
-  const auto field = fields_.find(name);
-  if (field == fields_.end()) {
-    return;
-  }
-  field->second->setFocus();
-  scroll_->ensureWidgetVisible(field->second);
-  if (CodeEditor* editor = field->second->codeEditor()) {
-    editor->goToLine(line);
+void StageForm::focusArgument(const QString& name, int line, int column) {
+  ArgumentField* culprit = field(name);
+  if (culprit == nullptr) { return; }
+  culprit->setFocus();
+  scroll_->ensureWidgetVisible(culprit->focusProxy());
+  if (CodeEditor* editor = culprit->codeEditor()) {
+    editor->goToLine(line, column);
   }
 }
 

@@ -21,7 +21,12 @@ public:
   void showStage(const proto::Stage& stage, const QDir& baseDirectory);
   /// Null clears it.
   void showProblem(const ProblemEntry* problem);
-  void focusArgument(const QString& name, int line);
+  void focusArgument(const QString& name, int line, int column);
+  /// The shared code, whose names the editors offer.
+  void setDefinitions(const QString& definitions);
+  bool hasCode() const;
+  /// Null if the stage in view has no such argument.
+  ArgumentField* field(const QString& name) const;
 
 signals:
   void renameRequested(const QString& id, const QString& name);
@@ -33,6 +38,7 @@ protected:
 private:
   bool fieldsSuit(const proto::Stage& stage, const QDir& baseDirectory) const;
   void makeFields(const proto::Stage& stage, const QDir& baseDirectory);
+  void followCursor(CodeEditor* editor);
   void attachHelp(QWidget* widget, const QString& help);
 
   QScrollArea* scroll_;

@@ -24,27 +24,24 @@ ChoiceField::ChoiceField(bool allowsTyping) {
   setItemDelegate(new QStyledItemDelegate(this));
   setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
   setMinimumContentsLength(6);
-  connect(this, &QComboBox::activated, this, [this](int index) { report(itemData(index).toString()); });
+  connect(this, &QComboBox::activated, this, [this](int index) { emit valueEdited(itemData(index).toString()); });
   if (allowsTyping) {
     auto* line = new LineField;
     setLineEdit(line);
     setCompleter(nullptr);
     setInsertPolicy(QComboBox::NoInsert);
     connect(line, &LineField::valueEdited, this, [this](const QString& text) {
-      const int index = findText(text, Qt::MatchFixedString);
-      report(index >= 0 ? itemData(index).toString() : text);
+      emit valueEdited(valueOfText(text));
     });
   }
 }
 
-void ChoiceField::report(const QString& value) {
-  if (std::exchange(value_, value) != value) {
-    emit valueEdited(value);
-  }
+QString ChoiceField::valueOfText(const QString& text) const {
+  const int index = findText(text, Qt::MatchFixedString);
+  return index >= 0 ? itemData(index).toString() : text;
 }
 
 void ChoiceField::setValue(const QString& value) {
-  value_ = value;
   if (isEditable() && lineEdit()->isModified()) {
     return;
   }

@@ -13,6 +13,8 @@ public:
   explicit ChoiceField(bool allowsTyping = false);
   /// Emits nothing. A value that is not listed is shown as it is.
   void setValue(const QString& value);
+  /// The value of the item with this label, or else the text itself.
+  QString valueOfText(const QString& text) const;
 
 signals:
   void valueEdited(const QString& value);
@@ -21,10 +23,7 @@ protected:
   /// Scrolling a form must not change the fields that pass under the pointer.
   void wheelEvent(QWheelEvent* event) override;
 
-private:
-  void report(const QString& value);
 
-  QString value_;
 };
 
 /// One line, which reports when the user has finished changing it.

@@ -8,6 +8,7 @@ namespace millrace {
 
 ProblemList::ProblemList()
     : EmptyState(plainTable("problems", {"Kind", "Where", "Message"})), table_(findChild<QTableWidget*>()) {
+  table_->setAccessibleName("Problems");
   table_->setWordWrap(true);
   table_->setColumnWidth(0, 180);
   table_->setColumnWidth(1, 260);

@@ -8,6 +8,9 @@ namespace millrace {
 struct ProblemEntry {
   bool operator==(const ProblemEntry& other) const = default;
 
+  /// Such as "Line 3, column 5: ".
+  QString linePrefix() const { return line > 0 ? QString("Line %1, column %2: ").arg(line).arg(column) : QString(); }
+
   bool isWarning = false;
   /// TensorFlow's status code.
   QString code;
@@ -20,6 +23,7 @@ struct ProblemEntry {
   bool isInDefinitions = false;
   /// Counts from 1 in the argument or the definitions; 0 if unknown.
   int line = 0;
+  int column = 0;
 };
 
 class ProblemList : public EmptyState {
