@@ -113,7 +113,8 @@ output: "c")"));
 
   void everyPanelFollowsTheThemeWhichIsRemembered() {
     WindowDriver app;
-    app.typeInto("limit", "0.5");
+    app.clickStage("epochs");
+    app.typeInto("count", "1");
     app.profile();
     app.clickStage("decode");
     const QStringList tabs = {"Overview", "Stages",  "Rewrites",    "Elements",
