@@ -1,8 +1,7 @@
 #include "app/cli/commands.h"
 
 #include "app/cli/pipeline_file.h"
-#include "app/cli/profile_table.h"
-#include "engine/analysis/profiler.h"
+
 #include "engine/analysis/worker_simulation.h"
 #include "engine/core/text.h"
 #include "engine/exchange/export.h"
@@ -13,19 +12,14 @@
 #include "engine/pipeline/graph_text.h"
 #include "engine/pipeline/iterators.h"
 #include "engine/pipeline/rewrite_report.h"
-#include <unistd.h>
 
 namespace millrace {
-
-namespace {
 
 void warnIfEmpty(std::int64_t elements, Environment& environment) {
   if (elements == 0) {
     environment.warn("the pipeline gave no elements");
   }
 }
-
-} // namespace
 
 void printLine(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fputc('\n', stdout) == EOF) {
@@ -92,7 +86,7 @@ void graphCommand(const CommandLine& line) {
 
 void simulateCommand(const CommandLine& line) {
   const PipelineFile file(line);
-  SimulationRequest request{*line.workers, line.stepMilliseconds / 1000};
+  SimulationRequest request{*line.workers, line.stepMilliseconds.value_or(0) / 1000};
   request.seconds = line.seconds.value_or(request.seconds);
   const std::vector<SimulatedWorker> workers = simulateWorkers(file.plan(), *file.environment, request);
   printLine(describeStraggler(workers) + "\n\nworker      steps       time  for input  for peers");
@@ -113,27 +107,6 @@ void importCommand(const CommandLine& line) {
   }
   setBaseDirectory(document, file.environment->baseDirectory(), line.output);
   saveDocument(document, line.output);
-}
-
-void profileCommand(const CommandLine& line) {
-  const PipelineFile file(line);
-  const Profiler profiler(std::make_shared<Plan>(file.plan()), file.environment,
-                          {line.seconds, line.stepMilliseconds / 1000, file.shard()});
-  const bool showsProgress = ::isatty(STDERR_FILENO) != 0;
-  while (!profiler.wait(std::chrono::milliseconds(250))) {
-    if (const auto progress = profiler.snapshot(); showsProgress) {
-      fmt::print(stderr, "\r\x1b[K{} elements in {:.1f} s", progress->elements, progress->seconds);
-    }
-  }
-  if (showsProgress) {
-    fmt::print(stderr, "\r\x1b[K");
-  }
-  const auto profile = profiler.snapshot();
-  if (profile->error) {
-    throw Error(*profile->error);
-  }
-  warnIfEmpty(profile->elements, *file.environment);
-  printLine(line.asJson ? profileJson(*profile) : profileTable(*profile));
 }
 
 void exportCommand(const CommandLine& line) {

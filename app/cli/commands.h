@@ -12,7 +12,7 @@ struct CommandLine {
   std::string checkpointTo;
   std::optional<std::int64_t> limit;
   std::optional<double> seconds;
-  double stepMilliseconds = 0;
+  std::optional<double> stepMilliseconds;
   std::optional<std::int64_t> workers;
   std::int64_t workerIndex = 0;
   bool asJson = false;
@@ -26,9 +26,10 @@ void specCommand(const CommandLine& line);
 void graphCommand(const CommandLine& line);
 void simulateCommand(const CommandLine& line);
 void importCommand(const CommandLine& line);
-void profileCommand(const CommandLine& line);
+
 void exportCommand(const CommandLine& line);
 
+void warnIfEmpty(std::int64_t elements, Environment& environment);
 void printLine(std::string_view text);
 
 } // namespace millrace

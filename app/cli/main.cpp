@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/pipeline_file.h"
+#include "app/cli/profile_commands.h"
 #include "app/cli/records_commands.h"
 #include "app/cli/workers_command.h"
 #include "engine/exchange/reference.h"
@@ -13,18 +14,6 @@ void addPipelineFileOptions(CLI::App& command, CommandLine& line) {
   command.add_option("--variable", line.variable, "The script's variable that holds the pipeline");
 }
 
-namespace {
-
-constexpr int failureStatus = 1;
-constexpr int usageStatus = 2;
-
-CLI::App* addPipelineCommand(CLI::App& app, CommandLine& line, const char* name, const char* help,
-                             void (*action)(const CommandLine&)) {
-  CLI::App* command = app.add_subcommand(name, help)->callback([&line, action] { action(line); });
-  addPipelineFileOptions(*command, line);
-  return command;
-}
-
 CLI::App* withSharding(CLI::App* command, CommandLine& line) {
   CLI::Option* workers = command->add_option("--workers", line.workers, "Auto-shard for this many workers");
   command->add_option("--worker-index", line.workerIndex, "Which worker to be, from 0")->needs(workers);
@@ -35,6 +24,18 @@ CLI::App* withTiming(CLI::App* command, CommandLine& line, const char* secondsHe
   command->add_option("--seconds", line.seconds, secondsHelp)->check(CLI::Range(1e-6, 1e9).description(""));
   command->add_option("--step-ms", line.stepMilliseconds, "Simulate a training step of this length after each element")
       ->check(CLI::Range(0.0, 3.6e6).description(""));
+  return command;
+}
+
+namespace {
+
+constexpr int failureStatus = 1;
+constexpr int usageStatus = 2;
+
+CLI::App* addPipelineCommand(CLI::App& app, CommandLine& line, const char* name, const char* help,
+                             void (*action)(const CommandLine&)) {
+  CLI::App* command = app.add_subcommand(name, help)->callback([&line, action] { action(line); });
+  addPipelineFileOptions(*command, line);
   return command;
 }
 
@@ -59,11 +60,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
       ->add_option("-o,--output", line.output, "The document to write")
       ->required();
 
-  CLI::App* profile = withSharding(
-      addPipelineCommand(app, line, "profile", "Run one pass and show where the time goes", profileCommand), line);
-  withTiming(profile, line, "Stop after this long; 10 for an endless pipeline");
-  profile->add_option("--engine", "The engine to run on")->check(CLI::IsMember({"builtin"}));
-  profile->add_flag("--json", line.asJson, "Print JSON instead of a table");
+  declareProfileCommands(app);
 
   CLI::App* exporting =
       addPipelineCommand(app, line, "export", "Write pipeline.py, Options and RunOptions", exportCommand);

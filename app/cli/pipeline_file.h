@@ -13,6 +13,10 @@ namespace millrace {
 
 /// FILE and --variable.
 void addPipelineFileOptions(CLI::App& command, CommandLine& line);
+/// --workers and --worker-index. It and the next give `command` back.
+CLI::App* withSharding(CLI::App* command, CommandLine& line);
+/// --seconds and --step-ms.
+CLI::App* withTiming(CLI::App* command, CommandLine& line, const char* secondsHelp);
 
 inline void printToErrors(const std::string& text) { fmt::print(stderr, "{}\n", text); }
 
@@ -33,6 +37,8 @@ public:
 
   Plan plan() const { return isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment); }
   Document document() const { return isScript_ ? importScript(script(), *environment) : document_; }
+  /// Empty for a script.
+  const proto::Simulation& simulation() const { return document_.simulation(); }
   std::optional<WorkerShard> shard() const {
     return line_.workers ? std::optional(WorkerShard{*line_.workers, line_.workerIndex}) : std::nullopt;
   }

@@ -11,22 +11,36 @@ std::string profileTable(const Profile& profile) {
     nameWidth = std::max(nameWidth, stage.name.size());
     opWidth = std::max(opWidth, stage.op.size());
   }
-  const auto row = [&](const std::array<std::string, 9>& cells) {
-    return fmt::format("\n{:<{}}  {:<{}} {:>11} {:>9} {:>6} {:>9} {:>9} {:>9}", cells[0], nameWidth, cells[1], opWidth,
-                       cells[2], cells[3], cells[4], cells[5], cells[6], cells[7]) +
-           (cells[8].empty() ? "" : "  " + cells[8]);
+  const auto row = [&](const std::array<std::string, 11>& cells) {
+    const std::string text = fmt::format("{:<{}}  {:<{}} {:>11} {:>9} {:>6} {:>9} {:>9} {:>9} {:>9}  {:<8} {}",
+                                         cells[0], nameWidth, cells[1], opWidth, cells[2], cells[3], cells[4], cells[5],
+                                         cells[6], cells[7], cells[8], cells[9], cells[10]);
+    return "\n" + text.substr(0, text.find_last_not_of(' ') + 1);
+  };
+  const auto setting = [](std::int64_t value, bool isTuned) {
+    return value == 0 ? "" : fmt::format("{}{}", value, isTuned ? " (auto)" : "");
   };
   std::string table = fmt::format(
       "{}\n{}\n\n{} elements in {}: {} per second, using {} of CPU on {} cores\n", profile.verdict.headline,
       profile.verdict.detail, formatQuantity(static_cast<double>(profile.elements)), formatDuration(profile.seconds),
       formatQuantity(profile.elementsPerSecond()), formatDuration(profile.cpuSeconds), profile.cores);
-  table += row({"stage", "op", "elements", "work", "share", "wait", "p50", "p99", "threads"});
+  if (profile.steadyFromSeconds > 0) {
+    table += fmt::format("After the first {}: {} per second\n", formatDuration(profile.steadyFromSeconds),
+                         formatQuantity(profile.steadyElementsPerSecond));
+  }
+  table += row({"stage", "op", "elements", "work", "share", "wait", "p50", "p99", "memory", "threads", "buffer"});
   for (const StageProfile& stage : profile.stages) {
-    table += row(
-        {stage.name, stage.op, formatQuantity(static_cast<double>(stage.elements)), formatDuration(stage.workSeconds),
-         fmt::format("{:.0f}%", 100 * stage.workShare), formatDuration(stage.waitSeconds),
-         formatDuration(stage.latency.percentile(0.5)), formatDuration(stage.latency.percentile(0.99)),
-         stage.parallelism == 0 ? "" : fmt::format("{}{}", stage.parallelism, stage.isAutotuned ? " (auto)" : "")});
+    table += row({stage.name, stage.op, formatQuantity(static_cast<double>(stage.elements)),
+                  formatDuration(stage.workSeconds), fmt::format("{:.0f}%", 100 * stage.workShare),
+                  formatDuration(stage.waitSeconds), formatDuration(stage.latency.percentile(0.5)),
+                  formatDuration(stage.latency.percentile(0.99)),
+                  stage.peakBytes > 0 ? formatBytes(static_cast<double>(stage.peakBytes)) : "",
+                  setting(stage.parallelism, stage.isAutotuned && !stage.hasLiveBuffer),
+                  setting(stage.bufferCapacity, stage.isAutotuned)});
+  }
+  table += "\n";
+  for (const std::string& note : disclosuresOf(profile)) {
+    table += "\n" + note;
   }
   return table;
 }

@@ -1,161 +1,181 @@
 #include "engine/analysis/profile.h"
 
+#include "engine/analysis/stage_figures.h"
 #include "engine/analysis/verdict.h"
-#include <map>
+#include "engine/core/text.h"
 
 namespace millrace {
 
 namespace {
 
-double toSeconds(const Counters::Total& nanoseconds) {
-  return static_cast<double>(nanoseconds.load(std::memory_order_relaxed)) * 1e-9;
+using Samples = std::vector<std::shared_ptr<const RunSample>>;
+
+/// Position -1 is the start of the run, when all was zero.
+const RunSample& sampleAt(const Samples& samples, std::ptrdiff_t position) {
+  static const RunSample start;
+  return position < 0 ? start : *samples[position];
 }
 
-/// One node of the counter tree, with its inputs' time taken out.
-struct NodeTimes {
-  /// On the thread that pulls from it.
-  double own = 0;
-  /// What its sampled time was scaled by to fit inside its parent's.
-  double scale = 1;
-  double inputsSampled = 0;
-  /// All the time that its consumer spent in it.
-  double elapsed = 0;
-  double inputsElapsed = 0;
-  /// The detached node whose thread it runs on.
-  int thread = 0;
-};
-
-std::vector<NodeTimes> separateTimes(const std::vector<const Counters*>& nodes) {
-  std::vector<NodeTimes> times(nodes.size());
-  for (const Counters* node : nodes) {
-    if (!node->isDetached) {
-      times[node->parent].inputsSampled += toSeconds(node->sampledTime);
-    }
+std::ptrdiff_t nearestSample(const Samples& samples, double seconds) {
+  std::ptrdiff_t nearest = -1;
+  for (std::ptrdiff_t i = 0; i < std::ssize(samples); ++i) {
+    nearest =
+        std::abs(samples[i]->seconds - seconds) <= std::abs(sampleAt(samples, nearest).seconds - seconds) ? i : nearest;
   }
-  std::vector<double> inputScales(nodes.size());
-  for (const Counters* node : nodes) {
-    NodeTimes& time = times[node->index];
-    time.scale = node->isDetached ? 1 : inputScales[node->parent];
-    time.thread = node->isDetached ? node->index : times[node->parent].thread;
-    // Timing a very cheap call slows it, so samples can add up to more than the call around them took.
-    const double total = toSeconds(node->exactTime) + toSeconds(node->sampledTime) * time.scale;
-    inputScales[node->index] = time.inputsSampled > total ? total / time.inputsSampled : 1;
-    time.own = std::max(total - time.inputsSampled, 0.0);
-  }
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    NodeTimes& time = times[(*node)->index];
-    time.elapsed = time.own + time.inputsElapsed + toSeconds((*node)->inputWait) + toSeconds((*node)->storageWait) +
-                   ((*node)->parallelism == 0 ? toSeconds((*node)->cpuWait) : 0);
-    if (!(*node)->isDetached) {
-      times[(*node)->parent].inputsElapsed += time.elapsed;
-    }
-  }
-  return times;
+  return nearest;
 }
 
-/// False for the parts of a stage that work behind its outermost iterator.
-bool givesStageOutput(const std::vector<const Counters*>& nodes, const Counters& node) {
-  for (int above = node.parent; above >= 0; above = nodes[above]->parent) {
-    if (nodes[above]->identity == node.identity) {
-      return false;
+void deriveFigures(Profile& profile, std::ptrdiff_t first, std::ptrdiff_t last) {
+  const Samples& samples = profile.recording.samples;
+  RunSample part = difference(sampleAt(samples, last), sampleAt(samples, first));
+  if (first >= 0) {
+    // The counters keep only the peak since the start, which holds for this part if it rose within it.
+    for (std::size_t node = 0; node < samples[first]->nodes.size(); ++node) {
+      std::int64_t& peak = part.nodes[node].peakBytes;
+      peak = peak > samples[first]->nodes[node].peakBytes ? peak : 0;
+      for (std::ptrdiff_t i = first; i <= last; ++i) {
+        peak = std::max(peak, samples[i]->nodes[node].heldBytes);
+      }
     }
   }
-  return true;
+  profile.startSeconds = sampleAt(samples, first).seconds;
+  profile.seconds = part.seconds;
+  profile.elements = part.elements;
+  profile.cpuSeconds = part.cpuSeconds;
+  profile.stepSeconds = last < 0 ? profile.stepSeconds : part.stepSeconds;
+  profile.consumerWaitSeconds = std::max(part.seconds - part.steppingSeconds, 0.0);
+  deriveStages(part, profile);
+  profile.verdict = judge(profile);
 }
 
-void addNode(StageProfile& stage, const Counters& node, const NodeTimes& time, bool givesOutput) {
-  stage.workSeconds += time.own + toSeconds(node.workerTime) + toSeconds(node.helperTime);
-  stage.roomWaitSeconds += toSeconds(node.roomWait);
-  stage.cpuWaitSeconds += toSeconds(node.cpuWait);
-  stage.storageWaitSeconds += toSeconds(node.storageWait);
-  if (givesOutput) {
-    stage.elements += node.elements;
-    stage.bytes += node.bytes;
-    stage.parallelism = std::max(stage.parallelism, node.parallelism.load());
-    stage.bufferCapacity = std::max(stage.bufferCapacity, node.bufferCapacity.load());
-    stage.isAutotuned = stage.isAutotuned || node.isAutotuned;
-    stage.waitSeconds += time.inputsElapsed + toSeconds(node.inputWait);
-  }
-  for (int bucket = 0; bucket < LatencyBuckets::count; ++bucket) {
-    stage.latency.add(bucket, node.latency[bucket].load(std::memory_order_relaxed));
-  }
-}
-
-/// Inputs before the stages that read them, in the order in which they were opened.
-void appendInFlowOrder(const std::vector<const Counters*>& nodes, const Counters& node,
-                       std::vector<const Counters*>& order) {
-  for (std::size_t i = node.index + 1; i < nodes.size(); ++i) {
-    if (nodes[i]->parent == node.index) {
-      appendInFlowOrder(nodes, *nodes[i], order);
+/// A point needs several elements, or a slow pipeline would be drawn as a comb.
+std::vector<ThroughputSample> throughputOf(const Profile& profile) {
+  std::vector<ThroughputSample> points;
+  const RunSample* from = &sampleAt({}, -1);
+  const double shortestSpan = profile.runSeconds() / 150;
+  for (const auto& sample : profile.recording.samples) {
+    const double span = sample->seconds - from->seconds;
+    const std::int64_t gained = sample->elements - from->elements;
+    const bool isOnlyPoint =
+        points.empty() && sample == profile.recording.samples.back() && profile.state != Profile::State::Running;
+    if (span > 0 && ((span >= std::max(shortestSpan, 0.015) && (gained >= 8 || span >= 1)) || isOnlyPoint)) {
+      points.push_back({sample->seconds, static_cast<double>(gained) / span});
+      from = sample.get();
     }
   }
-  order.push_back(&node);
+  return points;
+}
+
+std::ptrdiff_t lastUnsteadySample(const Recording& recording) {
+  const RunSample& last = *recording.samples.back();
+  std::vector<double> starts = {recording.warmUpSeconds.value_or(last.seconds)};
+  for (const ProfileEvent& event : recording.events) {
+    if (event.isByUser) {
+      starts.push_back(event.seconds);
+    }
+  }
+  for (auto start = starts.rbegin(); start != starts.rend(); ++start) {
+    const auto from =
+        std::ranges::find_if(recording.samples, [&](const auto& sample) { return sample->seconds >= *start; });
+    // A buffer that was filled during the warm-up can be emptied with no work at all, which would say nothing.
+    if (from != recording.samples.end() && last.elements - (*from)->elements >= 4 &&
+        last.seconds - (*from)->seconds >= std::min(last.seconds / 2, 1.0)) {
+      return from - recording.samples.begin();
+    }
+  }
+  return -1;
 }
 
 } // namespace
 
 const StageProfile* Profile::findStage(std::string_view id) const {
-  const auto found =
-      std::find_if(stages.begin(), stages.end(), [&](const StageProfile& stage) { return stage.id == id; });
+  const auto found = std::ranges::find(stages, id, &StageProfile::id);
   return found == stages.end() ? nullptr : &*found;
 }
 
-void analyseCounters(const CounterTree& counters, Profile& profile) {
-  const std::vector<const Counters*> nodes = counters.nodes();
-  if (nodes.empty()) {
-    return;
+void analyse(Profile& profile) {
+  const std::ptrdiff_t last = std::ssize(profile.recording.samples) - 1;
+  const std::ptrdiff_t first = last < 0 ? -1 : lastUnsteadySample(profile.recording);
+  deriveFigures(profile, first, last);
+  profile.steadyFromSeconds = profile.startSeconds;
+  profile.steadyElementsPerSecond = profile.elementsPerSecond();
+  if (first >= 0) {
+    const Verdict steady = profile.verdict;
+    deriveFigures(profile, -1, last);
+    profile.verdict = steady.bottleneckId.empty() ? profile.verdict : steady;
   }
-  const std::vector<NodeTimes> times = separateTimes(nodes);
-  std::vector<const Counters*> order;
-  appendInFlowOrder(nodes, *nodes.front(), order);
+  profile.verdict.detail += describeWarmUp(profile);
+  profile.throughput = throughputOf(profile);
+}
 
-  std::map<const StageIdentity*, std::size_t> positions;
-  for (const Counters* node : order) {
-    const StageIdentity& identity = *node->identity;
-    if (givesStageOutput(nodes, *node) && positions.emplace(&identity, profile.stages.size()).second) {
-      profile.stages.push_back({identity.id, identity.name, identity.op, identity.enclosingId});
+Profile profileWithin(const Profile& whole, double fromSeconds, double toSeconds) {
+  Profile part = whole;
+  if (const Samples& samples = whole.recording.samples; !samples.empty()) {
+    const std::ptrdiff_t last = std::max<std::ptrdiff_t>(nearestSample(samples, toSeconds), 0);
+    deriveFigures(part, std::min(nearestSample(samples, fromSeconds), last - 1), last);
+  }
+  return part;
+}
+
+std::vector<LevelSample> levelsOf(const Profile& profile, std::string_view stageId) {
+  std::vector<std::size_t> nodes;
+  for (std::size_t node = 0; node < profile.recording.nodes.size(); ++node) {
+    if (profile.recording.nodes[node].identity.id == stageId) {
+      nodes.push_back(node);
     }
   }
-  std::map<int, Resource> threads;
-  std::map<int, Resource> pools;
-  for (const Counters* node : order) {
-    const NodeTimes& time = times[node->index];
-    const std::size_t position = positions.at(node->identity.get());
-    addNode(profile.stages[position], *node, time, givesStageOutput(nodes, *node));
-
-    Resource& thread = threads[time.thread];
-    thread.work[position] += time.own;
-    thread.storage[position] += toSeconds(node->storageWait);
-
-    const Counters* driver = nodes[time.thread]->parent >= 0 ? nodes[nodes[time.thread]->parent] : nullptr;
-    thread.width = driver != nullptr && driver->role == Counters::Role::Interleave ? driver->parallelism.load() : 1;
-    if (node->workerTime > 0) {
-      const Counters* host = node;
-      while (host->role == Counters::Role::Fused) {
-        host = nodes[host->parent];
+  std::vector<LevelSample> levels;
+  for (const auto& sample : profile.recording.samples) {
+    LevelSample& level = levels.emplace_back(LevelSample{sample->seconds});
+    for (const std::size_t node : nodes) {
+      if (node < sample->nodes.size()) {
+        const NodeTotals& totals = sample->nodes[node];
+        level = {level.seconds, level.heldElements + totals.heldElements, level.heldBytes + totals.heldBytes,
+                 level.bufferCapacity + totals.bufferCapacity, std::max(level.parallelism, totals.parallelism)};
       }
-      Resource& pool = pools[host->index];
-      pool.width = profile.stages[position].parallelism = host->parallelism;
-      pool.work[position] += toSeconds(node->workerTime);
-      pool.isPool = true;
     }
   }
-  std::vector<Resource> resources;
-  for (const auto& [index, pool] : pools) {
-    resources.push_back(pool);
-  }
-  for (const auto& [index, thread] : threads) {
-    resources.push_back(thread);
-  }
+  return levels;
+}
 
-  double allWork = 0;
+std::vector<std::string> disclosuresOf(const Profile& profile) {
+  std::vector<std::string> notes;
+  const Recording& recording = profile.recording;
+  if (profile.steadyFromSeconds > 0) {
+    notes.push_back(fmt::format(
+        "Steady figures leave out the first {}: the warm-up{}.", formatDuration(profile.steadyFromSeconds),
+        std::ranges::any_of(recording.events, &ProfileEvent::isByUser) ? ", and the time before your last change"
+                                                                       : ""));
+  } else if (!recording.samples.empty()) {
+    notes.emplace_back("Too little of the run came after the warm-up to leave that out.");
+  }
+  std::vector<std::string> sampled;
   for (const StageProfile& stage : profile.stages) {
-    allWork += stage.workSeconds;
+    if (stage.isSampled) {
+      sampled.push_back("“" + stage.name + "”");
+    }
   }
-  for (StageProfile& stage : profile.stages) {
-    stage.workShare = allWork > 0 ? stage.workSeconds / allWork : 0;
+  if (!sampled.empty()) {
+    notes.push_back(
+        fmt::format("Times and bytes of {} come from about one call in 64; counts are exact.",
+                    sampled.size() <= 6 ? joined(sampled) : fmt::format("{} cheap stages", sampled.size())));
   }
-  profile.verdict = judge(profile, resources);
+  if (recording.traceDetail.stages || recording.traceDetail.storage) {
+    notes.push_back(
+        fmt::format("The trace has the timed spans of {} or more.", formatDuration(Journal::shortestSpan * 1e-9)));
+  }
+  if (recording.trace.droppedSpans > 0) {
+    notes.push_back(fmt::format("The trace is full: the last {} spans were dropped.",
+                                formatQuantity(static_cast<double>(recording.trace.droppedSpans))));
+  }
+  if (profile.storage.isOn()) {
+    notes.push_back(
+        fmt::format("Storage is simulated: {} before each file{}.", formatDuration(profile.storage.latencySeconds),
+                    profile.storage.bytesPerSecond > 0
+                        ? fmt::format(", and {} MB/s from each", formatQuantity(profile.storage.bytesPerSecond / 1e6))
+                        : ""));
+  }
+  return notes;
 }
 
 } // namespace millrace

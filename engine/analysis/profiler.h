@@ -13,7 +13,13 @@ struct ProfileRequest {
   /// The consumer sleeps this long after each element, like a training step.
   double stepSeconds = 0;
   std::optional<WorkerShard> shard;
+  SimulatedStorage storage;
+  /// Used where the plan's RunOptions leave `trace_level` unset.
+  TraceDetail trace;
 };
+
+/// The request that a document stores.
+ProfileRequest requestFrom(const proto::Simulation& simulation);
 
 /// Drains a plan on a thread of its own. No method but `wait` and the destructor waits for the engine.
 class Profiler {
@@ -25,6 +31,8 @@ public:
   ~Profiler();
 
   void stop() { stop_.request_stop(); }
+  /// Changes the step, or a stage that has the setting live, for the rest of the run. The profile marks the moment.
+  void change(ProfileEvent::Setting setting, const std::string& stageId, double value);
   /// The latest profile, renewed ten times a second. Once its state is not Running, it is final and all threads are
   /// idle.
   std::shared_ptr<const Profile> snapshot() const;
@@ -33,7 +41,11 @@ public:
 
 private:
   void supervise();
+  bool watch(Run& run);
   void consume(Run& run);
+  double secondsSinceStart() const;
+  RunSample sampleNow() const;
+  void applyChanges(Run& run);
   void publish(const Run* run, Profile::State state);
 
   std::shared_ptr<const Plan> plan_;
@@ -41,18 +53,27 @@ private:
   ProfileRequest request_;
   std::stop_source stop_;
   std::atomic<std::int64_t> elements_ = 0;
-  std::atomic<std::int64_t> steppingTime_ = 0;
-  std::atomic<std::int64_t> endTime_ = 0;
+  std::atomic<double> stepSeconds_;
+  std::atomic<double> steppingSeconds_ = 0;
   std::int64_t startTime_ = 0;
   double startCpuSeconds_ = 0;
-  Profile progress_;
-  std::int64_t elementsAtLastSample_ = 0;
-  double sampleSeconds_ = 0.02;
+  std::optional<RunSample> lastSample_;
+  /// The consumer adds the sample that ends the warm-up.
+  std::mutex recordingMutex_;
+  Recording recording_;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable ended_;
+  std::vector<ProfileEvent> changes_;
+  std::size_t changesApplied_ = 0;
+  std::optional<Error> error_;
   std::shared_ptr<const Profile> latest_ = std::make_shared<Profile>();
   std::thread supervisor_;
 };
+
+/// Runs to the end, and fails with the run's error or Cancelled. `onProgress` may be empty.
+std::shared_ptr<const Profile> profileToEnd(std::shared_ptr<const Plan> plan, std::shared_ptr<Environment> environment,
+                                            const ProfileRequest& request, const std::stop_token& stop = {},
+                                            const std::function<void(const Profile&)>& onProgress = {});
 
 } // namespace millrace

@@ -151,35 +151,4 @@ std::string recordSummaryJson(const RecordFileSummary& summary) {
                  {"features", features}});
 }
 
-std::string profileJson(const Profile& profile) {
-  Json stages = Json::array();
-  for (const StageProfile& stage : profile.stages) {
-    stages.push_back({{"name", stage.name},
-                      {"op", stage.op},
-                      {"elements", stage.elements},
-                      {"bytes", stage.bytes},
-                      {"work_seconds", stage.workSeconds},
-                      {"wait_seconds", stage.waitSeconds},
-                      {"room_wait_seconds", stage.roomWaitSeconds},
-                      {"cpu_wait_seconds", stage.cpuWaitSeconds},
-                      {"storage_wait_seconds", stage.storageWaitSeconds},
-                      {"p50_us", stage.latency.percentile(0.5) * 1e6},
-                      {"p90_us", stage.latency.percentile(0.9) * 1e6},
-                      {"p99_us", stage.latency.percentile(0.99) * 1e6},
-                      {"parallelism", stage.parallelism},
-                      {"buffer_capacity", stage.bufferCapacity}});
-  }
-  return dumped({{"engine", "builtin"},
-                 {"elements", profile.elements},
-                 {"seconds", profile.seconds},
-                 {"elements_per_second", profile.elementsPerSecond()},
-                 {"cpu_seconds", profile.cpuSeconds},
-                 {"cores", profile.cores},
-                 {"step_ms", profile.stepSeconds * 1e3},
-                 {"consumer_wait_seconds", profile.consumerWaitSeconds},
-                 {"bottleneck", profile.verdict.bottleneckName},
-                 {"verdict", profile.verdict.headline + " " + profile.verdict.detail},
-                 {"stages", stages}});
-}
-
 } // namespace millrace

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/analysis/profile.h"
 #include "engine/exchange/record_files.h"
 #include "engine/pipeline/run.h"
 
@@ -9,7 +8,7 @@ namespace millrace {
 /// One line. A nested dataset is read to its end, within `run`.
 std::string elementJson(const ElementSpec& spec, const Element& element, Run& run);
 std::string specJson(const Dataset& dataset);
-std::string profileJson(const Profile& profile);
+
 std::string recordSummaryJson(const RecordFileSummary& summary);
 
 } // namespace millrace

@@ -31,7 +31,7 @@ void Evaluator::run(Evaluation& evaluation) {
       throw;
     }
     if (observer != nullptr) {
-      observer->afterNode(node, slots_.data());
+      observer->afterNode(node);
     }
     // Freeing early lets the next kernel reuse memory that is still in cache.
     for (const NodeInput& input : node.inputs) {

@@ -7,9 +7,10 @@
 
 namespace millrace {
 
-/// What a run offers kernels when its options ask for it. Either may be empty.
+/// What a run offers kernels. All but `readFile` may be empty.
 struct KernelServices {
   WorkSplitter splitter;
+  std::function<Tensor(std::string_view path)> readFile;
   std::function<void(std::int64_t features, std::int64_t values)> noteExample;
 };
 
@@ -19,8 +20,7 @@ struct Node;
 class NodeObserver {
 public:
   virtual ~NodeObserver() = default;
-  /// `slots` is the frame, which holds the node's outputs.
-  virtual void afterNode(const Node& node, const Tensor* slots) = 0;
+  virtual void afterNode(const Node& node) = 0;
 };
 
 /// What one call of a function knows of the run around it.

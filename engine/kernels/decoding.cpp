@@ -13,7 +13,9 @@ Value traceReadFile(Call& call) {
   return emit(
       {call.tensorOf("filename", DType::String)}, {DType::String, {}},
       [](KernelCall& in) {
-        Tensor contents = readWholeFile(*in.evaluation().environment, in[0].text());
+        const KernelServices* services = in.evaluation().services;
+        Tensor contents = services != nullptr ? services->readFile(in[0].text())
+                                              : readWholeFile(*in.evaluation().environment, in[0].text());
         in.evaluation().origin = {intern(in[0].text())};
         return contents;
       },

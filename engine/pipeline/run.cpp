@@ -14,6 +14,8 @@ RunSettings settingsForRun(const Plan& plan, const RunRequest& request) {
   RunSettings settings = runSettingsFor(plan.options, plan.runOptions);
   settings.trace = plan.runOptions.has_trace_level() ? settings.trace : request.trace;
   settings.clock = request.clock;
+  settings.storage = request.storage;
+  settings.timesCalls = request.timesCalls;
   return settings;
 }
 

@@ -24,6 +24,8 @@ struct RunRequest {
   const Clock* clock = &Clock::system();
   /// Used where the plan's RunOptions leave `trace_level` unset.
   TraceDetail trace;
+  SimulatedStorage storage;
+  bool timesCalls = true;
   /// The job that this run is a worker of. It must outlive the run.
   WorkerGroup* group = nullptr;
 };

@@ -36,7 +36,9 @@ void BufferSizer::update(std::int64_t parallelism) {
   const bool measured = (settings_.hasWorkers ? workerCost_ : pullCost_) > 0;
   const bool isPrefetch = !settings_.hasWorkers && !settings_.isPartial;
   const std::int64_t chosen = isPrefetch ? counters_.chosenCapacity.load(std::memory_order_relaxed) : 0;
-  settings_.isTuned = settings_.isTuned && chosen == 0;
+  if (chosen > 0) {
+    counters_.isAutotuned = settings_.isTuned = false;
+  }
   runLength_ = measured ? std::clamp<std::int64_t>(runTime / (pullCost_ + workerCost_), 1,
                                                    std::min(2 * runLength_, settings_.longestRun))
                         : 1;

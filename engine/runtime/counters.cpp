@@ -2,6 +2,16 @@
 
 namespace millrace {
 
+void Counters::keepSlowCall(const SlowCall& call) {
+  constexpr std::size_t kept = 10;
+  const std::lock_guard lock(detailMutex);
+  slowest.insert(std::ranges::upper_bound(slowest, call.latency, std::greater(), &SlowCall::latency), call);
+  if (slowest.size() > kept) {
+    slowest.pop_back();
+    slowEnough = slowest.back().latency;
+  }
+}
+
 void Counters::hold(std::int64_t moreElements, std::int64_t moreBytes) {
   add(heldElements, moreElements);
   const std::int64_t held = heldBytes.fetch_add(moreBytes, std::memory_order_relaxed) + moreBytes;
@@ -43,6 +53,15 @@ Counters& CounterTree::nodeFor(const std::shared_ptr<const StageIdentity>& ident
   node.isDetached = isDetached;
   node.journal = &journal_;
   return node;
+}
+
+void CounterTree::choose(std::string_view stageId, Counters::Total Counters::* setting, std::int64_t value) {
+  const std::lock_guard lock(mutex_);
+  for (Counters& node : nodes_) {
+    if (node.identity->id == stageId) {
+      node.*setting = value;
+    }
+  }
 }
 
 std::vector<const Counters*> CounterTree::nodes() const {

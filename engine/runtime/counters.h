@@ -5,9 +5,20 @@
 #include "engine/runtime/journal.h"
 #include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
 
 namespace millrace {
+
+struct SlowCall {
+  std::int64_t latency = 0;
+  /// By the run's clock.
+  std::int64_t end = 0;
+  Origin origin;
+};
+
+/// Nanoseconds in sampled calls, by file and line.
+using LineTimes = std::map<std::pair<const std::string*, int>, std::int64_t>;
 
 /// The running totals of one stage at one place in the iterator tree. Times are nanoseconds.
 struct Counters {
@@ -28,6 +39,13 @@ struct Counters {
     add(latency[LatencyBuckets::indexOf(nanoseconds)], weight);
   }
 
+  /// Keeps it if it is among the slowest few.
+  void noteCall(const SlowCall& call) {
+    if (call.latency > slowEnough.load(std::memory_order_relaxed)) {
+      keepSlowCall(call);
+    }
+  }
+  void keepSlowCall(const SlowCall& call);
   /// Changes what the stage holds in buffers.
   void hold(std::int64_t moreElements, std::int64_t moreBytes);
   Total& totalOf(Span::Kind kind);
@@ -45,6 +63,8 @@ struct Counters {
   Total elements;
   /// Estimated from the timed calls.
   Total bytes;
+  /// From files, before decompression.
+  Total bytesRead;
   Total timedCalls;
   /// In calls that are all timed, less waits and such calls of its inputs. Includes its inputs' `sampledTime`.
   Total exactTime;
@@ -71,6 +91,44 @@ struct Counters {
   Total chosenParallelism;
   Total chosenCapacity;
   std::array<Total, LatencyBuckets::count> latency;
+  /// What its function took when its lines were last timed.
+  Total functionCost;
+  Total slowEnough;
+
+  mutable std::mutex detailMutex;
+  /// The slowest first.
+  std::vector<SlowCall> slowest;
+  LineTimes lineTimes;
+};
+
+/// What a stage keeps in a buffer of its own, such as a shuffle's. It reaches the counters in lots.
+class Holding {
+public:
+  explicit Holding(Counters& counters) : counters_(counters) {}
+  Holding(const Holding&) = delete;
+  Holding& operator=(const Holding&) = delete;
+  ~Holding() { counters_.hold(-publishedElements_, -publishedBytes_); }
+
+  void add(std::int64_t elements, std::int64_t bytes) {
+    elements_ += elements;
+    bytes_ += bytes;
+    // Each lot is at most a 64th of the whole, so the counters are that near the truth.
+    if (64 * std::abs(elements_ - publishedElements_) >= elements_ ||
+        64 * std::abs(bytes_ - publishedBytes_) > bytes_) {
+      publish();
+    }
+  }
+  void publish() {
+    counters_.hold(elements_ - std::exchange(publishedElements_, elements_),
+                   bytes_ - std::exchange(publishedBytes_, bytes_));
+  }
+
+private:
+  Counters& counters_;
+  std::int64_t elements_ = 0;
+  std::int64_t bytes_ = 0;
+  std::int64_t publishedElements_ = 0;
+  std::int64_t publishedBytes_ = 0;
 };
 
 class CounterTree {
@@ -82,6 +140,8 @@ public:
   Counters& nodeFor(const std::shared_ptr<const StageIdentity>& identity, const Counters* parent, bool isDetached);
   /// Parents come before their children. The nodes live as long as the tree.
   std::vector<const Counters*> nodes() const;
+  /// Sets `chosenParallelism` or `chosenCapacity` for the stage, wherever it runs now.
+  void choose(std::string_view stageId, Counters::Total Counters::* setting, std::int64_t value);
 
 private:
   Journal journal_;

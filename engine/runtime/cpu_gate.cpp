@@ -31,7 +31,7 @@ void CpuGate::admitWaiters() {
 CpuGate::Turn::Turn(Client& client, std::stop_token stop) : client_(client), stop_(std::move(stop)) { enter(); }
 CpuGate::Turn::~Turn() { leave(); }
 
-void CpuGate::Turn::enter() {
+void CpuGate::Turn::enter(bool yields) {
   CpuGate& gate = *client_.gate;
   Waiter self{&client_};
   std::unique_lock lock(gate.mutex_);
@@ -39,6 +39,10 @@ void CpuGate::Turn::enter() {
     return std::tie(other->client->priority, client_.arrival) < std::tie(client_.priority, other->client->arrival);
   };
   gate.waiters_.insert(std::find_if(gate.waiters_.begin(), gate.waiters_.end(), comesLater), &self);
+  if (yields) {
+    ++gate.free_;
+    --client_.turns;
+  }
   gate.admitWaiters();
   if (!self.wake.wait(lock, stop_, [&] { return self.isAdmitted; })) {
     gate.waiters_.remove(&self);
@@ -71,7 +75,7 @@ CpuGate::Pause::~Pause() {
 
 void CpuGate::yieldIfDue() {
   if (currentTurn != nullptr && std::chrono::steady_clock::now() - currentTurn->since_ > longestTurn) {
-    const Pause pause;
+    currentTurn->enter(true);
   }
 }
 

@@ -35,7 +35,8 @@ public:
 
   private:
     friend CpuGate;
-    void enter();
+    /// With `yields`, it gives up the turn that it has only once it is in the queue, so no lower priority slips in.
+    void enter(bool yields = false);
     void leave();
 
     Client& client_;

@@ -1,8 +1,40 @@
 #include "engine/runtime/iterator.h"
 
+#include "engine/io/input_stream.h"
+
 namespace millrace {
 
 namespace {
+
+/// Times each node of one call, and adds it to its line.
+class LineTimer final : public NodeObserver {
+public:
+  LineTimer(const Clock& clock, Counters& counters) : clock_(clock), counters_(counters), last_(clock.wall()) {}
+  LineTimer(const LineTimer&) = delete;
+  LineTimer& operator=(const LineTimer&) = delete;
+  ~LineTimer() override {
+    std::int64_t total = 0;
+    const std::lock_guard lock(counters_.detailMutex);
+    for (const auto& [position, time] : times_) {
+      total += time;
+      if (position.file != nullptr) {
+        counters_.lineTimes[{position.file, position.line}] += time;
+      }
+    }
+    counters_.functionCost.store(total, std::memory_order_relaxed);
+  }
+
+private:
+  void afterNode(const Node& node) override {
+    const std::int64_t now = clock_.wall();
+    times_.emplace_back(node.position, std::max<std::int64_t>(now - std::exchange(last_, now) - clock_.readingCost, 0));
+  }
+
+  const Clock& clock_;
+  Counters& counters_;
+  std::int64_t last_;
+  std::vector<std::pair<SourcePosition, std::int64_t>> times_;
+};
 
 void noteOrigin(Error& error, const Element& element, const Evaluation& evaluation) {
   if (error.origin.file == nullptr) {
@@ -20,6 +52,9 @@ Iterator::Iterator(const IteratorContext& context) : context_(context), meter_(c
     Counters& counters = context.run->counters().nodeFor(identity, context.parent, context.caller == nullptr);
     meter_ = &ownMeter_.emplace(counters, context.caller, *context.run->settings().clock,
                                 mixKeys(context.key, counters.index));
+    if (!context.run->settings().timesCalls) {
+      meter_->omitTiming();
+    }
   }
   context_.counters = &meter_->counters();
 }
@@ -132,6 +167,9 @@ void blameStage(Error& error, const Dataset& stage) {
 FunctionCaller::FunctionCaller(const IteratorContext& context, std::string_view argument)
     : context_(context), evaluator_(context.dataset->function(argument), context.dataset->tensors(argument)) {
   StatsAggregator* statistics = context.run->statistics();
+  if (statistics == nullptr && context.dataset->function(argument).isTrivial) {
+    return;
+  }
   KernelServices services{context.run->splitter(context.run->settings().intraOpThreads, *context.counters)};
   if (statistics != nullptr) {
     const std::string& stage = context.dataset->identity().name;
@@ -144,9 +182,23 @@ FunctionCaller::FunctionCaller(const IteratorContext& context, std::string_view 
       statistics->addToCounter("feature_values_count", values);
     };
   }
-  if (services.splitter || statistics != nullptr) {
-    services_ = std::make_shared<KernelServices>(std::move(services));
-  }
+  services.readFile = [&context](std::string_view path) {
+    Tensor contents;
+    timeFileRead(*context.run->settings().clock, *context.counters, [&] {
+      contents = readWholeFile(context.run->environment(), path);
+      context.run->noteRead(*context.counters, std::ssize(contents.text()), true, context.stop);
+    });
+    return contents;
+  };
+  services_ = std::make_shared<KernelServices>(std::move(services));
+}
+
+bool FunctionCaller::timesLines(std::int64_t index) const {
+  constexpr std::int64_t costlyCall = 200'000;
+  // The top bits of a multiplicative hash pick one call in 256, out of step with any batch size.
+  const bool isSampled = (static_cast<std::uint64_t>(index) * 0x9E3779B97F4A7C15U) >> 56U == 0;
+  return (isSampled || context_.counters->functionCost.load(std::memory_order_relaxed) >= costlyCall) &&
+         context_.run->settings().timesCalls;
 }
 
 template <class Body> Origin FunctionCaller::evaluate(const Element& element, std::int64_t index, const Body& body) {
@@ -155,6 +207,10 @@ template <class Body> Origin FunctionCaller::evaluate(const Element& element, st
                         element.origin,     context_.key + static_cast<std::uint64_t>(index),
                         run.seed(),         services_.get()};
   const std::int64_t start = timeStatistic_.empty() ? 0 : run.settings().clock->wall();
+  std::optional<LineTimer> lineTimer;
+  if (timesLines(index)) {
+    evaluation.observer = &lineTimer.emplace(*run.settings().clock, *context_.counters);
+  }
   try {
     body(evaluation);
   } catch (Error& error) {

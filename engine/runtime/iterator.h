@@ -122,11 +122,12 @@ public:
   const Tensor& inspect(const Element& element, std::int64_t index);
 
 private:
+  bool timesLines(std::int64_t index) const;
   template <class Body> Origin evaluate(const Element& element, std::int64_t index, const Body& body);
 
   const IteratorContext& context_;
   Evaluator evaluator_;
-  /// Null unless the options ask for statistics or for threads within a kernel.
+  /// Null where the function has no use for any.
   std::shared_ptr<const KernelServices> services_;
   std::string timeStatistic_;
 };

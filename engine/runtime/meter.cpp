@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <ctime>
+#include <sys/resource.h>
 
 namespace millrace {
 
@@ -68,25 +69,38 @@ struct ThreadLedger {
 
 thread_local ThreadLedger ledger;
 
-/// Gives the time that the task worked.
-std::int64_t timePoolTask(const Clock& clock, Counters& counters, const std::function<void()>& task) {
-  const std::int64_t chargedBefore = ledger.charged;
-  const std::int64_t start = ledger.begin(clock);
-  std::exception_ptr error;
-  try {
-    task();
-  } catch (...) {
-    error = std::current_exception();
-  }
+std::int64_t countThreadBlocks() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+std::int64_t blocksOf(const Clock& clock) { return clock.threadBlocks != nullptr ? clock.threadBlocks() : 0; }
+
+struct PoolTime {
+  std::int64_t busy;
+  std::int64_t offCpu;
+};
+
+PoolTime endPoolTask(const Clock& clock, Counters& counters, std::int64_t chargedBefore, std::int64_t start) {
   const std::int64_t end = ledger.end(clock);
   const std::int64_t span = std::max<std::int64_t>(end - start - (ledger.charged - chargedBefore), 0);
   const std::int64_t offCpu = ledger.takeOffCpu(clock, end, span);
   Counters::add(counters.cpuWait, offCpu);
   counters.journal->addSpan(Span::Kind::Work, counters.index, ledger.depth, start, end);
-  if (error) {
-    std::rethrow_exception(error);
-  }
-  return span - offCpu;
+  return {span - offCpu, offCpu};
+}
+
+/// Accounts for the read's time off the CPU.
+PoolTime endRead(const Clock& clock, Counters& counters, std::int64_t blocksBefore, std::int64_t start) {
+  const std::int64_t end = ledger.end(clock);
+  const std::int64_t offCpu = ledger.takeOffCpu(clock, end, end - start);
+  // A thread that never blocked was only waiting for a CPU.
+  const bool waitedForStorage = offCpu > 0 && (clock.threadBlocks == nullptr || clock.threadBlocks() != blocksBefore);
+  Counters::add(waitedForStorage ? counters.storageWait : counters.cpuWait, offCpu);
+  ledger.storageWait += waitedForStorage ? offCpu : 0;
+  counters.journal->addSpan(Span::Kind::Storage, counters.index, ledger.depth, start, end);
+  return {end - start - offCpu, offCpu};
 }
 
 } // namespace
@@ -94,6 +108,7 @@ std::int64_t timePoolTask(const Clock& clock, Counters& counters, const std::fun
 const Clock& Clock::system() {
   static const Clock clock = [] {
     Clock measured{readClock<CLOCK_MONOTONIC>, readClock<CLOCK_THREAD_CPUTIME_ID>};
+    measured.threadBlocks = countThreadBlocks;
     std::array<std::int64_t, 101> gaps{};
     for (std::int64_t& gap : gaps) {
       const std::int64_t before = measured.wall();
@@ -135,8 +150,10 @@ Meter::TimedCall::~TimedCall() {
   if (result != nullptr) {
     Counters::add(counters.bytes, result->byteSize() * meter_.weight_);
     if (meter_.recordsLatency_) {
-      counters.addLatency(busy + (meter_.readingTime_ - readingBefore_) - (meter_.inputEstimate_ - inputsBefore_),
-                          meter_.weight_);
+      const std::int64_t latency =
+          busy + (meter_.readingTime_ - readingBefore_) - (meter_.inputEstimate_ - inputsBefore_);
+      counters.addLatency(latency, meter_.weight_);
+      counters.noteCall({latency, end, result->origin});
     }
   }
   counters.journal->addSpan(Span::Kind::Work, counters.index, ledger.depth, start_, end);
@@ -158,18 +175,30 @@ void Meter::planNextSample(std::int64_t lastCall) {
   weight_ = sampleInterval;
 }
 
-Meter::Reading::Reading(Meter& meter) : meter_(meter), start_(ledger.begin(meter.clock_)) {}
+Meter::Reading::Reading(Meter& meter)
+    : meter_(meter), blocksBefore_(blocksOf(meter.clock_)), start_(ledger.begin(meter.clock_)) {}
 
 Meter::Reading::~Reading() {
-  const std::int64_t end = ledger.end(meter_.clock_);
-  const std::int64_t span = end - start_;
-  const std::int64_t offCpu = ledger.takeOffCpu(meter_.clock_, end, span);
-  Counters::add(meter_.counters_.exactTime, span - offCpu);
-  Counters::add(meter_.counters_.storageWait, offCpu);
-  meter_.counters_.journal->addSpan(Span::Kind::Storage, meter_.counters_.index, ledger.depth, start_, end);
-  ledger.storageWait += offCpu;
-  meter_.readingTime_ += span;
-  ledger.charged += span;
+  const auto [busy, offCpu] = endRead(meter_.clock_, meter_.counters_, blocksBefore_, start_);
+  Counters::add(meter_.counters_.exactTime, busy);
+  meter_.readingTime_ += busy + offCpu;
+  ledger.charged += busy + offCpu;
+}
+
+void timeFileRead(const Clock& clock, Counters& counters, const std::function<void()>& read) {
+  const std::int64_t blocksBefore = blocksOf(clock);
+  const std::int64_t start = ledger.begin(clock);
+  const auto finish = [&] {
+    const std::int64_t offCpu = endRead(clock, counters, blocksBefore, start).offCpu;
+    ledger.charged += offCpu;
+  };
+  try {
+    read();
+  } catch (...) {
+    finish();
+    throw;
+  }
+  finish();
 }
 
 TimedWait::TimedWait(const Clock& clock, Counters& counters, Span::Kind kind)
@@ -187,16 +216,44 @@ TimedWait::~TimedWait() {
   counters_.journal->addSpan(kind_, counters_.index, ledger.depth, start_, end);
 }
 
-std::int64_t timeWorkerTask(const Clock& clock, Counters& counters, std::int64_t elementCount,
-                            const std::function<void()>& task) {
-  const std::int64_t busy = timePoolTask(clock, counters, task);
-  Counters::add(counters.workerTime, busy);
-  counters.addLatency(busy / elementCount, elementCount);
+WorkerTask::WorkerTask(const Clock& clock, Counters& counters, std::int64_t length)
+    : clock_(clock), counters_(counters), timesEach_(length <= longestTimedRun), chargedBefore_(ledger.charged),
+      start_(ledger.begin(clock)) {}
+
+std::int64_t WorkerTask::finish() {
+  const auto [busy, offCpu] = endPoolTask(clock_, counters_, chargedBefore_, start_);
+  Counters::add(counters_.workerTime, busy);
+  if (!timesEach_ && count_ > 0) {
+    counters_.addLatency(busy / count_, count_);
+    counters_.noteCall({busy / count_, start_ + busy});
+  } else if (count_ > 0) {
+    const std::span calls = std::span(calls_).first(count_);
+    for (std::int64_t before = start_; SlowCall & call : calls) {
+      call.latency = call.end - std::exchange(before, call.end);
+    }
+    // A wait for a CPU is long beside these calls, so it lies in the one that seems the slowest.
+    std::ranges::max_element(calls, {}, &SlowCall::latency)->latency -= offCpu;
+    for (const SlowCall& call : calls) {
+      counters_.addLatency(call.latency, 1);
+      counters_.noteCall(call);
+    }
+  }
   return busy;
 }
 
 void timeHelperTask(const Clock& clock, Counters& counters, const std::function<void()>& task) {
-  Counters::add(counters.helperTime, timePoolTask(clock, counters, task));
+  const std::int64_t chargedBefore = ledger.charged;
+  const std::int64_t start = ledger.begin(clock);
+  const auto finish = [&] {
+    Counters::add(counters.helperTime, endPoolTask(clock, counters, chargedBefore, start).busy);
+  };
+  try {
+    task();
+  } catch (...) {
+    finish();
+    throw;
+  }
+  finish();
 }
 
 std::int64_t storageWaitOfThread() { return ledger.storageWait; }

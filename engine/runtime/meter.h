@@ -12,6 +12,8 @@ struct Clock {
   std::int64_t (*threadCpu)();
   /// What one reading of `wall` adds to a measured interval.
   std::int64_t readingCost = 0;
+  /// How often the thread has blocked. Without it, all time off the CPU during a read counts as storage.
+  std::int64_t (*threadBlocks)() = nullptr;
 };
 
 /// Times the calls of one iterator. Slow calls are all timed. A clock reading costs as much as a cheap call, so those
@@ -37,6 +39,7 @@ public:
   }
   void countElement() { ++unpublished_; }
   void publishCount() { Counters::add(counters_.elements, std::exchange(unpublished_, 0)); }
+  void omitTiming() { countdown_ = std::numeric_limits<std::int64_t>::max(); }
   /// For a stage whose latency is that of work done on other threads.
   void omitLatency() { recordsLatency_ = false; }
 
@@ -68,6 +71,7 @@ public:
 
   private:
     Meter& meter_;
+    std::int64_t blocksBefore_;
     std::int64_t start_;
   };
 
@@ -103,10 +107,37 @@ private:
   std::int64_t start_;
 };
 
-/// Runs a stage's task on the pool and accounts for it. Gives the time that it worked.
-std::int64_t timeWorkerTask(const Clock& clock, Counters& counters, std::int64_t elementCount,
-                            const std::function<void()>& task);
-/// The same for a part of a call that another thread makes.
+/// Times a wait for storage inside a function. The work of reading stays part of the call around it.
+void timeFileRead(const Clock& clock, Counters& counters, const std::function<void()>& read);
+
+/// Accounts for a run of a stage's calls on the pool.
+class WorkerTask {
+public:
+  WorkerTask(const Clock& clock, Counters& counters, std::int64_t length);
+
+  void finishElement(const Origin& origin) {
+    if (timesEach_) {
+      calls_[count_] = {.end = clock_.wall(), .origin = origin};
+    }
+    ++count_;
+  }
+  /// Gives the time that it worked. Call once, whatever happened.
+  std::int64_t finish();
+
+private:
+  /// A longer run is one of calls so cheap that only their mean is worth knowing.
+  static constexpr std::int64_t longestTimedRun = 32;
+
+  const Clock& clock_;
+  Counters& counters_;
+  bool timesEach_;
+  std::int64_t count_ = 0;
+  std::array<SlowCall, longestTimedRun> calls_;
+  std::int64_t chargedBefore_;
+  std::int64_t start_;
+};
+
+/// Runs a part of another thread's call, and accounts for it.
 void timeHelperTask(const Clock& clock, Counters& counters, const std::function<void()>& task);
 
 /// All the time that the calling thread has waited for storage.

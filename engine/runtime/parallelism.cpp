@@ -36,7 +36,8 @@ void Parallelism::noteStarved(bool allBusy) {
 
 void Parallelism::noteCall(std::int64_t now, std::int64_t span, std::int64_t storageWait) {
   if (const std::int64_t chosen = counters_.chosenParallelism.load(std::memory_order_relaxed); chosen > 0) {
-    change(std::min(chosen, ceiling_), now);
+    counters_.parallelism = value_ = std::min(chosen, ceiling_);
+    counters_.isAutotuned = false;
     return;
   }
   if (!isTuned_ || !run_.autotuneEnabled) {

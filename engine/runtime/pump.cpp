@@ -170,78 +170,97 @@ void Pump::pullOne(Lock& lock) {
   ++pulled_;
 }
 
+Pump::Claim Pump::claimRun() {
+  const std::int64_t count = std::min(unclaimed_, buffer_.runLength());
+  Claim run{.firstIndex = pulled_ - unclaimed_};
+  run.slots.reserve(count);
+  for (auto slot = slots_.end() - unclaimed_; std::ssize(run.slots) < count; ++slot) {
+    run.slots.push_back(&*slot);
+  }
+  unclaimed_ -= count;
+  return run;
+}
+
 void Pump::dispatch(bool evenPartialRun) {
   while (unclaimed_ >= (evenPartialRun ? 1 : buffer_.runLength()) && activeWorkers_ < parallelism_->value() &&
          !isStopping()) {
-    const std::int64_t count = std::min(unclaimed_, buffer_.runLength());
-    std::vector<Slot*> run;
-    run.reserve(count);
-    for (auto slot = slots_.end() - unclaimed_; std::ssize(run) < count; ++slot) {
-      run.push_back(&*slot);
-    }
+    const Claim run = claimRun();
     try {
-      run_.workers().submit([this, run, first = pulled_ - unclaimed_] { work(run, first); });
+      run_.workers().submit([this, run] { work(run); });
       ++activeWorkers_;
     } catch (const Error&) {
-      for (Slot* slot : run) {
+      for (Slot* slot : run.slots) {
         *slot = {.error = std::current_exception(), .state = SlotState::Done, .bytes = slot->bytes};
       }
       announce();
     }
-    unclaimed_ -= count;
   }
 }
 
-std::int64_t Pump::applyStep(const Step& step, const std::vector<Slot*>& run, std::int64_t firstIndex) {
+std::int64_t Pump::applyStep(const Step& step, const Claim& run) {
   std::int64_t given = 0;
   std::int64_t givenBytes = 0;
-  const std::int64_t busy = timeWorkerTask(clock_, *step.counters, std::ssize(run), [&] {
-    const Transform transform = step.makeTransform(step.context);
-    for (std::int64_t i = 0; i < std::ssize(run); ++i) {
-      Slot& slot = *run[i];
-      if (slot.error || !slot.isKept) {
-        continue;
-      }
-      try {
-        checkStop(step.context.stop);
-        slot.isKept = transform(slot.element, firstIndex + i);
-        if (slot.isKept && step.counters != &counters_) {
-          ++given;
-          givenBytes += slot.element.byteSize();
-        }
-      } catch (Error& error) {
-        blameStage(error, *step.context.dataset);
-        slot.error = std::current_exception();
-      } catch (...) {
-        slot.error = std::current_exception();
-      }
+  WorkerTask task(clock_, *step.counters, std::ssize(run.slots));
+  const Transform transform = step.makeTransform(step.context);
+  for (std::int64_t i = 0; i < std::ssize(run.slots); ++i) {
+    Slot& slot = *run.slots[i];
+    if (slot.error || !slot.isKept) {
+      continue;
     }
-  });
+    try {
+      checkStop(step.context.stop);
+      slot.isKept = transform(slot.element, run.firstIndex + i);
+      if (slot.isKept && step.counters != &counters_) {
+        ++given;
+        givenBytes += slot.element.byteSize();
+      }
+    } catch (Error& error) {
+      blameStage(error, *step.context.dataset);
+      slot.error = std::current_exception();
+    } catch (...) {
+      slot.error = std::current_exception();
+    }
+    task.finishElement(slot.element.origin);
+  }
   Counters::add(step.counters->elements, given);
   Counters::add(step.counters->bytes, givenBytes);
-  return busy;
+  return task.finish();
 }
 
-void Pump::work(const std::vector<Slot*>& run, std::int64_t firstIndex) {
+void Pump::work(Claim run) {
+
   std::optional<CpuGate::Turn> turn;
   takeTurn(turn);
+  while (!(run = transformRun(run)).slots.empty()) {
+    CpuGate::yieldIfDue();
+  }
+  turn.reset();
+  const Lock lock(mutex_);
+  --activeWorkers_;
+  dispatch(ended_ || paused_ || !buffer_.hasRoom());
+  if (activeWorkers_ == 0) {
+    announce();
+  }
+}
+
+Pump::Claim Pump::transformRun(const Claim& run) {
   const std::int64_t start = clock_.wall();
   const std::int64_t storageWaitBefore = storageWaitOfThread();
   std::int64_t busy = 0;
   for (const Step& step : steps_) {
-    busy += applyStep(step, run, firstIndex);
+    busy += applyStep(step, run);
   }
   std::int64_t bytes = 0;
   std::int64_t expectedBytes = 0;
-  for (Slot* slot : run) {
+  for (Slot* slot : run.slots) {
     expectedBytes += std::exchange(slot->bytes, slot->error ? 0 : slot->element.byteSize());
     bytes += slot->bytes;
   }
   const std::int64_t end = clock_.wall();
-  turn.reset();
+  const bool othersWait = run_.workers().hasQueuedTasks();
 
   const Lock lock(mutex_);
-  for (Slot* slot : run) {
+  for (Slot* slot : run.slots) {
     slot->state = SlotState::Done;
   }
   if (StatsAggregator* statistics = run_.statistics()) {
@@ -249,14 +268,17 @@ void Pump::work(const std::vector<Slot*>& run, std::int64_t firstIndex) {
         counters_.identity->name + "::thread_utilization",
         std::min(static_cast<double>(activeWorkers_) / static_cast<double>(parallelism_->value()), 1.0));
   }
-  --activeWorkers_;
   buffer_.add(0, bytes - expectedBytes);
-  buffer_.noteElementBytes(bytes / std::ssize(run));
-  buffer_.noteWorkerCost(busy / std::ssize(run));
+  buffer_.noteElementBytes(bytes / std::ssize(run.slots));
+  buffer_.noteWorkerCost(busy / std::ssize(run.slots));
   parallelism_->noteCall(end, end - start, storageWaitOfThread() - storageWaitBefore);
   resize();
-  dispatch(ended_ || paused_ || !buffer_.hasRoom());
   announce();
+  const bool goesOn =
+      unclaimed_ >= buffer_.runLength() && activeWorkers_ <= parallelism_->value() && !othersWait && !isStopping();
+  Claim next = goesOn ? claimRun() : Claim();
+  dispatch(ended_ || paused_ || !buffer_.hasRoom());
+  return next;
 }
 
 void Pump::resize() {

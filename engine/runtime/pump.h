@@ -57,6 +57,11 @@ private:
     TransformMaker makeTransform;
     Counters* counters;
   };
+  /// Slots that one worker has to itself.
+  struct Claim {
+    std::vector<Slot*> slots;
+    std::int64_t firstIndex = 0;
+  };
   using Lock = std::unique_lock<std::mutex>;
 
   void drive();
@@ -64,8 +69,11 @@ private:
   void pullOne(Lock& lock);
   void takeTurn(std::optional<CpuGate::Turn>& turn);
   void dispatch(bool evenPartialRun);
-  void work(const std::vector<Slot*>& run, std::int64_t firstIndex);
-  std::int64_t applyStep(const Step& step, const std::vector<Slot*>& run, std::int64_t firstIndex);
+  Claim claimRun();
+  void work(Claim run);
+  /// Gives the run that the same worker goes on with, which may be empty.
+  Claim transformRun(const Claim& run);
+  std::int64_t applyStep(const Step& step, const Claim& run);
   void resize();
   void announce();
   bool takeFinished();

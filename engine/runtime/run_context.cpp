@@ -65,6 +65,14 @@ WorkSplitter RunContext::splitter(int threads, Counters& counters) {
   };
 }
 
+void RunContext::noteRead(Counters& counters, std::int64_t bytes, bool isFirstRead, const std::stop_token& stop) const {
+  Counters::add(counters.bytesRead, bytes);
+  if (settings_.storage.isOn()) {
+    const CpuGate::Pause pause;
+    sleepFor(settings_.storage.secondsFor(bytes, isFirstRead), stop);
+  }
+}
+
 DatasetState& RunContext::stateOf(const Dataset& dataset) {
   return dataset.site().isTopLevel ? *states_.at(dataset.site().ordinal) : *dataset.ownState();
 }

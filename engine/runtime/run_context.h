@@ -16,6 +16,20 @@ struct StatisticsSettings {
   std::string counterPrefix;
 };
 
+/// Delays added to every file, to stand for storage that is slower than this machine's.
+struct SimulatedStorage {
+  bool operator==(const SimulatedStorage&) const = default;
+  bool isOn() const { return latencySeconds > 0 || bytesPerSecond > 0; }
+  double secondsFor(std::int64_t bytes, bool isFirstRead) const {
+    return (isFirstRead ? latencySeconds : 0) + (bytesPerSecond > 0 ? static_cast<double>(bytes) / bytesPerSecond : 0);
+  }
+
+  /// Before the first byte.
+  double latencySeconds = 0;
+  /// For each open file; 0 means no limit.
+  double bytesPerSecond = 0;
+};
+
 struct RunSettings {
   /// For parallel stages that leave their own flag unset.
   bool deterministic = true;
@@ -33,6 +47,9 @@ struct RunSettings {
   std::optional<std::int64_t> sharedPoolPriority;
   std::optional<StatisticsSettings> statistics;
   TraceDetail trace;
+  SimulatedStorage storage;
+  /// False times nothing and only counts, to show what timing costs.
+  bool timesCalls = true;
   const Clock* clock = &Clock::system();
 };
 
@@ -61,6 +78,9 @@ public:
   }
   /// Lets up to `threads` threads, the caller's among them, share one piece of a stage's work. Empty for one thread.
   WorkSplitter splitter(int threads, Counters& counters);
+
+  /// Counts a read, and waits as long as the simulated storage would take for it.
+  void noteRead(Counters& counters, std::int64_t bytes, bool isFirstRead, const std::stop_token& stop) const;
 
   DatasetState& stateOf(const Dataset& dataset);
   /// Changes a reservation of `held` bytes towards `wanted`, and gives its new size.

@@ -33,6 +33,11 @@ void ThreadSet::submit(std::function<void()> task) {
   wake_.notify_one();
 }
 
+bool ThreadSet::hasQueuedTasks() {
+  const std::lock_guard lock(mutex_);
+  return !tasks_.empty();
+}
+
 void ThreadSet::serve() {
   pthread_setname_np(pthread_self(), threadName_);
   std::unique_lock lock(mutex_);

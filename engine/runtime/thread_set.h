@@ -19,6 +19,7 @@ public:
   ~ThreadSet();
 
   void submit(std::function<void()> task);
+  bool hasQueuedTasks();
 
 private:
   void serve();

@@ -10,7 +10,11 @@ namespace {
 /// edit, clash with TensorFlow's own cache, or be left behind.
 class CacheStore {
 public:
-  CacheStore(const RunContext& run, std::string_view path) : run_(run), path_(path) {
+  /// `counters` may be null.
+  CacheStore(const RunContext& run, std::string_view path, Counters* counters = nullptr) : run_(run), path_(path) {
+    if (counters != nullptr) {
+      holding_.emplace(*counters);
+    }
     if (path.empty()) {
       return;
     }
@@ -35,6 +39,9 @@ public:
     if (file_ < 0) {
       for (Tensor& component : element.components) {
         component = component.compacted();
+      }
+      if (holding_) {
+        holding_->add(1, element.byteSize());
       }
       elements_.push_back(std::move(element));
       return;
@@ -69,6 +76,7 @@ private:
   std::string path_;
   int file_ = -1;
   std::deque<Element> elements_;
+  std::optional<Holding> holding_;
   std::vector<std::int64_t> offsets_ = {0};
 };
 
@@ -134,7 +142,8 @@ private:
       return true;
     }
     if (!store_) {
-      store_ = std::make_shared<CacheStore>(*context().run, dataset().text("filename"));
+      store_ = std::make_shared<CacheStore>(*context().run, dataset().text("filename"),
+                                            dataset().site().isTopLevel ? context().counters : nullptr);
     }
     const bool produced = input_->next(out);
     if (produced) {

@@ -6,6 +6,24 @@ namespace millrace {
 
 namespace {
 
+/// The file itself, as the run's storage gives it.
+class StoredStream final : public InputStream {
+public:
+  StoredStream(std::unique_ptr<InputStream> source, const IteratorContext& context)
+      : source_(std::move(source)), context_(context) {}
+
+  std::int64_t read(char* into, std::int64_t size) override {
+    const std::int64_t count = source_->read(into, size);
+    context_.run->noteRead(*context_.counters, count, std::exchange(isFirstRead_, false), context_.stop);
+    return count;
+  }
+
+private:
+  std::unique_ptr<InputStream> source_;
+  const IteratorContext& context_;
+  bool isFirstRead_ = true;
+};
+
 class MeteredStream final : public InputStream {
 public:
   MeteredStream(std::unique_ptr<InputStream> source, Meter& meter, std::stop_token stop)
@@ -34,9 +52,11 @@ void ReaderIterator::openFile() {
   const std::int64_t requested = dataset().integerOr("buffer_size", 0);
   const std::int64_t blockBytes =
       requested > 0 ? std::min<std::int64_t>(requested, 16 << 20) : BlockReader::defaultBlockBytes;
+  auto stored = std::make_unique<StoredStream>(millrace::openFile(environment(), *origin_.file), context());
   file_.emplace(
-      std::make_unique<MeteredStream>(openCompressed(environment(), *origin_.file, dataset().text("compression_type")),
-                                      meter(), context().stop),
+      std::make_unique<MeteredStream>(
+          decompressing(std::move(stored), compressionFromName(dataset().text("compression_type")), *origin_.file),
+          meter(), context().stop),
       *origin_.file, blockBytes);
   try {
     startFile(*file_);

@@ -7,11 +7,14 @@ namespace {
 
 class ShuffleIterator final : public UnaryIterator {
 public:
-  using UnaryIterator::UnaryIterator;
+  explicit ShuffleIterator(const IteratorContext& context) : UnaryIterator(context) {
+    meter().counters().bufferCapacity = std::max<std::int64_t>(dataset().integer("buffer_size"), 0);
+  }
 
 private:
   bool produce(Element& out) override {
     while (buffer_.size() < capacity_ && input().next(spare_)) {
+      holding_.add(1, spare_.byteSize());
       buffer_.push_back(std::move(spare_));
     }
     if (buffer_.empty()) {
@@ -20,10 +23,14 @@ private:
     std::swap(buffer_[random_.next() % buffer_.size()], buffer_.front());
     spare_ = std::exchange(out, std::move(buffer_.front()));
     buffer_.pop_front();
+    holding_.add(-1, -out.byteSize());
     return true;
   }
   void transferFields(StateArchive& archive) override {
     archive(buffer_);
+    for (std::size_t i = 0; archive.isRestoring() && i < buffer_.size(); ++i) {
+      holding_.add(1, buffer_[i].byteSize());
+    }
     random_.transfer(archive);
   }
 
@@ -32,6 +39,7 @@ private:
   PassStream random_{dataset(), state<PassCounter>(), dataset().flag("reshuffle_each_iteration", true)};
   std::deque<Element> buffer_;
   Element spare_;
+  Holding holding_{meter().counters()};
 };
 
 std::int64_t shuffleCardinality(const Dataset& dataset) {

@@ -18,7 +18,10 @@ double quantile(std::vector<double> values, double fraction) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(const std::vector<std::string>&)> benchmarks = {
-      {"handler-pool", millrace::benchmarkHandlerPool}};
+      {"handler-pool", millrace::benchmarkHandlerPool},
+      {"overhead", millrace::benchmarkOverhead},
+      {"predictions", millrace::benchmarkPredictions},
+      {"verdicts", millrace::benchmarkVerdicts}};
   try {
     if (const auto chosen = benchmarks.find(argc > 1 ? argv[1] : ""); chosen != benchmarks.end()) {
       chosen->second({argv + 2, argv + argc});

@@ -43,6 +43,25 @@ class CommandsTest(unittest.TestCase):
         self.assertEqual(first + rest, self.call("run", "mixed.py").stdout)
         self.assertIn("another pipeline", self.call("run", "words.py", "--restore", "at.ckpt", status=1).stderr)
 
+    def test_a_saved_profile_reports_the_same_and_gates_a_slower_run(self):
+        slow = ["profile", "words.py", "--seconds", "0.3", "--storage-latency-ms"]
+        taken = self.call(*slow, "1", "--json", "--output", "base.millprof", "--trace", "t.json", "--csv", "s.csv")
+        self.assertEqual(self.call("report", "base.millprof", "--json").stdout, taken.stdout)
+        self.assertEqual(json.loads(taken.stdout)["limit"], "storage")
+        events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        self.assertIn("read: reading", {event["name"] for event in events})
+        self.assertTrue((self.folder / "s.csv").read_text().startswith("name,op,elements,"))
+        same = self.call("report", "base.millprof", "--baseline", "base.millprof", "--what-if-cores", "8").stdout
+        self.assertIn("+0% is within the noise", same)
+        self.assertIn("On 8 cores: about", same)
+        self.assertIn("below the", self.call(*slow, "5000", "--baseline", "base.millprof", status=1).stderr)
+
+    def test_sweep_prints_a_row_for_each_value(self):
+        self.write("mix.py", "ds = tf.data.Dataset.range(50).shuffle(2, name='mix')")
+        words = ["sweep", "mix.py", "--argument", "buffer_size", "--values", "1,40", "--stage"]
+        self.assertEqual([row.split()[0] for row in self.call(*words, "mix").stdout.splitlines()[1:]], ["1", "40"])
+        self.assertIn("the stages are: range, mix", self.call(*words, "max", status=1).stderr)
+
     def test_graph_shows_what_each_pass_did(self):
         self.write("fused.py", "ds = tf.data.Dataset.range(9).map(tf.range, name='spread').batch(1)")
         lines = self.call("graph", "fused.py").stdout.splitlines()

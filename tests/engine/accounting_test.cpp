@@ -1,4 +1,5 @@
 #include "engine/analysis/profiler.h"
+#include "tests/engine/recorded_runs.h"
 #include "tests/engine/support.h"
 #include <cmath>
 
@@ -9,7 +10,6 @@ namespace {
 std::int64_t fakeWall = 0;
 std::int64_t fakeCpu = 0;
 const Clock fakeClock{[] { return fakeWall; }, [] { return fakeCpu; }};
-constexpr std::int64_t millisecond = 1'000'000;
 
 void workFor(std::int64_t nanoseconds) {
   fakeWall += nanoseconds;
@@ -45,8 +45,9 @@ private:
 namespace {
 
 Profile profileOf(const CounterTree& tree, std::int64_t elements) {
-  Profile profile{.elements = elements, .seconds = 1, .cores = 2};
-  analyseCounters(tree, profile);
+  Profile profile{.cores = 2};
+  profile.recording.addSample(tree, {1, elements});
+  analyse(profile);
   return profile;
 }
 
@@ -113,23 +114,20 @@ private slots:
     QCOMPARE(cheap.workSeconds + profile.findStage("batch")->workSeconds, batches * 11'920e-9);
   }
 
-  void aPrefetchThatOnlyWaitsIsNotBlamed() {
+  void aWorkersCallsAreTimedEachWithoutItsWaitForACpu() {
     CounterTree tree;
-    const auto stage = [&](const char* name, const Counters* parent) -> Counters& {
-      return tree.nodeFor(std::make_shared<StageIdentity>(StageIdentity{name, name}), parent, true);
-    };
-    Counters& ahead = stage("ahead", nullptr);
-    Counters& decode = stage("decode", &ahead);
-    ahead.inputWait = 990 * millisecond;
-    ahead.parallelism = ahead.bufferCapacity = decode.bufferCapacity = 1;
-    stage("read", &decode).exactTime = 200 * millisecond;
-    decode.workerTime = 900 * millisecond;
-    decode.parallelism = 1;
-    QCOMPARE(profileOf(tree, 100).verdict.bottleneckName, "decode");
-    QVERIFY(profileOf(tree, 100).verdict.limit == Verdict::Limit::OneThread);
-    decode.parallelism = 2;
-    QVERIFY(profileOf(tree, 100).verdict.limit == Verdict::Limit::AllCores);
-    QCOMPARE(profileOf(tree, 100).verdict.ceiling, 100 / 0.55);
+    Counters& counters =
+        tree.nodeFor(std::make_shared<StageIdentity>(StageIdentity{"decode", "decode"}), nullptr, true);
+    WorkerTask task(fakeClock, counters, 3);
+    for (const std::int64_t record : {0, 1, 2}) {
+      workFor(record == 1 ? 5 * millisecond : millisecond);
+      fakeWall += record == 2 ? 20 * millisecond : 0;
+      task.finishElement({intern("a.tfrecord"), record});
+    }
+    QCOMPARE(task.finish(), 7 * millisecond);
+    QCOMPARE(counters.cpuWait, 20 * millisecond);
+    QCOMPARE(counters.slowest.front().latency, 5 * millisecond);
+    QCOMPARE(counters.slowest.front().origin.record, 1);
   }
 
   void countsAreExactAndUnderTheUsersStages() {

@@ -1,0 +1,225 @@
+#include "app/cli/profile_commands.h"
+
+#include "app/cli/pipeline_file.h"
+#include "app/cli/profile_table.h"
+#include "engine/analysis/comparison.h"
+#include "engine/analysis/sweep.h"
+#include "engine/analysis/throughput_model.h"
+#include "engine/exchange/profile_export.h"
+#include "engine/exchange/profile_file.h"
+#include "engine/io/atomic_file.h"
+#include <CLI/CLI.hpp>
+#include <unistd.h>
+
+namespace millrace {
+
+namespace {
+
+struct ProfileLine : CommandLine {
+  std::optional<double> storageLatencyMs;
+  std::optional<double> storageMegabytesPerSecond;
+  std::string traceFile;
+  std::string csvFile;
+  std::string baselineFile;
+  double tolerancePercent = 10;
+  int whatIfCores = 0;
+  std::string stage;
+  SweepRequest sweep;
+};
+
+/// An empty text clears the line.
+void showProgress(const std::string& text) {
+  if (::isatty(STDERR_FILENO) != 0) {
+    fmt::print(stderr, "\r\x1b[K{}", text);
+  }
+}
+
+ProfileRequest requestFor(const ProfileLine& line, const PipelineFile& file) {
+  proto::Simulation simulation = file.simulation();
+  simulation.set_seconds(line.seconds.value_or(simulation.seconds()));
+  simulation.set_step_ms(line.stepMilliseconds.value_or(simulation.step_ms()));
+  simulation.set_storage_latency_ms(line.storageLatencyMs.value_or(simulation.storage_latency_ms()));
+  simulation.set_storage_megabytes_per_second(
+      line.storageMegabytesPerSecond.value_or(simulation.storage_megabytes_per_second()));
+  ProfileRequest request = requestFrom(simulation);
+  request.shard = file.shard();
+  return request;
+}
+
+void judgeAgainst(const ProfiledRun& baseline, const ProfiledRun& run, const ProfileLine& line) {
+  const Comparison comparison = compareProfiles(*baseline.profile, *run.profile);
+  for (const std::string& caveat : comparison.caveats) {
+    printToErrors("warning: " + caveat);
+  }
+  if (!line.asJson) {
+    printLine("\n" + comparison.headline);
+    for (const std::string& change : describeChanges(baseline.document, run.document)) {
+      printLine("  " + change);
+    }
+    for (const StageDifference& stage : comparison.stages) {
+      if (!stage.work.isWithinNoise()) {
+        printLine(fmt::format("  “{}” took {} for each output element, and takes {}.", stage.name,
+                              formatDuration(stage.work.before), formatDuration(stage.work.after)));
+      }
+    }
+  }
+  const Difference& rate = comparison.elementsPerSecond;
+  if (rate.after < rate.before * (1 - line.tolerancePercent / 100)) {
+    fail(ErrorCode::FailedPrecondition,
+         "{} elements/s is {:.0f}% below the {} of the baseline {}, and the tolerance is {}%{}",
+         formatQuantity(rate.after), -100 * *rate.change(), formatQuantity(rate.before), line.baselineFile,
+         line.tolerancePercent,
+         rate.isWithinNoise() ? "; the runs are too noisy to be sure, so profile for longer" : "");
+  }
+}
+
+std::optional<ProfiledRun> baselineOf(const ProfileLine& line) {
+  return line.baselineFile.empty() ? std::nullopt : std::optional(loadProfile(line.baselineFile));
+}
+
+void report(const ProfiledRun& run, const std::optional<ProfiledRun>& baseline, const ProfileLine& line) {
+  const Profile& profile = *run.profile;
+  printLine(line.asJson ? profileJson(profile) : profileTable(profile));
+  if (line.whatIfCores > 0) {
+    const Prediction estimate = predict(steadyPartOf(profile), {line.whatIfCores});
+    printLine(fmt::format("\nOn {} cores: about {} elements/s, held back by “{}” (an estimate).", line.whatIfCores,
+                          formatQuantity(estimate.elementsPerSecond), estimate.bottleneckName));
+  }
+  if (!line.traceFile.empty()) {
+    writeFileAtomically(line.traceFile, chromeTraceJson(profile));
+  }
+  if (!line.csvFile.empty()) {
+    writeFileAtomically(line.csvFile, stagesCsv(profile));
+  }
+  if (baseline) {
+    judgeAgainst(*baseline, run, line);
+  }
+}
+
+void profileCommand(const ProfileLine& line) {
+  for (const char* extension : {".py", ".millrace"}) {
+    if (asciiLower(line.output).ends_with(extension)) {
+      invalid("{} would be taken for a pipeline; give the profile a name that ends in .millprof", line.output);
+    }
+  }
+  const PipelineFile file(line);
+  const std::optional<ProfiledRun> baseline = baselineOf(line);
+  // A kept profile refers to its stages by their ids in the document that is kept with it.
+  const bool needsDocument = !line.output.empty() || baseline;
+  ProfiledRun run{.document = needsDocument ? file.document() : Document(),
+                  .baseDirectory = file.environment->baseDirectory()};
+  const auto plan = std::make_shared<Plan>(needsDocument ? planDocument(run.document, *file.environment) : file.plan());
+  if (needsDocument && plan->outputProblem) {
+    file.plan().requireOutput();
+  }
+  ProfileRequest request = requestFor(line, file);
+  request.trace.stages = request.trace.storage = !line.output.empty() || !line.traceFile.empty();
+  run.profile = profileToEnd(plan, file.environment, request, {}, [](const Profile& soFar) {
+    showProgress(fmt::format("{} elements in {:.1f} s", soFar.elements, soFar.seconds));
+  });
+  showProgress("");
+  warnIfEmpty(run.profile->elements, *file.environment);
+  if (!line.output.empty()) {
+    saveProfile(run, line.output);
+  }
+  report(run, baseline, line);
+}
+
+void reportCommand(const ProfileLine& line) {
+  const ProfiledRun run = loadProfile(line.file);
+  if (run.profile->error) {
+    printToErrors("warning: the run failed with " + run.profile->error->describe());
+  }
+  if (!line.asJson) {
+    printLine("Taken on " + run.machine.describe(run.profile->cores) + "\n");
+  }
+  report(run, baselineOf(line), line);
+}
+
+void sweepCommand(ProfileLine& line) {
+  const PipelineFile file(line);
+  const Document document = file.document();
+  const auto stage = std::ranges::find(document.stages(), line.stage, &proto::Stage::name);
+  if (stage == document.stages().end()) {
+    std::vector<std::string> names;
+    for (const proto::Stage& other : document.stages()) {
+      names.push_back(other.name());
+    }
+    fail(ErrorCode::NotFound, "no stage is named {}; the stages are: {}", excerpt(line.stage), joined(names));
+  }
+  line.sweep.stageId = stage->id();
+  line.sweep.profile = requestFor(line, file);
+  line.sweep.profile.seconds = line.seconds;
+  int runs = 0;
+  const std::vector<SweepPoint> points = runSweep(document, file.environment, line.sweep, [&](const auto&) {
+    showProgress(fmt::format("{} of {} runs", ++runs, std::ssize(line.sweep.values) * line.sweep.repeats));
+  });
+  showProgress("");
+  const auto spreadText = [](const Spread& spread, std::string (*format)(double)) {
+    return fmt::format("{} ({} to {})", format(spread.median), format(spread.least), format(spread.most));
+  };
+  const auto printRow = [](const std::array<std::string, 4>& cells) {
+    printLine(fmt::format("{:>20}  {:<36} {:<12} {}", cells[0], cells[1], cells[2], cells[3]));
+  };
+  printRow({line.sweep.argument, "elements/s", "output/s", "memory in buffers"});
+  for (const SweepPoint& point : points) {
+    printRow({std::to_string(point.value), spreadText(point.elementsPerSecond, formatQuantity),
+              formatBytes(point.bytesPerSecond.median), spreadText(point.peakBytes, formatBytes)});
+  }
+}
+
+void addRunOptions(CLI::App* command, ProfileLine& line, const char* secondsHelp) {
+  addPipelineFileOptions(*command, line);
+  withTiming(withSharding(command, line), line, secondsHelp);
+  command->add_option("--storage-latency-ms", line.storageLatencyMs, "Simulate this wait before each file")
+      ->check(CLI::Range(0.0, 3.6e6).description(""));
+  command
+      ->add_option("--storage-mb-per-s", line.storageMegabytesPerSecond,
+                   "Simulate this bandwidth for each file; 0 for no limit")
+      ->check(CLI::Range(0.0, 1e6).description(""));
+}
+
+void addReportOptions(CLI::App* command, ProfileLine& line) {
+  CLI::Option* json = command->add_flag("--json", line.asJson, "Print JSON instead of a table");
+  command->add_option("--trace", line.traceFile, "Write a Chrome trace, for Perfetto");
+  command->add_option("--csv", line.csvFile, "Write the stages' figures as CSV");
+  command->add_option("--what-if-cores", line.whatIfCores, "Estimate the throughput on this many cores")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->excludes(json);
+  CLI::Option* baseline =
+      command->add_option("--baseline", line.baselineFile, "Compare with this profile, and fail if slower");
+  command->add_option("--tolerance", line.tolerancePercent, "The percentage by which it may be slower")
+      ->capture_default_str()
+      ->check(CLI::Range(0.0, 100.0).description(""))
+      ->needs(baseline);
+}
+
+} // namespace
+
+void declareProfileCommands(CLI::App& app) {
+  const auto line = std::make_shared<ProfileLine>();
+  CLI::App* profile = app.add_subcommand("profile", "Run one pass and show where the time goes")->callback([line] {
+    profileCommand(*line);
+  });
+  addRunOptions(profile, *line, "Stop after this long; 10 for an endless pipeline");
+  profile->add_option("--engine", "The engine to run on")->check(CLI::IsMember({"builtin"}));
+  profile->add_option("-o,--output", line->output, "Save the profile, with its document and a trace");
+  addReportOptions(profile, *line);
+
+  CLI::App* saved = app.add_subcommand("report", "Show a saved profile")->callback([line] { reportCommand(*line); });
+  saved->add_option("PROFILE", line->file, "A .millprof file")->required();
+  addReportOptions(saved, *line);
+
+  CLI::App* sweep = app.add_subcommand("sweep", "Profile with each of several values of one setting")->callback([line] {
+    sweepCommand(*line);
+  });
+  addRunOptions(sweep, *line, "Stop each run after this long; 1 if not given");
+  sweep->add_option("--stage", line->stage, "The stage's name")->required();
+  sweep->add_option("--argument", line->sweep.argument, "Such as num_parallel_calls")->required();
+  sweep->add_option("--values", line->sweep.values, "Separated by commas; -1 is AUTOTUNE")->required()->delimiter(',');
+  sweep->add_option("--repeats", line->sweep.repeats, "Runs for each value")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 100).description(""));
+}
+
+} // namespace millrace
