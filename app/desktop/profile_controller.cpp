@@ -15,6 +15,7 @@ void ProfileController::start(const ProfileRequest& request) {
   if (profile_ && profile_->elements > 0) {
     previous_ = profile_;
   }
+  range_.reset();
   fingerprint_ = document_->fingerprint();
   log_ = std::make_shared<WarningLog>(document_->source().baseDirectory);
   // Planned afresh, because files may have changed since the last check.
@@ -42,6 +43,20 @@ void ProfileController::stop() {
   }
 }
 
+void ProfileController::setRange(const std::optional<TimeRange>& range) {
+  if (std::exchange(range_, range) != range) {
+    deriveShownPart();
+    emit updated();
+  }
+}
+
+void ProfileController::deriveShownPart() {
+  shownPart_.reset();
+  if (profile_) {
+    shownPart_ = range_ ? profileWithin(*profile_, range_->fromSeconds, range_->toSeconds) : steadyPartOf(*profile_);
+  }
+}
+
 void ProfileController::poll() {
   if (auto latest = profiler_->snapshot(); latest != profile_) {
     show(std::move(latest));
@@ -50,6 +65,7 @@ void ProfileController::poll() {
 
 void ProfileController::show(std::shared_ptr<const Profile> profile) {
   profile_ = std::move(profile);
+  deriveShownPart();
   if (!isRunning()) {
     discardProfiler();
   }
@@ -73,6 +89,8 @@ void ProfileController::forget() {
   log_.reset();
   profile_.reset();
   previous_.reset();
+  range_.reset();
+  deriveShownPart();
   emit updated();
 }
 
