@@ -264,7 +264,8 @@ void MainWindow::startProfile() {
   showWorkbench();
   workspace_.checks.checkNow();
   workspace_.profiles.start({.seconds = simulation.seconds() > 0 ? std::optional(simulation.seconds()) : std::nullopt,
-                             .stepSeconds = simulation.step_ms() / 1000});
+                             .stepSeconds = simulation.step_ms() / 1000,
+                             .trace = {true, true}});
 }
 
 void MainWindow::saveGraphImage() {
