@@ -98,7 +98,7 @@ void CodeEditor::markError() {
   gutter_->update();
 }
 
-void CodeEditor::setLineCosts(std::map<int, LineCost> costs, bool isStale) {
+void CodeEditor::setLineCosts(std::map<int, LineFigure> costs, bool isStale) {
   gutter_->setCosts(std::move(costs), isStale);
   layOutAroundText();
 }

@@ -26,7 +26,7 @@ public:
   void setError(int line, int column = 0, const QString& message = {});
   int errorLine() const { return errorLine_; }
   /// Shows a figure beside each of these lines, dimmed if it is stale.
-  void setLineCosts(std::map<int, LineCost> costs, bool isStale);
+  void setLineCosts(std::map<int, LineFigure> costs, bool isStale);
   void goToLine(int line, int column = 0);
   /// Makes the editor as tall as its text, for a form that scrolls as a whole.
   void growWithText();

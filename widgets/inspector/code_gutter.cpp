@@ -8,7 +8,7 @@ namespace millrace {
 
 CodeGutter::CodeGutter(CodeEditor& editor) : QWidget(&editor), editor_(&editor) { setObjectName("gutter"); }
 
-void CodeGutter::setCosts(std::map<int, LineCost> costs, bool isStale) {
+void CodeGutter::setCosts(std::map<int, LineFigure> costs, bool isStale) {
   costs_ = std::move(costs);
   isStale_ = isStale;
   setToolTip(isStale && !costs_.empty() ? "These figures were measured before the last edit." : "");

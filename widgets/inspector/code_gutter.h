@@ -8,7 +8,7 @@ namespace millrace {
 class CodeEditor;
 
 /// What one line of a function costs.
-struct LineCost {
+struct LineFigure {
   /// From 0 to 1.
   double share = 0;
   /// Such as "76%".
@@ -19,7 +19,7 @@ struct LineCost {
 class CodeGutter : public QWidget {
 public:
   explicit CodeGutter(CodeEditor& editor);
-  void setCosts(std::map<int, LineCost> costs, bool isStale);
+  void setCosts(std::map<int, LineFigure> costs, bool isStale);
   QSize sizeHint() const override;
 
 protected:
@@ -29,7 +29,7 @@ private:
   int costWidth() const;
 
   CodeEditor* editor_;
-  std::map<int, LineCost> costs_;
+  std::map<int, LineFigure> costs_;
   bool isStale_ = false;
 };
 
