@@ -10,7 +10,8 @@ namespace millrace {
 namespace {
 
 /// The strings that `source` evaluates to, found by running it as the only stage after the definitions.
-std::vector<std::string> evaluatePaths(const std::string& definitions, const std::string& source, Environment& environment, const std::stop_token& stop) {
+std::vector<std::string> evaluatePaths(const std::string& definitions, const std::string& source,
+                                       Environment& environment, const std::stop_token& stop) {
   Document document;
   document.set_definitions(definitions);
   document.set_output("paths");
@@ -25,16 +26,21 @@ std::vector<std::string> evaluatePaths(const std::string& definitions, const std
   run.next(element);
   std::vector<std::string> paths;
   for (const Tensor& part : element.components) {
-    if (part.dtype() == DType::String) { paths.insert(paths.end(), part.texts().begin(), part.texts().end()); }
+    if (part.dtype() == DType::String) {
+      paths.insert(paths.end(), part.texts().begin(), part.texts().end());
+    }
   }
   return paths;
 }
 
-FileTally tallyFiles(const std::vector<std::string>& names, bool arePatterns, const Environment& environment, const std::stop_token& stop) {
+FileTally tallyFiles(const std::vector<std::string>& names, bool arePatterns, const Environment& environment,
+                     const std::stop_token& stop) {
   FileTally tally{.isKnown = !names.empty()};
   for (const std::string& name : names) {
     for (const std::string& path : arePatterns ? matchFiles(environment, name) : std::vector{name}) {
-      if (stop.stop_requested()) { return tally; }
+      if (stop.stop_requested()) {
+        return tally;
+      }
       std::error_code missing;
       const std::uintmax_t bytes = std::filesystem::file_size(environment.resolve(path), missing);
       if (missing) {
@@ -42,7 +48,9 @@ FileTally tallyFiles(const std::vector<std::string>& names, bool arePatterns, co
         continue;
       }
       tally.bytes += static_cast<double>(bytes);
-      if (++tally.files <= 10) { tally.firstNames << toQString(path); }
+      if (++tally.files <= 10) {
+        tally.firstNames << toQString(path);
+      }
     }
   }
   return tally;
@@ -81,14 +89,18 @@ void ArgumentProbe::cancel() {
 
 void ArgumentProbe::countFiles(const proto::Stage& stage, const StageDescriptor& descriptor) {
   const auto parameter = std::find_if(descriptor.parameters.begin(), descriptor.parameters.end(), namesFiles);
-  if (parameter == descriptor.parameters.end()) { return; }
+  if (parameter == descriptor.parameters.end()) {
+    return;
+  }
   const QString name = toQString(parameter->name);
   const proto::Argument* argument = findArgument(stage, parameter->name);
   const OpenDocument& open = workspace_->document;
   files_.start(
-      [this, name, source = argument != nullptr ? argument->source() : "", definitions = open.document().definitions(), base = open.source().baseDirectory](const std::stop_token& stop) {
+      [this, name, source = argument != nullptr ? argument->source() : "", definitions = open.document().definitions(),
+       base = open.source().baseDirectory](const std::stop_token& stop) {
         Environment environment(base);
-        const FileTally tally = tallyFiles(evaluatePaths(definitions, source, environment, stop), name == "file_pattern", environment, stop);
+        const FileTally tally = tallyFiles(evaluatePaths(definitions, source, environment, stop),
+                                           name == "file_pattern", environment, stop);
         return [this, name, tally] { emit filesCounted(name, tally); };
       },
       // The check reports what is wrong with the argument.
@@ -98,19 +110,28 @@ void ArgumentProbe::countFiles(const proto::Stage& stage, const StageDescriptor&
 void ArgumentProbe::inspectFunctions(const proto::Stage& stage, const StageDescriptor& descriptor) {
   std::map<std::string, std::vector<VariableInfo>> functions;
   for (const StageParameter& parameter : descriptor.parameters) {
-    if (parameter.type == ParameterType::Function) { functions[parameter.name] = {}; }
+    if (parameter.type == ParameterType::Function) {
+      functions[parameter.name] = {};
+    }
   }
   // Taking a sample reads from the source, which would slow a profile.
-  if (functions.empty() || workspace_->profiles.isRunning()) { return; }
+  if (functions.empty() || workspace_->profiles.isRunning()) {
+    return;
+  }
   const auto report = [this](const std::map<std::string, std::vector<VariableInfo>>& found) {
-    for (const auto& [argument, variables] : found) { emit variablesFound(toQString(argument), variables); }
+    for (const auto& [argument, variables] : found) {
+      emit variablesFound(toQString(argument), variables);
+    }
   };
   functions_.start(
-      [report, functions, id = stage.id(), document = workspace_->document.document(), base = workspace_->document.source().baseDirectory](const std::stop_token& stop) {
+      [report, functions, id = stage.id(), document = workspace_->document.document(),
+       base = workspace_->document.source().baseDirectory](const std::stop_token& stop) {
         Environment environment(base);
         auto found = functions;
         for (auto& [argument, variables] : found) {
-          if (findArgument(*findDocumentStage(document, id), argument) != nullptr) { variables = inspectFunction(document, id, argument, environment, stop); }
+          if (findArgument(*findDocumentStage(document, id), argument) != nullptr) {
+            variables = inspectFunction(document, id, argument, environment, stop);
+          }
         }
         return [report, found] { report(found); };
       },

@@ -40,7 +40,9 @@ void CanvasPanel::duplicate() {
 void CanvasPanel::addFragment(const QString& title, const Document& fragment, const QPoint& position) {
   QStringList ids;
   const auto place = [&](Document& document) {
-    for (const std::string& id : placeFragment(document, fragment, position)) { ids << toQString(id); }
+    for (const std::string& id : placeFragment(document, fragment, position)) {
+      ids << toQString(id);
+    }
   };
   if (document_->edit(title, place)) {
     document_->select(ids);

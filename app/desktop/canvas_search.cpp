@@ -12,10 +12,13 @@ namespace {
 /// Whether the stage can read such elements. `spec` is null if they are not known.
 bool canRead(const StageDescriptor& stage, const ElementSpec* spec) {
   const InputCount inputs = inputCountOf(stage);
-  if (inputs.most == 0 || spec == nullptr) { return inputs.most > 0; }
+  if (inputs.most == 0 || spec == nullptr) {
+    return inputs.most > 0;
+  }
   if (inputs.least == 0) {
     // A reader's input brings its file names.
-    return spec->leaves.size() == 1 && spec->leaves.front().dtype == DType::String && spec->leaves.front().shape.rank() <= 0;
+    return spec->leaves.size() == 1 && spec->leaves.front().dtype == DType::String &&
+           spec->leaves.front().shape.rank() <= 0;
   }
   const bool hasScalar = std::ranges::any_of(spec->leaves, [](const LeafSpec& leaf) { return leaf.shape.rank() == 0; });
   return !hasScalar || (stage.op != "unbatch" && stage.op != "rebatch");
@@ -31,10 +34,15 @@ std::vector<Choice> stagesAfter(const QString& id, const Plan& plan) {
 } // namespace
 
 void CanvasPanel::offerStages(const QPointF& point, const std::optional<WireEnds>& wire) {
-  const auto* popup = new ChoicePopup(*canvas_, canvas_->toWidget(point).toPoint(), stagesAfter(wire ? wire->from : QString(), *workspace_->checks.result().plan), "stages");
+  const auto* popup =
+      new ChoicePopup(*canvas_, canvas_->toWidget(point).toPoint(),
+                      stagesAfter(wire ? wire->from : QString(), *workspace_->checks.result().plan), "stages");
   // The new stage's port goes where the loose end was let go.
   const double side = !wire ? 0 : wire->to.isEmpty() ? 1 : wire->from.isEmpty() ? -1 : 0;
-  connect(popup, &ChoiceList::chosen, this, [this, wire, middle = point + QPointF(side * nodeSize.width() / 2, 0)](const QString& op) { drop(op, middle, wire); });
+  connect(popup, &ChoiceList::chosen, this,
+          [this, wire, middle = point + QPointF(side * nodeSize.width() / 2, 0)](const QString& op) {
+            drop(op, middle, wire);
+          });
 }
 
 void CanvasPanel::offerNextStage() {
@@ -44,7 +52,9 @@ void CanvasPanel::offerNextStage() {
   }
   const CanvasNode* node = document_->selectedStage() != nullptr ? selectedNode() : nullptr;
   const QPointF point = node != nullptr ? outputPort(*node) + QPointF(12, 0) : canvas_->pointer();
-  const auto* popup = new ChoicePopup(*canvas_, canvas_->toWidget(point).toPoint(), stagesAfter(node != nullptr ? node->id : QString(), *workspace_->checks.result().plan), "stages");
+  const auto* popup =
+      new ChoicePopup(*canvas_, canvas_->toWidget(point).toPoint(),
+                      stagesAfter(node != nullptr ? node->id : QString(), *workspace_->checks.result().plan), "stages");
   connect(popup, &ChoiceList::chosen, this, &CanvasPanel::addStage);
 }
 
@@ -58,13 +68,18 @@ void CanvasPanel::offerConnections() {
     // A free input comes first, so that Enter takes it.
     for (int slot = node.id == from.id ? -1 : node.inputPorts - 1; slot >= 0; --slot) {
       const QString input = node.inputPorts > 1 ? QString(", input %1").arg(slot + 1) : QString();
-      choices.push_back({.value = QString::number(wires.size()), .title = node.name + input, .group = "Connect to", .alias = node.isTrainingJob ? QString() : node.kind,
+      choices.push_back({.value = QString::number(wires.size()),
+                         .title = node.name + input,
+                         .group = "Connect to",
+                         .alias = node.isTrainingJob ? QString() : node.kind,
                          .category = descriptor != nullptr ? static_cast<int>(descriptor->category) : 0});
       wires.push_back({from.id, node.id, slot});
     }
   }
-  const auto* popup = new ChoicePopup(*canvas_, canvas_->toWidget(outputPort(from) + QPointF(12, 0)).toPoint(), std::move(choices), "inputs");
-  connect(popup, &ChoiceList::chosen, this, [this, wires](const QString& index) { rewire(std::nullopt, wires.at(index.toInt())); });
+  const auto* popup = new ChoicePopup(*canvas_, canvas_->toWidget(outputPort(from) + QPointF(12, 0)).toPoint(),
+                                      std::move(choices), "inputs");
+  connect(popup, &ChoiceList::chosen, this,
+          [this, wires](const QString& index) { rewire(std::nullopt, wires.at(index.toInt())); });
 }
 
 } // namespace millrace

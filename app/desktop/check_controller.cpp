@@ -1,6 +1,5 @@
 #include "app/desktop/check_controller.h"
 
-
 #include "engine/stages/option_fields.h"
 
 #include <thread>
@@ -16,9 +15,12 @@ namespace millrace {
 namespace {
 
 /// Plans the document. A warning given while a stage is being built starts with that stage, as those of runs do.
-Plan planWithWarnings(const Document& document, const std::filesystem::path& baseDirectory, const std::stop_token& stop, std::vector<std::string>& warnings) {
+Plan planWithWarnings(const Document& document, const std::filesystem::path& baseDirectory, const std::stop_token& stop,
+                      std::vector<std::string>& warnings) {
   Environment environment(baseDirectory, [&, planner = std::this_thread::get_id()](const std::string& text) {
-    const auto owner = std::this_thread::get_id() == planner && !text.starts_with("stage \"") ? PipelineTrace::current().owner : nullptr;
+    const auto owner = std::this_thread::get_id() == planner && !text.starts_with("stage \"")
+                           ? PipelineTrace::current().owner
+                           : nullptr;
     warnings.push_back(owner ? fmt::format("stage \"{}\": {}", owner->name, text) : text);
   });
   return planDocument(document, environment, stop);

@@ -13,7 +13,6 @@ struct CheckResult {
   std::vector<std::string> warnings;
   /// Null if the pipeline cannot run.
   std::shared_ptr<const RewriteReport> rewrites;
-  
 };
 
 /// Checks the document in the background after each edit.

@@ -14,15 +14,19 @@ constexpr int picturesPerSample = 3;
 constexpr std::chrono::seconds pageTime(2);
 
 bool followsBatching(const Dataset& last) {
-  for (const Dataset* dataset = &last; !dataset->inputs().empty() && dataset->descriptor().op != "unbatch"; dataset = &dataset->input()) {
-    if (dataset->descriptor().op.ends_with("batch") || dataset->identity().op == "bucket_by_sequence_length") { return true; }
+  for (const Dataset* dataset = &last; !dataset->inputs().empty() && dataset->descriptor().op != "unbatch";
+       dataset = &dataset->input()) {
+    if (dataset->descriptor().op.ends_with("batch") || dataset->identity().op == "bucket_by_sequence_length") {
+      return true;
+    }
   }
   return false;
 }
 
 } // namespace
 
-ElementReader::ElementReader(std::shared_ptr<const Plan> plan, const PlannedStage& stage, const std::filesystem::path& baseDirectory)
+ElementReader::ElementReader(std::shared_ptr<const Plan> plan, const PlannedStage& stage,
+                             const std::filesystem::path& baseDirectory)
     : plan_(std::move(plan)), stage_(&stage), log_(std::make_shared<WarningLog>(baseDirectory)) {}
 
 ElementPreview ElementReader::progress() const {
@@ -32,26 +36,37 @@ ElementPreview ElementReader::progress() const {
 
 ElementReader::Page ElementReader::readPage(bool restarts, const std::stop_token& abandoned) {
   const ElementSpec& spec = stage_->dataset->spec();
-  Page page{{.stageName = toQString(stage_->name), .spec = toQString(spec.toString()), .canStep = true, .canRestart = true}};
-  for (const std::string& path : spec.leafPaths()) { page.preview.leafNames << (path.empty() ? "value" : toQString(path)); }
+  Page page{
+      {.stageName = toQString(stage_->name), .spec = toQString(spec.toString()), .canStep = true, .canRestart = true}};
+  for (const std::string& path : spec.leafPaths()) {
+    page.preview.leafNames << (path.empty() ? "value" : toQString(path));
+  }
   values_.assign(spec.leaves.size(), {});
   const auto deadline = std::chrono::steady_clock::now() + pageTime;
   try {
     if (!iterator_) {
-      iterator_ = makeInitializableIterator(plan_, {log_, &log_->environment()}, {}, {.stageId = stage_->id, .stop = stop_.get_token()});
+      iterator_ = makeInitializableIterator(plan_, {log_, &log_->environment()}, {},
+                                            {.stageId = stage_->id, .stop = stop_.get_token()});
     }
     if (restarts) {
       nextRow_.reset();
       iterator_->initialize();
     }
-    while (readOne(page) && std::ssize(page.preview.samples) < samplesPerPage && std::chrono::steady_clock::now() < deadline) {}
+    while (readOne(page) && std::ssize(page.preview.samples) < samplesPerPage &&
+           std::chrono::steady_clock::now() < deadline) {
+    }
   } catch (const Error& error) {
     page.preview.canStep = false;
     page.preview.isFailure = !isStopped();
-    page.preview.note = isStopped() ? "The next element was too long in coming, so the preview gave up." : toQString(error.describe());
-    if (!isStopped()) { page.error = error; }
+    page.preview.note =
+        isStopped() ? "The next element was too long in coming, so the preview gave up." : toQString(error.describe());
+    if (!isStopped()) {
+      page.error = error;
+    }
   }
-  for (const std::vector<Tensor>& tensors : std::exchange(values_, {})) { page.preview.summaries.push_back(summarizeValues(tensors, abandoned)); }
+  for (const std::vector<Tensor>& tensors : std::exchange(values_, {})) {
+    page.preview.summaries.push_back(summarizeValues(tensors, abandoned));
+  }
   const std::lock_guard lock(progressMutex_);
   progress_ = {};
   return page;
@@ -65,9 +80,14 @@ bool ElementReader::readOne(Page& page) {
       return false;
     }
   } catch (const Error& error) {
-    if (error.code == ErrorCode::Cancelled || error.code == ErrorCode::DeadlineExceeded) { throw; }
+    if (error.code == ErrorCode::Cancelled || error.code == ErrorCode::DeadlineExceeded) {
+      throw;
+    }
     page.error = page.error.value_or(error);
-    publish(page, {.index = QString::number(iterator_->position() - 1), .error = toQString(errorCodeName(error.code)) + ": " + toQString(error.message)}, error.origin);
+    publish(page,
+            {.index = QString::number(iterator_->position() - 1),
+             .error = toQString(errorCodeName(error.code)) + ": " + toQString(error.message)},
+            error.origin);
     return true;
   }
   const std::int64_t rows = batchRowCount();
@@ -79,7 +99,9 @@ bool ElementReader::readOne(Page& page) {
   // A batch is divided between pages only if it is larger than one.
   std::int64_t row = nextRow_.value_or(0);
   if (const std::int64_t shown = std::ssize(page.preview.samples); shown == 0 || shown + rows <= samplesPerPage) {
-    for (; row < rows && std::ssize(page.preview.samples) < samplesPerPage; ++row) { addSample(page, row); }
+    for (; row < rows && std::ssize(page.preview.samples) < samplesPerPage; ++row) {
+      addSample(page, row);
+    }
   }
   nextRow_ = row < rows ? std::optional(row) : std::nullopt;
   return !nextRow_;
@@ -90,34 +112,45 @@ std::int64_t ElementReader::batchRowCount() const {
   std::int64_t rows = 0;
   for (std::size_t leaf = 0; leaf < element_.components.size(); ++leaf) {
     const auto count = ElementPart{element_.components[leaf], stage_->dataset->spec().leaves[leaf]}.rowCount();
-    if (!count || (leaf > 0 && *count != rows)) { return 0; }
+    if (!count || (leaf > 0 && *count != rows)) {
+      return 0;
+    }
     rows = *count;
   }
-  if (rows == 0) { return 0; }
+  if (rows == 0) {
+    return 0;
+  }
   const Tensor& first = element_.components.front();
   const bool hasRowOrigins = element_.rowOrigins && std::ssize(*element_.rowOrigins) == rows;
-  return hasRowOrigins || followsBatching(*stage_->dataset) || (first.rank() == 4 && looksLikePixels(first.row(0))) ? rows : 0;
+  return hasRowOrigins || followsBatching(*stage_->dataset) || (first.rank() == 4 && looksLikePixels(first.row(0)))
+             ? rows
+             : 0;
 }
 
 void ElementReader::addSample(Page& page, std::optional<std::int64_t> row) {
   const ElementSpec& spec = stage_->dataset->spec();
-  ElementSample sample{.index = QString::number(iterator_->position() - 1) + (row ? QString(" · row %1").arg(*row) : QString())};
+  ElementSample sample{.index = QString::number(iterator_->position() - 1) +
+                                (row ? QString(" · row %1").arg(*row) : QString())};
   QStringList others;
   for (int leaf = 0; leaf < std::ssize(spec.leaves); ++leaf) {
     const ElementPart part{element_.components[leaf], spec.leaves[leaf], row};
     iterator_->withRun([&](Run& run) { sample.values << toQString(part.text(run)); });
     const Tensor& values = values_[leaf].emplace_back(part.values());
     const bool isDense = part.leaf.isPlainTensor();
-    if (const QImage image = isDense && sample.images.size() < picturesPerSample ? thumbnailOf(values) : QImage(); !image.isNull()) {
+    if (const QImage image = isDense && sample.images.size() < picturesPerSample ? thumbnailOf(values) : QImage();
+        !image.isNull()) {
       sample.images << image;
       sample.waveform.clear();
       continue;
     }
     if (!sample.hasPicture() && (isDense || (row && part.leaf.raggedRank == 1))) {
       sample.waveform = waveformOf(values);
-      if (sample.hasPicture()) { continue; }
+      if (sample.hasPicture()) {
+        continue;
+      }
     }
-    others << (spec.structure.kind == Structure::Kind::Dict ? page.preview.leafNames[leaf] + ' ' : QString()) + sample.values.back();
+    others << (spec.structure.kind == Structure::Kind::Dict ? page.preview.leafNames[leaf] + ' ' : QString()) +
+                  sample.values.back();
   }
   sample.caption = others.join(", ");
   publish(page, std::move(sample), row ? element_.originOfRow(*row) : element_.origin);
@@ -131,7 +164,8 @@ void ElementReader::publish(Page& page, ElementSample sample, const Origin& orig
   const QString first = samples.front().index.section(' ', 0, 0);
   const QString last = samples.back().index.section(' ', 0, 0);
   const bool areRows = samples.back().index != last;
-  page.preview.extent = first == last ? (areRows ? "Batch " : "Element ") + first : (areRows ? "Batches " : "Elements ") + first + " to " + last;
+  page.preview.extent = first == last ? (areRows ? "Batch " : "Element ") + first
+                                      : (areRows ? "Batches " : "Elements ") + first + " to " + last;
   const std::lock_guard lock(progressMutex_);
   progress_ = page.preview;
 }

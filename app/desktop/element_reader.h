@@ -17,7 +17,8 @@ public:
   };
 
   /// `stage` is one of the plan's, and has a dataset.
-  ElementReader(std::shared_ptr<const Plan> plan, const PlannedStage& stage, const std::filesystem::path& baseDirectory);
+  ElementReader(std::shared_ptr<const Plan> plan, const PlannedStage& stage,
+                const std::filesystem::path& baseDirectory);
 
   /// Reads the next elements, or the first ones. One thread at a time may call it.
   Page readPage(bool restarts, const std::stop_token& abandoned);

@@ -7,7 +7,8 @@ namespace millrace {
 QWidget* makeElementsTab(Workspace& workspace) {
   auto* view = new ElementsView;
   PreviewController* previews = &workspace.previews;
-  QObject::connect(previews, &PreviewController::updated, view, [view, previews] { view->setPreview(previews->preview()); });
+  QObject::connect(previews, &PreviewController::updated, view,
+                   [view, previews] { view->setPreview(previews->preview()); });
   QObject::connect(view, &ElementsView::stepRequested, previews, &PreviewController::step);
   QObject::connect(view, &ElementsView::restartRequested, previews, &PreviewController::restart);
   return view;

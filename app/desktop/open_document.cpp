@@ -87,8 +87,12 @@ const proto::Stage* OpenDocument::selectedStage() const {
 
 void OpenDocument::select(QStringList ids) {
   std::set<std::string_view> known = {trainingJobId};
-  for (const proto::Stage& stage : document_.stages()) { known.insert(stage.id()); }
-  for (const proto::Note& note : document_.notes()) { known.insert(note.id()); }
+  for (const proto::Stage& stage : document_.stages()) {
+    known.insert(stage.id());
+  }
+  for (const proto::Note& note : document_.notes()) {
+    known.insert(note.id());
+  }
   ids.removeIf([&](const QString& id) { return !known.contains(id.toStdString()); });
   if (ids != selection_) {
     selection_ = std::move(ids);

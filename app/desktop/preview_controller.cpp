@@ -46,7 +46,9 @@ PreviewController::PreviewController(OpenDocument& document, CheckController& ch
 void PreviewController::refresh() {
   const proto::Stage* selected = document_->selectedStage();
   const std::string id = selected != nullptr ? selected->id() : document_->document().output();
-  if (plan_ == checks_->result().plan && stageId_ == id) { return; }
+  if (plan_ == checks_->result().plan && stageId_ == id) {
+    return;
+  }
   release();
   plan_ = checks_->result().plan;
   const bool isSameStage = std::exchange(stageId_, id) == id;
@@ -57,14 +59,21 @@ void PreviewController::refresh() {
     show({.note = "Checking the pipeline…"});
   } else if (!stage->dataset) {
     const std::string culprit = stage->problem ? stage->problem->stageName : "";
-    show({.note = culprit.empty() ? "Fix the problem to see elements." : "Fix the problem in “" + toQString(culprit) + "” to see elements."});
+    show({.note = culprit.empty() ? "Fix the problem to see elements."
+                                  : "Fix the problem in “" + toQString(culprit) + "” to see elements."});
   } else {
     // The stage's elements stay in view for the moment that fresh ones usually take.
     const bool waits = profiles_->isRunning();
     if (!isSameStage || preview_.samples.empty()) {
-      show({.stageName = toQString(stage->name), .spec = toQString(stage->dataset->spec().toString()), .note = waits ? waitsForProfile : "Reading…"});
+      show({.stageName = toQString(stage->name),
+            .spec = toQString(stage->dataset->spec().toString()),
+            .note = waits ? waitsForProfile : "Reading…"});
     }
-    if (waits) { plan_.reset(); } else { open(*stage); }
+    if (waits) {
+      plan_.reset();
+    } else {
+      open(*stage);
+    }
   }
 }
 
@@ -75,11 +84,15 @@ void PreviewController::open(const PlannedStage& stage) {
 }
 
 void PreviewController::step() {
-  if (reader_ && preview_.canStep && !job_.isBusy()) { read(false); }
+  if (reader_ && preview_.canStep && !job_.isBusy()) {
+    read(false);
+  }
 }
 
 void PreviewController::restart() {
-  if (reader_ && !reader_->isStopped() && !job_.isBusy()) { read(true); } else {
+  if (reader_ && !reader_->isStopped() && !job_.isBusy()) {
+    read(true);
+  } else {
     release();
     refresh();
   }
@@ -115,7 +128,10 @@ void PreviewController::read(bool restarts) {
 void PreviewController::showProgress() {
   ElementPreview sofar = reader_->progress();
   // The count drops to none when the page is complete and on its way here.
-  if (sofar.samples.size() == samplesInProgress_ || (sofar.samples.empty() && samplesInProgress_ != std::numeric_limits<std::size_t>::max())) { return; }
+  if (sofar.samples.size() == samplesInProgress_ ||
+      (sofar.samples.empty() && samplesInProgress_ != std::numeric_limits<std::size_t>::max())) {
+    return;
+  }
   samplesInProgress_ = sofar.samples.size();
   if (sofar.samples.empty()) {
     showNote("Reading…");
@@ -130,11 +146,17 @@ void PreviewController::release() {
   patience_.stop();
   progress_.stop();
   plan_.reset();
-  if (const auto reader = std::exchange(reader_, nullptr)) { reader->stop(); }
+  if (const auto reader = std::exchange(reader_, nullptr)) {
+    reader->stop();
+  }
 }
 
 void PreviewController::showNote(const QString& note, bool isFailure) {
-  show({.stageName = preview_.stageName, .spec = preview_.spec, .note = note, .isFailure = isFailure, .canRestart = true});
+  show({.stageName = preview_.stageName,
+        .spec = preview_.spec,
+        .note = note,
+        .isFailure = isFailure,
+        .canRestart = true});
 }
 
 void PreviewController::show(ElementPreview preview) {

@@ -20,14 +20,17 @@ std::string addNote(Document& document, proto::Note note) {
 
 proto::Note& noteToEdit(Document& document, std::string_view id) {
   for (proto::Note& note : *document.mutable_notes()) {
-    if (note.id() == id) { return note; }
+    if (note.id() == id) {
+      return note;
+    }
   }
   fail(ErrorCode::NotFound, "There is no note with the id “{}”.", id);
 }
 
 void removeNote(Document& document, std::string_view id) {
   auto& notes = *document.mutable_notes();
-  notes.erase(std::remove_if(notes.begin(), notes.end(), [&](const proto::Note& note) { return note.id() == id; }), notes.end());
+  notes.erase(std::remove_if(notes.begin(), notes.end(), [&](const proto::Note& note) { return note.id() == id; }),
+              notes.end());
 }
 
 } // namespace millrace

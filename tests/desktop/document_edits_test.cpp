@@ -122,7 +122,9 @@ private slots:
     }
     arrangeStages(document);
     std::set<std::pair<int, int>> places;
-    for (const proto::Stage& stage : document.stages()) { places.emplace(stage.position().x(), stage.position().y()); }
+    for (const proto::Stage& stage : document.stages()) {
+      places.emplace(stage.position().x(), stage.position().y());
+    }
     QCOMPARE(places.size(), 200);
     const double aspect = 1.0 * places.rbegin()->first / document.output_position().y();
     QVERIFY(aspect > 1 && aspect < 2.5);

@@ -15,7 +15,8 @@ namespace {
 /// Makes one random edit at a time on a real canvas.
 class RandomEditor {
 public:
-  RandomEditor(OpenDocument& document, CanvasPanel& panel, unsigned seed) : document_(document), canvas_(panel.canvas()), random_(seed) {}
+  RandomEditor(OpenDocument& document, CanvasPanel& panel, unsigned seed)
+      : document_(document), canvas_(panel.canvas()), random_(seed) {}
 
   void edit() {
     press(Qt::Key_0, Qt::ControlModifier);
@@ -24,38 +25,81 @@ public:
     const CanvasNode node = anyOf(canvas_.graph().nodes);
     const QString title = QString::fromStdString(anyOf(allStages()).title);
     const QPointF anywhere = canvas_.toGraph(QPointF(below(canvas_.width()), below(canvas_.height())));
-    const QPointF onAWire = canvas_.graph().wires.empty() ? anywhere : routeOf(canvas_.graph(), anyOf(canvas_.graph().wires).ends).middle;
+    const QPointF onAWire =
+        canvas_.graph().wires.empty() ? anywhere : routeOf(canvas_.graph(), anyOf(canvas_.graph().wires).ends).middle;
     const QList<std::function<void()>> edits = {
-        [&] { press(Qt::Key_Space); answer(title); },
-        [&] { QTest::mouseDClick(&canvas_, Qt::LeftButton, {}, canvas_.toWidget(below(2) == 0 ? anywhere : onAWire).toPoint()); answer(title); },
-        [&] { drag(outputPort(node), anywhere); answer(title); },
-        [&] { drag(outputPort(node), nodeRect(anyOf(canvas_.graph().nodes)).center()); answer(title); },
-        [&] { drag(inputPort(node, 0), anywhere); answer(title); },
+        [&] {
+          press(Qt::Key_Space);
+          answer(title);
+        },
+        [&] {
+          QTest::mouseDClick(&canvas_, Qt::LeftButton, {},
+                             canvas_.toWidget(below(2) == 0 ? anywhere : onAWire).toPoint());
+          answer(title);
+        },
+        [&] {
+          drag(outputPort(node), anywhere);
+          answer(title);
+        },
+        [&] {
+          drag(outputPort(node), nodeRect(anyOf(canvas_.graph().nodes)).center());
+          answer(title);
+        },
+        [&] {
+          drag(inputPort(node, 0), anywhere);
+          answer(title);
+        },
         [&] { drag(itemRect(canvas_.graph(), id).center(), onAWire); },
-        [&] { press(Qt::Key_C); answer(node.name); },
-        [&] { press(Qt::Key_W); press(Qt::Key_Delete); },
+        [&] {
+          press(Qt::Key_C);
+          answer(node.name);
+        },
+        [&] {
+          press(Qt::Key_W);
+          press(Qt::Key_Delete);
+        },
         [&] { press(Qt::Key_Delete); },
         [&] { press(Qt::Key_B); },
         [&] { press(Qt::Key_D); },
         [&] { press(Qt::Key_I); },
         [&] { press(Qt::Key_D, Qt::ControlModifier); },
         [&] { press(Qt::Key_X, Qt::ControlModifier); },
-        [&] { press(Qt::Key_C, Qt::ControlModifier); press(Qt::Key_V, Qt::ControlModifier); },
+        [&] {
+          press(Qt::Key_C, Qt::ControlModifier);
+          press(Qt::Key_V, Qt::ControlModifier);
+        },
         [&] { press(Qt::Key_Down, Qt::ControlModifier); },
         [&] { press(Qt::Key_L, Qt::ControlModifier); },
-        [&] { press(Qt::Key_F2); answer(below(3) == 0 ? node.name : QString("s%1").arg(below(99))); },
-        [&] { press(Qt::Key_N); answer(title); },
-        [&] { selectANote(); press(Qt::Key_Return); answer(title); },
-        [&] { selectANote(); press(Qt::Key_Right, Qt::AltModifier); },
+        [&] {
+          press(Qt::Key_F2);
+          answer(below(3) == 0 ? node.name : QString("s%1").arg(below(99)));
+        },
+        [&] {
+          press(Qt::Key_N);
+          answer(title);
+        },
+        [&] {
+          selectANote();
+          press(Qt::Key_Return);
+          answer(title);
+        },
+        [&] {
+          selectANote();
+          press(Qt::Key_Right, Qt::AltModifier);
+        },
         [&] { editAsAFormDoes(); }};
     anyOf(edits)();
   }
 
 private:
   int below(qsizetype count) { return static_cast<int>(random_() % count); }
-  template <class Items> typename Items::value_type anyOf(const Items& items) { return items[below(std::ssize(items))]; }
+  template <class Items> typename Items::value_type anyOf(const Items& items) {
+    return items[below(std::ssize(items))];
+  }
 
-  void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) { QTest::keyClick(canvas_.window()->windowHandle(), key, modifiers); }
+  void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {}) {
+    QTest::keyClick(canvas_.window()->windowHandle(), key, modifiers);
+  }
 
   void drag(const QPointF& from, const QPointF& to) {
     QTest::mousePress(&canvas_, Qt::LeftButton, {}, canvas_.toWidget(from).toPoint());
@@ -73,7 +117,9 @@ private:
   }
 
   void selectANote() {
-    if (!canvas_.graph().notes.empty()) { document_.select({anyOf(canvas_.graph().notes).id}); }
+    if (!canvas_.graph().notes.empty()) {
+      document_.select({anyOf(canvas_.graph().notes).id});
+    }
   }
 
   void editAsAFormDoes() {
@@ -109,7 +155,9 @@ private slots:
     QVERIFY(QTest::qWaitForWindowActive(&panel));
     panel.canvas().setFocus();
     QUndoStack& history = workspace.document.history();
-    const auto bytes = [&] { return printDocument(workspace.document.document()) + workspace.document.document().SerializeAsString(); };
+    const auto bytes = [&] {
+      return printDocument(workspace.document.document()) + workspace.document.document().SerializeAsString();
+    };
     const std::filesystem::path example = defaultExamplePath().toStdString();
     QSet<QString> kinds;
     for (unsigned seed = 1; seed <= 6; ++seed) {
@@ -125,19 +173,27 @@ private slots:
         QCOMPARE(history.index() + 1, std::ssize(versions));
         std::set<std::string> names;
         const Document saved = parseDocument(printDocument(workspace.document.document()), "edited");
-        for (const proto::Stage& stage : saved.stages()) { QVERIFY(names.insert(stage.name()).second); }
+        for (const proto::Stage& stage : saved.stages()) {
+          QVERIFY(names.insert(stage.name()).second);
+        }
       }
-      for (const auto& [move, count] : {std::pair(&QUndoStack::undo, history.count()), std::pair(&QUndoStack::redo, history.count())}) {
+      for (const auto& [move, count] :
+           {std::pair(&QUndoStack::undo, history.count()), std::pair(&QUndoStack::redo, history.count())}) {
         for (int step = 0; step < count; ++step) {
           (history.*move)();
-          QVERIFY2(bytes() == versions[history.index()], qPrintable(QString("seed %1, step %2").arg(seed).arg(history.index())));
+          QVERIFY2(bytes() == versions[history.index()],
+                   qPrintable(QString("seed %1, step %2").arg(seed).arg(history.index())));
         }
       }
     }
-    for (const char* kind : {"Move", "Insert stage", "Nudge", "Connect", "Disconnect", "Delete", "Bypass", "Cut", "Paste", "Duplicate", "Arrange", "Rename", "Add note", "Edit note", "Resize note", "Form"}) {
+    for (const char* kind :
+         {"Move", "Insert stage", "Nudge", "Connect", "Disconnect", "Delete", "Bypass", "Cut", "Paste", "Duplicate",
+          "Arrange", "Rename", "Add note", "Edit note", "Resize note", "Form"}) {
       QVERIFY2(kinds.contains(kind), kind);
     }
-    QVERIFY(std::ranges::any_of(allStages(), [&](const StageDescriptor& stage) { return kinds.contains("Add " + QString::fromStdString(stage.op)); }));
+    QVERIFY(std::ranges::any_of(allStages(), [&](const StageDescriptor& stage) {
+      return kinds.contains("Add " + QString::fromStdString(stage.op));
+    }));
   }
 };
 

@@ -39,21 +39,28 @@ QRectF nodeRect(const CanvasNode& node) {
 QRectF toggleRect(const CanvasNode& node) { return {node.position + QPointF(5, 32), QSizeF(24, 24)}; }
 
 QRectF innerRect(const CanvasNode& node, int index) {
-  return {node.position + QPointF(9, nodeSize.height() - 2 + index * innerPitch), QSizeF(nodeSize.width() - 18, innerPitch - 8)};
+  return {node.position + QPointF(9, nodeSize.height() - 2 + index * innerPitch),
+          QSizeF(nodeSize.width() - 18, innerPitch - 8)};
 }
 
 QRectF noteGrip(const CanvasNote& note) { return {note.box.bottomRight() - QPointF(18, 18), QSizeF(18, 18)}; }
 
 QRectF itemRect(const CanvasGraph& graph, const QString& id) {
-  if (const CanvasNode* node = graph.findNode(id)) { return nodeRect(*node); }
+  if (const CanvasNode* node = graph.findNode(id)) {
+    return nodeRect(*node);
+  }
   const CanvasNote* note = graph.findNote(id);
   return note != nullptr ? note->box : QRectF();
 }
 
 QStringList itemIds(const CanvasGraph& graph) {
   QStringList ids;
-  for (const CanvasNode& node : graph.nodes) { ids << node.id; }
-  for (const CanvasNote& note : graph.notes) { ids << note.id; }
+  for (const CanvasNode& node : graph.nodes) {
+    ids << node.id;
+  }
+  for (const CanvasNote& note : graph.notes) {
+    ids << note.id;
+  }
   return ids;
 }
 
@@ -66,16 +73,24 @@ void makeRoomForOpenNodes(CanvasGraph& graph) {
   }
   const auto lowered = [&](const QPointF& point) {
     QPointF moved = point;
-    for (const auto& [top, gap] : graph.gaps) { moved.ry() += point.y() >= top ? gap : 0; }
+    for (const auto& [top, gap] : graph.gaps) {
+      moved.ry() += point.y() >= top ? gap : 0;
+    }
     return moved;
   };
-  for (CanvasNode& node : graph.nodes) { node.position = lowered(node.position); }
-  for (CanvasNote& note : graph.notes) { note.box.moveTopLeft(lowered(note.box.topLeft())); }
+  for (CanvasNode& node : graph.nodes) {
+    node.position = lowered(node.position);
+  }
+  for (CanvasNote& note : graph.notes) {
+    note.box.moveTopLeft(lowered(note.box.topLeft()));
+  }
 }
 
 QPoint documentPoint(const CanvasGraph& graph, const QPointF& point) {
   double y = point.y();
-  for (const auto& [top, gap] : graph.gaps) { y -= std::clamp(y - top, 0.0, gap); }
+  for (const auto& [top, gap] : graph.gaps) {
+    y -= std::clamp(y - top, 0.0, gap);
+  }
   return QPointF(point.x(), y).toPoint();
 }
 
@@ -90,12 +105,14 @@ QRectF graphBounds(const CanvasGraph& graph) {
   for (const CanvasNode& node : graph.nodes) {
     bounds |= nodeRect(node);
   }
-  for (const CanvasNote& note : graph.notes) { bounds |= note.box; }
+  for (const CanvasNote& note : graph.notes) {
+    bounds |= note.box;
+  }
   return bounds.adjusted(-loopWidth - 12, -18, loopWidth + 12, 18);
 }
 
 WireRoute routeBetween(const QPointF& from, const QPointF& to) {
-  
+
   QPainterPath path(from);
   const QPointF middle = (from + to) / 2;
   const double span = to.x() - from.x();
@@ -118,7 +135,9 @@ WireRoute routeBetween(const QPointF& from, const QPointF& to) {
 WireRoute routeOf(const CanvasGraph& graph, const WireEnds& wire) {
   const CanvasNode* from = graph.findNode(wire.from);
   const CanvasNode* to = graph.findNode(wire.to);
-  if (from == nullptr || to == nullptr) { return {}; }
+  if (from == nullptr || to == nullptr) {
+    return {};
+  }
   const QPointF start = outputPort(*from);
   const QPointF end = inputPort(*to, wire.slot);
   if (end.x() - start.x() > nodeSize.width() && std::abs(end.y() - start.y()) < nodeSize.height() / 2) {
@@ -126,9 +145,13 @@ WireRoute routeOf(const CanvasGraph& graph, const WireEnds& wire) {
     const QRectF course = QRectF(start, end).normalized().adjusted(1, -1, -1, 1);
     QRectF skipped;
     for (const CanvasNode& node : graph.nodes) {
-      if (node.wiredInputs > 0 && course.intersects(nodeRect(node))) { skipped |= nodeRect(node); }
+      if (node.wiredInputs > 0 && course.intersects(nodeRect(node))) {
+        skipped |= nodeRect(node);
+      }
     }
-    if (!skipped.isNull()) { return routeBelow(start, end, skipped.bottom() + 26); }
+    if (!skipped.isNull()) {
+      return routeBelow(start, end, skipped.bottom() + 26);
+    }
   }
   return routeBetween(start, end);
 }
@@ -136,12 +159,16 @@ WireRoute routeOf(const CanvasGraph& graph, const WireEnds& wire) {
 CanvasHit nodeAt(const CanvasGraph& graph, const QPointF& point) {
   CanvasHit hit;
   for (const CanvasNode& node : graph.nodes) {
-    if (!nodeRect(node).adjusted(-portReach, 0, portReach, 0).contains(point)) { continue; }
+    if (!nodeRect(node).adjusted(-portReach, 0, portReach, 0).contains(point)) {
+      continue;
+    }
     if (nodeRect(node).contains(point)) {
       hit = {CanvasHit::Part::Body, &node};
     }
     for (int index = 0; node.isOpen && index < std::ssize(node.inner); ++index) {
-      if (innerRect(node, index).contains(point)) { hit = {CanvasHit::Part::Inner, &node, index}; }
+      if (innerRect(node, index).contains(point)) {
+        hit = {CanvasHit::Part::Inner, &node, index};
+      }
     }
     if (!node.isTrainingJob && isAtPort(outputPort(node), point)) {
       hit = {CanvasHit::Part::Output, &node};
@@ -151,7 +178,9 @@ CanvasHit nodeAt(const CanvasGraph& graph, const QPointF& point) {
         hit = {CanvasHit::Part::Input, &node, slot};
       }
     }
-  if (!node.inner.empty() && toggleRect(node).adjusted(3, 0, 0, 0).contains(point)) { hit = {CanvasHit::Part::Toggle, &node}; }
+    if (!node.inner.empty() && toggleRect(node).adjusted(3, 0, 0, 0).contains(point)) {
+      hit = {CanvasHit::Part::Toggle, &node};
+    }
   }
   return hit;
 }
@@ -173,7 +202,8 @@ CanvasHit portNear(const CanvasGraph& graph, const QPointF& point, CanvasHit::Pa
 }
 
 const CanvasNote* noteAt(const CanvasGraph& graph, const QPointF& point) {
-  const auto found = std::find_if(graph.notes.rbegin(), graph.notes.rend(), [&](const CanvasNote& note) { return note.box.contains(point); });
+  const auto found = std::find_if(graph.notes.rbegin(), graph.notes.rend(),
+                                  [&](const CanvasNote& note) { return note.box.contains(point); });
   return found == graph.notes.rend() ? nullptr : &*found;
 }
 

@@ -21,16 +21,21 @@ QPointF snapped(const QPointF& point) {
 
 bool canBeSpliced(const CanvasGraph& graph, const CanvasNode& node) {
   return !node.isTrainingJob && node.inputPorts > 0 && node.wiredInputs == 0 &&
-         std::none_of(graph.wires.begin(), graph.wires.end(), [&](const CanvasWire& wire) { return wire.ends.from == node.id; });
+         std::none_of(graph.wires.begin(), graph.wires.end(),
+                      [&](const CanvasWire& wire) { return wire.ends.from == node.id; });
 }
 
 /// A wire dropped on a stage's body takes its first free input, or else its first.
 int slotUnder(const CanvasHit& hit) {
-  if (hit.part == CanvasHit::Part::Input) { return hit.slot; }
+  if (hit.part == CanvasHit::Part::Input) {
+    return hit.slot;
+  }
   return hit.node->wiredInputs < hit.node->inputPorts ? hit.node->wiredInputs : 0;
 }
 
-bool addsToSelection(Qt::KeyboardModifiers modifiers) { return modifiers.testAnyFlags(Qt::ShiftModifier | Qt::ControlModifier); }
+bool addsToSelection(Qt::KeyboardModifiers modifiers) {
+  return modifiers.testAnyFlags(Qt::ShiftModifier | Qt::ControlModifier);
+}
 
 } // namespace
 
@@ -39,10 +44,14 @@ std::optional<WireEnds> CanvasView::wireEndsNear(const QPointF& point, double re
   return wire != nullptr ? std::optional(wire->ends) : std::nullopt;
 }
 
-std::optional<WireEnds> CanvasView::wireAt(const QPointF& point) const { return wireEndsNear(point, clickReach / zoom_); }
+std::optional<WireEnds> CanvasView::wireAt(const QPointF& point) const {
+  return wireEndsNear(point, clickReach / zoom_);
+}
 
 QString CanvasView::itemAt(const QPointF& point) const {
-  if (const CanvasNode* node = nodeAt(graph_, point).node) { return node->id; }
+  if (const CanvasNode* node = nodeAt(graph_, point).node) {
+    return node->id;
+  }
   const CanvasNote* note = noteAt(graph_, point);
   return note != nullptr && !wireAt(point) ? note->id : QString();
 }
@@ -51,7 +60,9 @@ void CanvasView::mousePressEvent(QMouseEvent* event) {
   // A second button gives up the gesture, and starts nothing.
   const bool wasBusy = gesture_ != Gesture::None;
   endGesture();
-  if (wasBusy) { return; }
+  if (wasBusy) {
+    return;
+  }
   notice_.clear();
   pointer_ = event->position();
   pressPoint_ = toGraph(event->position());
@@ -75,7 +86,8 @@ void CanvasView::mousePressEvent(QMouseEvent* event) {
 void CanvasView::mouseDoubleClickEvent(QMouseEvent* event) {
   const QPointF point = toGraph(event->position());
   const CanvasHit::Part part = nodeAt(graph_, point).part;
-  if (event->button() != Qt::LeftButton || event->modifiers() != Qt::NoModifier || (part != CanvasHit::Part::Nothing && part != CanvasHit::Part::Body)) {
+  if (event->button() != Qt::LeftButton || event->modifiers() != Qt::NoModifier ||
+      (part != CanvasHit::Part::Nothing && part != CanvasHit::Part::Body)) {
     mousePressEvent(event);
     return;
   }
@@ -91,7 +103,9 @@ void CanvasView::mouseDoubleClickEvent(QMouseEvent* event) {
 void CanvasView::pressItem(const QString& id, Qt::KeyboardModifiers modifiers) {
   QStringList ids = selection_;
   if (addsToSelection(modifiers)) {
-    if (!ids.removeOne(id)) { ids << id; }
+    if (!ids.removeOne(id)) {
+      ids << id;
+    }
   } else if (!ids.contains(id)) {
     ids = QStringList{id};
   }
@@ -115,9 +129,10 @@ void CanvasView::pressPort(const CanvasHit& hit) {
 void CanvasView::showCursorFor(const QPointF& point) {
   const CanvasHit::Part part = nodeAt(graph_, point).part;
   const CanvasNote* note = part == CanvasHit::Part::Nothing ? noteAt(graph_, point) : nullptr;
-  setCursor(part == CanvasHit::Part::Input || part == CanvasHit::Part::Output ? Qt::CrossCursor
-    : part == CanvasHit::Part::Toggle || part == CanvasHit::Part::Inner ? Qt::PointingHandCursor
-    : note != nullptr && noteGrip(*note).contains(point) ? Qt::SizeFDiagCursor : Qt::ArrowCursor);
+  setCursor(part == CanvasHit::Part::Input || part == CanvasHit::Part::Output   ? Qt::CrossCursor
+            : part == CanvasHit::Part::Toggle || part == CanvasHit::Part::Inner ? Qt::PointingHandCursor
+            : note != nullptr && noteGrip(*note).contains(point)                ? Qt::SizeFDiagCursor
+                                                                                : Qt::ArrowCursor);
 }
 
 void CanvasView::mouseMoveEvent(QMouseEvent* event) {
@@ -128,10 +143,14 @@ void CanvasView::mouseMoveEvent(QMouseEvent* event) {
     return;
   }
   isDragging_ = isDragging_ || (position - toWidget(pressPoint_)).manhattanLength() > dragThreshold;
-  if (!isDragging_) { return; }
+  if (!isDragging_) {
+    return;
+  }
   // Dragging past an edge brings in what lies beyond it.
   const QPointF inside(std::clamp<double>(position.x(), 0, width()), std::clamp<double>(position.y(), 0, height()));
-  if (gesture_ != Gesture::Pan && inside != position) { panBy((inside - position) / 4); }
+  if (gesture_ != Gesture::Pan && inside != position) {
+    panBy((inside - position) / 4);
+  }
   const QPointF point = toGraph(position);
   if (gesture_ == Gesture::Pan) {
     setCursor(Qt::ClosedHandCursor);
@@ -148,11 +167,14 @@ void CanvasView::mouseMoveEvent(QMouseEvent* event) {
 
 void CanvasView::shiftSelection(const QPointF& offset) {
   for (CanvasNode& node : graph_.nodes) {
-    if (marks_.selected.contains(node.id)) { node.position += offset; }
+    if (marks_.selected.contains(node.id)) {
+      node.position += offset;
+    }
   }
   for (CanvasNote& note : graph_.notes) {
     if (marks_.selected.contains(note.id)) {
-      note.box = gesture_ == Gesture::Resize ? note.box.adjusted(0, 0, offset.x(), offset.y()) : note.box.translated(offset);
+      note.box =
+          gesture_ == Gesture::Resize ? note.box.adjusted(0, 0, offset.x(), offset.y()) : note.box.translated(offset);
     }
   }
 }
@@ -161,12 +183,15 @@ void CanvasView::dragSelection(const QPointF& point) {
   QPointF offset = snapped(point - pressPoint_);
   if (const CanvasNote* note = graph_.findNote(selection_.value(0)); note != nullptr && gesture_ == Gesture::Resize) {
     const QSizeF spare = note->box.size() - leastNoteSize;
-    offset = {std::max(offset.x(), moveOffset_.x() - spare.width()), std::max(offset.y(), moveOffset_.y() - spare.height())};
+    offset = {std::max(offset.x(), moveOffset_.x() - spare.width()),
+              std::max(offset.y(), moveOffset_.y() - spare.height())};
   }
   holdStill();
   shiftSelection(offset - std::exchange(moveOffset_, offset));
   const CanvasNode* node = selection_.size() == 1 ? graph_.findNode(selection_.front()) : nullptr;
-  marks_.targetWire = node != nullptr && canBeSpliced(graph_, *node) ? wireEndsNear(nodeRect(*node).center(), spliceReach) : std::nullopt;
+  marks_.targetWire = node != nullptr && canBeSpliced(graph_, *node)
+                          ? wireEndsNear(nodeRect(*node).center(), spliceReach)
+                          : std::nullopt;
 }
 
 void CanvasView::dragWire(const QPointF& point) {
@@ -177,14 +202,17 @@ void CanvasView::dragWire(const QPointF& point) {
     return;
   }
   const CanvasHit under = nodeAt(graph_, point);
-  const CanvasHit port = portNear(graph_, point, fromOutput ? CanvasHit::Part::Input : CanvasHit::Part::Output, portSnapReach);
+  const CanvasHit port =
+      portNear(graph_, point, fromOutput ? CanvasHit::Part::Input : CanvasHit::Part::Output, portSnapReach);
   const CanvasHit hit = port.node != nullptr ? port : under;
-  const bool isBackAtStart = under.node == anchor && under.part == (fromOutput ? CanvasHit::Part::Output : CanvasHit::Part::Input);
+  const bool isBackAtStart =
+      under.node == anchor && under.part == (fromOutput ? CanvasHit::Part::Output : CanvasHit::Part::Input);
   proposedWire_.reset();
   marks_.refusal.clear();
   marks_.snappedPort.reset();
   if (hit.node != nullptr && !isBackAtStart) {
-    proposedWire_ = fromOutput ? WireEnds{anchor_.from, hit.node->id, slotUnder(hit)} : WireEnds{hit.node->id, anchor_.to, anchor_.slot};
+    proposedWire_ = fromOutput ? WireEnds{anchor_.from, hit.node->id, slotUnder(hit)}
+                               : WireEnds{hit.node->id, anchor_.to, anchor_.slot};
     marks_.refusal = connectionQuery_ ? connectionQuery_(*proposedWire_) : QString();
     if (marks_.refusal.isEmpty()) {
       marks_.snappedPort = fromOutput ? inputPort(*hit.node, proposedWire_->slot) : outputPort(*hit.node);
@@ -202,7 +230,9 @@ QStringList CanvasView::itemsWithin(const QRectF& box) const {
 
 void CanvasView::click(const QMouseEvent& event) {
   const bool isRight = event.button() == Qt::RightButton;
-  if (!isRight && (event.button() != Qt::LeftButton || addsToSelection(event.modifiers()))) { return; }
+  if (!isRight && (event.button() != Qt::LeftButton || addsToSelection(event.modifiers()))) {
+    return;
+  }
   const CanvasHit hit = nodeAt(graph_, pressPoint_);
   const QString id = itemAt(pressPoint_);
   if (id.isEmpty()) {
@@ -231,11 +261,14 @@ void CanvasView::mouseReleaseEvent(QMouseEvent* event) {
   const std::optional<WireEnds> proposed = proposedWire_;
   const QPointF point = toGraph(event->position());
   endGesture();
-  if (gesture == Gesture::None) { return; }
+  if (gesture == Gesture::None) {
+    return;
+  }
   if (!hasDragged) {
     click(*event);
   } else if (marks.selectionBox) {
-    QStringList ids = (addsToSelection(event->modifiers()) ? selection : QStringList()) + itemsWithin(*marks.selectionBox);
+    QStringList ids =
+        (addsToSelection(event->modifiers()) ? selection : QStringList()) + itemsWithin(*marks.selectionBox);
     ids.removeDuplicates();
     marks_.selectedWire.reset();
     emit selectionRequested(ids);
@@ -262,7 +295,9 @@ void CanvasView::endGesture() {
   update();
 }
 
-void CanvasView::dragEnterEvent(QDragEnterEvent* event) { event->setAccepted(event->mimeData()->hasFormat(stageMimeType)); }
+void CanvasView::dragEnterEvent(QDragEnterEvent* event) {
+  event->setAccepted(event->mimeData()->hasFormat(stageMimeType));
+}
 
 void CanvasView::dragMoveEvent(QDragMoveEvent* event) {
   marks_.targetWire = wireEndsNear(toGraph(event->position()), spliceReach);

@@ -7,7 +7,9 @@ namespace millrace {
 void CanvasView::keyPressEvent(QKeyEvent* event) {
   const int key = event->key();
   if (key == Qt::Key_Escape) {
-    if (gesture_ == Gesture::None) { selectWire(std::nullopt); }
+    if (gesture_ == Gesture::None) {
+      selectWire(std::nullopt);
+    }
     endGesture();
   } else if (gesture_ != Gesture::None) {
     return;
@@ -17,9 +19,14 @@ void CanvasView::keyPressEvent(QKeyEvent* event) {
     pressArrow({0, key == Qt::Key_Up ? -1.0 : 1.0}, *event);
   } else if (key == Qt::Key_PageUp || key == Qt::Key_PageDown) {
     const QStringList ids = itemIds(graph_);
-    const qsizetype next = selection_.isEmpty() ? 0 : (ids.indexOf(selection_.back()) + (key == Qt::Key_PageUp ? ids.size() - 1 : 1)) % ids.size();
+    const qsizetype next =
+        selection_.isEmpty()
+            ? 0
+            : (ids.indexOf(selection_.back()) + (key == Qt::Key_PageUp ? ids.size() - 1 : 1)) % ids.size();
     moveSelectionTo(ids.value(next), event->modifiers().testFlag(Qt::ShiftModifier));
-  } else if (const CanvasNode* node = graph_.findNode(selection_.value(0)); node != nullptr && node->isOpen && key >= Qt::Key_1 && key <= Qt::Key_9 && key - Qt::Key_1 < std::ssize(node->inner)) {
+  } else if (const CanvasNode* node = graph_.findNode(selection_.value(0)); node != nullptr && node->isOpen &&
+                                                                            key >= Qt::Key_1 && key <= Qt::Key_9 &&
+                                                                            key - Qt::Key_1 < std::ssize(node->inner)) {
     emit innerStageChosen(QString(node->id), key - Qt::Key_1);
   } else {
     QWidget::keyPressEvent(event);
@@ -42,7 +49,8 @@ void CanvasView::pressArrow(const QPointF& direction, const QKeyEvent& event) {
   } else if (const std::optional<WireEnds> wire = marks_.selectedWire) {
     moveSelectionTo(direction.x() < 0 ? wire->from : wire->to, false);
   } else {
-    moveSelectionTo(selection_.isEmpty() ? itemIds(graph_).value(0) : neighbourOf(selection_.back(), direction), withShift);
+    moveSelectionTo(selection_.isEmpty() ? itemIds(graph_).value(0) : neighbourOf(selection_.back(), direction),
+                    withShift);
   }
 }
 
@@ -69,7 +77,9 @@ QString CanvasView::neighbourOf(const QString& id, const QPointF& direction) con
 }
 
 void CanvasView::moveSelectionTo(const QString& id, bool extends) {
-  if (id.isEmpty()) { return; }
+  if (id.isEmpty()) {
+    return;
+  }
   QStringList ids = extends ? selection_ : QStringList();
   ids.removeOne(id);
   emit selectionRequested(ids << id);
@@ -84,10 +94,14 @@ void CanvasView::selectWire(const std::optional<WireEnds>& wire) {
 }
 
 void CanvasView::selectNextWire() {
-  if (!selection_.isEmpty()) { wireOwner_ = selection_.back(); }
+  if (!selection_.isEmpty()) {
+    wireOwner_ = selection_.back();
+  }
   QList<WireEnds> wires;
   for (const CanvasWire& wire : graph_.wires) {
-    if (wire.ends.from == wireOwner_ || wire.ends.to == wireOwner_) { wires << wire.ends; }
+    if (wire.ends.from == wireOwner_ || wire.ends.to == wireOwner_) {
+      wires << wire.ends;
+    }
   }
   if (wires.isEmpty()) {
     showNotice("Select a stage that has a wire first.");

@@ -23,7 +23,8 @@ void paintWireLabel(QPainter& painter, const CanvasWire& wire, double width, boo
     drawElided(painter, box, text, color, Qt::AlignHCenter);
   };
   painter.setFont(uiFont(11));
-  const auto fitting = std::find_if(wire.labels.begin(), wire.labels.end(), [&](const QString& label) { return textWidth(painter, label) <= width; });
+  const auto fitting = std::find_if(wire.labels.begin(), wire.labels.end(),
+                                    [&](const QString& label) { return textWidth(painter, label) <= width; });
   const QStringList lines = fitting != wire.labels.end() ? QStringList(*fitting) : wire.stackedLabel;
   painter.setFont(uiFont(fitting != wire.labels.end() ? 11 : 10));
   for (qsizetype i = 0; i < lines.size(); ++i) {
@@ -36,29 +37,35 @@ void paintWireLabel(QPainter& painter, const CanvasWire& wire, double width, boo
 class GraphPainter {
 public:
   GraphPainter(QPainter& painter, const CanvasMarks& marks, const QRectF& visible, SpriteCache* sprites)
-      : painter_(painter), marks_(marks), reach_(visible.adjusted(-70, -70, 70, 70)), sprites_(sprites), zoom_(painter.worldTransform().m11()),
-        isDistant_(sprites != nullptr && zoom_ < leastReadableZoom) {}
+      : painter_(painter), marks_(marks), reach_(visible.adjusted(-70, -70, 70, 70)), sprites_(sprites),
+        zoom_(painter.worldTransform().m11()), isDistant_(sprites != nullptr && zoom_ < leastReadableZoom) {}
 
   void paint(const CanvasGraph& graph) {
     for (const CanvasNote& note : graph.notes) {
-      if (reach_.intersects(note.box)) { paintNote(painter_, note, marks_.selected.contains(note.id)); }
+      if (reach_.intersects(note.box)) {
+        paintNote(painter_, note, marks_.selected.contains(note.id));
+      }
     }
     for (const CanvasWire& wire : graph.wires) {
-      if (wire.ends != marks_.liftedWire) { drawWire(wire, routeOf(graph, wire.ends)); }
+      if (wire.ends != marks_.liftedWire) {
+        drawWire(wire, routeOf(graph, wire.ends));
+      }
     }
     // The selection lies on top, since it is what moves.
     for (const bool isSelected : {false, true}) {
       for (const CanvasNode& node : graph.nodes) {
         if (reach_.intersects(nodeRect(node)) && marks_.selected.contains(node.id) == isSelected) {
           const NodeLook look{isSelected, graph.isHeatStale, isDistant_};
-          drawPart(nodeContent(node, look), node.position, QRectF({}, nodeRect(node).size()).adjusted(-9, -9, 9, 9), [&](QPainter& painter) { paintNode(painter, node, look); });
+          drawPart(nodeContent(node, look), node.position, QRectF({}, nodeRect(node).size()).adjusted(-9, -9, 9, 9),
+                   [&](QPainter& painter) { paintNode(painter, node, look); });
         }
       }
     }
   }
 
 private:
-  void drawPart(std::size_t content, const QPointF& origin, const QRectF& bounds, const std::function<void(QPainter&)>& paint) {
+  void drawPart(std::size_t content, const QPointF& origin, const QRectF& bounds,
+                const std::function<void(QPainter&)>& paint) {
     if (sprites_ != nullptr) {
       sprites_->draw(painter_, content, origin, bounds, paint);
       return;
@@ -70,15 +77,21 @@ private:
   }
 
   void drawWire(const CanvasWire& wire, const WireRoute& route) {
-    if (!reach_.intersects(route.path.controlPointRect().adjusted(-1, -1, 1, 1))) { return; }
+    if (!reach_.intersects(route.path.controlPointRect().adjusted(-1, -1, 1, 1))) {
+      return;
+    }
     const bool isMarked = wire.ends == marks_.selectedWire || wire.ends == marks_.targetWire;
     // Qt draws hairlines many times faster than wider ones.
-    painter_.strokePath(route.path, isMarked ? QPen(theme().accent, std::max(3.0, 2 / zoom_)) : QPen(theme().muted, sprites_ != nullptr && zoom_ < 0.6 ? 0 : 1.7));
+    painter_.strokePath(route.path, isMarked ? QPen(theme().accent, std::max(3.0, 2 / zoom_))
+                                             : QPen(theme().muted, sprites_ != nullptr && zoom_ < 0.6 ? 0 : 1.7));
     const double width = std::min(route.labelWidth, widestLabel);
-    if (isDistant_ || wire.labels.isEmpty() || width < 30) { return; }
+    if (isDistant_ || wire.labels.isEmpty() || width < 30) {
+      return;
+    }
     const double above = 6 + std::max<qsizetype>(wire.stackedLabel.size(), 1) * labelLineHeight;
-    drawPart(qHashMulti(0, wire.labels, wire.count, isMarked), route.middle, {-width / 2, -above, width, above + 6 + labelLineHeight},
-      [&](QPainter& painter) { paintWireLabel(painter, wire, width, isMarked); });
+    drawPart(qHashMulti(0, wire.labels, wire.count, isMarked), route.middle,
+             {-width / 2, -above, width, above + 6 + labelLineHeight},
+             [&](QPainter& painter) { paintWireLabel(painter, wire, width, isMarked); });
   }
 
   QPainter& painter_;
@@ -94,7 +107,9 @@ private:
 void paintGrid(QPainter& painter, const QRectF& visible) {
   const QTransform toScreen = painter.worldTransform();
   double pitch = 26;
-  while (pitch * toScreen.m11() < 18) { pitch *= 2; }
+  while (pitch * toScreen.m11() < 18) {
+    pitch *= 2;
+  }
   const QColor color = blended(theme().well, theme().faint, 0.3F);
   const QPointF first(std::ceil(visible.left() / pitch) * pitch, std::ceil(visible.top() / pitch) * pitch);
   painter.setWorldMatrixEnabled(false);
@@ -106,7 +121,8 @@ void paintGrid(QPainter& painter, const QRectF& visible) {
   painter.setWorldMatrixEnabled(true);
 }
 
-void paintGraph(QPainter& painter, const CanvasGraph& graph, const CanvasMarks& marks, const QRectF& visible, SpriteCache* sprites) {
+void paintGraph(QPainter& painter, const CanvasGraph& graph, const CanvasMarks& marks, const QRectF& visible,
+                SpriteCache* sprites) {
   GraphPainter(painter, marks, visible, sprites).paint(graph);
   const QPen loose(marks.refusal.isEmpty() ? theme().accent : theme().error, 2.2);
   if (marks.looseWire) {

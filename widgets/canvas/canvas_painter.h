@@ -27,6 +27,7 @@ struct CanvasMarks {
 /// These draw in the graph's coordinates, and skip what lies outside `visible`.
 void paintGrid(QPainter& painter, const QRectF& visible);
 /// With `sprites`, it draws for the screen: from the cache, and without what is too small to read.
-void paintGraph(QPainter& painter, const CanvasGraph& graph, const CanvasMarks& marks, const QRectF& visible, SpriteCache* sprites = nullptr);
+void paintGraph(QPainter& painter, const CanvasGraph& graph, const CanvasMarks& marks, const QRectF& visible,
+                SpriteCache* sprites = nullptr);
 
 } // namespace millrace

@@ -44,10 +44,14 @@ void CanvasView::setGraph(CanvasGraph graph) {
 
 void CanvasView::setSelection(const QStringList& ids) {
   // What is being dragged must be put back before another selection takes its place.
-  if (!moveOffset_.isNull()) { endGesture(); }
+  if (!moveOffset_.isNull()) {
+    endGesture();
+  }
   selection_ = ids;
   marks_.selected = {ids.begin(), ids.end()};
-  if (!ids.isEmpty()) { marks_.selectedWire.reset(); }
+  if (!ids.isEmpty()) {
+    marks_.selectedWire.reset();
+  }
   describeSelection();
   update();
 }
@@ -61,7 +65,9 @@ void CanvasView::describeSelection() {
   } else if (const CanvasNote* note = graph_.findNote(selection_.value(0)); note != nullptr && selection_.size() == 1) {
     text = "Note: " + note->text;
   }
-  if (text != accessibleDescription()) { setAccessibleDescription(text); }
+  if (text != accessibleDescription()) {
+    setAccessibleDescription(text);
+  }
 }
 
 void CanvasView::frame(const QRectF& bounds) {
@@ -77,7 +83,9 @@ void CanvasView::fit() {
 
 void CanvasView::frameSelection() {
   QRectF bounds;
-  for (const QString& id : selection_) { bounds |= itemRect(graph_, id); }
+  for (const QString& id : selection_) {
+    bounds |= itemRect(graph_, id);
+  }
   frame(bounds.adjusted(-40, -20, 40, 20));
   holdStill();
 }
@@ -85,14 +93,19 @@ void CanvasView::frameSelection() {
 void CanvasView::reveal(const QString& id) {
   const QRectF item = itemRect(graph_, id);
   const QRectF box(toWidget(item.topLeft()), item.size() * zoom_);
-  if (item.isNull() || QRectF(rect()).contains(box)) { return; }
+  if (item.isNull() || QRectF(rect()).contains(box)) {
+    return;
+  }
   constexpr double margin = 24;
-  panBy({std::max(margin - box.left(), std::min(width() - margin - box.right(), 0.0)), std::max(margin - box.top(), std::min(height() - margin - box.bottom(), 0.0))});
+  panBy({std::max(margin - box.left(), std::min(width() - margin - box.right(), 0.0)),
+         std::max(margin - box.top(), std::min(height() - margin - box.bottom(), 0.0))});
 }
 
 void CanvasView::panBy(const QPointF& pixels) {
   // An editor would be left behind, so its text is accepted.
-  if (editor_ && editor_->hasFocus()) { setFocus(); }
+  if (editor_ && editor_->hasFocus()) {
+    setFocus();
+  }
   pan_ += pixels;
   holdStill();
   update();
@@ -112,13 +125,17 @@ void CanvasView::editText(const QRectF& box, const QString& text, bool takesLine
   editor_ = new InlineEditor(*this, text, takesLines, std::move(accept));
   const QSize size = (box.size() * zoom_).toSize().expandedTo({150, takesLines ? 70 : 36}).boundedTo(this->size());
   const QPoint corner = toWidget(box.topLeft()).toPoint();
-  editor_->setGeometry({QPoint(std::clamp(corner.x(), 0, width() - size.width()), std::clamp(corner.y(), 0, height() - size.height())), size});
+  editor_->setGeometry(
+      {QPoint(std::clamp(corner.x(), 0, width() - size.width()), std::clamp(corner.y(), 0, height() - size.height())),
+       size});
   editor_->show();
   editor_->setFocus();
 }
 
 void CanvasView::cancelEditing() {
-  if (editor_) { editor_->cancel(); }
+  if (editor_) {
+    editor_->cancel();
+  }
 }
 
 void CanvasView::showNotice(const QString& text) {
@@ -151,7 +168,9 @@ QString CanvasView::toolTipAt(const QPointF& point) const {
 }
 
 bool CanvasView::event(QEvent* event) {
-  if (event->type() == QEvent::PaletteChange || event->type() == QEvent::StyleChange) { emit themeChanged(); }
+  if (event->type() == QEvent::PaletteChange || event->type() == QEvent::StyleChange) {
+    emit themeChanged();
+  }
   if (event->type() != QEvent::ToolTip) {
     return QWidget::event(event);
   }

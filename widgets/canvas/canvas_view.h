@@ -62,7 +62,8 @@ signals:
   void resizeRequested(const QString& noteId, const QSizeF& size);
   void stageDropped(const QString& op, const QPointF& point, const std::optional<millrace::WireEnds>& target);
   /// A new wire, a wire carried to another input, or one taken away.
-  void rewireRequested(const std::optional<millrace::WireEnds>& removed, const std::optional<millrace::WireEnds>& added);
+  void rewireRequested(const std::optional<millrace::WireEnds>& removed,
+                       const std::optional<millrace::WireEnds>& added);
   /// A new wire was let go over empty space. The end that it lacks is empty.
   void wireReleased(const millrace::WireEnds& wire, const QPointF& point);
   void quickAddRequested();

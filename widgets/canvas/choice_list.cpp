@@ -30,15 +30,20 @@ QListWidgetItem* choiceEntry(const Choice& choice, const QIcon& icon) {
 
 /// Higher is better; 0 is no match.
 int matchQuality(const Choice& choice, const QString& query) {
-  if (choice.title.startsWith(query, Qt::CaseInsensitive)) { return choice.title.size() == query.size() ? 4 : 3; }
-  if ((choice.title + ' ' + choice.alias).contains(query, Qt::CaseInsensitive)) { return 2; }
+  if (choice.title.startsWith(query, Qt::CaseInsensitive)) {
+    return choice.title.size() == query.size() ? 4 : 3;
+  }
+  if ((choice.title + ' ' + choice.alias).contains(query, Qt::CaseInsensitive)) {
+    return 2;
+  }
   return choice.help.contains(query, Qt::CaseInsensitive) ? 1 : 0;
 }
 
 } // namespace
 
 ChoiceList::ChoiceList(std::vector<Choice> choices, const QString& subject, QListWidget* list)
-    : choices_(std::move(choices)), search_(new QLineEdit), searchIcon_(search_->addAction(themedIcon("search", theme().muted), QLineEdit::LeadingPosition)), list_(list) {
+    : choices_(std::move(choices)), search_(new QLineEdit),
+      searchIcon_(search_->addAction(themedIcon("search", theme().muted), QLineEdit::LeadingPosition)), list_(list) {
   search_->setAccessibleName("Search " + subject);
   search_->setPlaceholderText("Search " + subject);
   search_->installEventFilter(this);
@@ -70,20 +75,30 @@ void ChoiceList::showMatches() {
   int bestQuality = 0;
   for (const Choice& choice : choices_) {
     const int quality = matchQuality(choice, query);
-    if (quality == 0) { continue; }
-    if (std::exchange(group, choice.group) != choice.group) { list_->addItem(choiceHeading(group.toUpper())); }
-    if (!icons.contains(choice.category)) { icons[choice.category] = themedIcon("stage", categoryColor(choice.category)); }
+    if (quality == 0) {
+      continue;
+    }
+    if (std::exchange(group, choice.group) != choice.group) {
+      list_->addItem(choiceHeading(group.toUpper()));
+    }
+    if (!icons.contains(choice.category)) {
+      icons[choice.category] = themedIcon("stage", categoryColor(choice.category));
+    }
     list_->addItem(choiceEntry(choice, icons[choice.category]));
     if (!query.isEmpty() && quality > bestQuality) {
       bestQuality = quality;
       list_->setCurrentRow(list_->count() - 1);
     }
   }
-  if (list_->count() == 0) { list_->addItem(choiceHeading("No stage matches")); }
+  if (list_->count() == 0) {
+    list_->addItem(choiceHeading("No stage matches"));
+  }
 }
 
 void ChoiceList::choose(const QListWidgetItem* item) {
-  if (item != nullptr && item->data(Qt::UserRole).isValid()) { emit chosen(item->data(Qt::UserRole).toString()); }
+  if (item != nullptr && item->data(Qt::UserRole).isValid()) {
+    emit chosen(item->data(Qt::UserRole).toString());
+  }
 }
 
 void ChoiceList::changeEvent(QEvent* event) {

@@ -29,7 +29,9 @@ ChoicePopup::ChoicePopup(QWidget& owner, const QPoint& position, std::vector<Cho
   connect(this, &ChoiceList::chosen, this, leave);
   connect(this, &ChoiceList::dismissed, this, leave);
   connect(qApp, &QApplication::focusChanged, &searchField(), [this](QWidget* /*old*/, QWidget* now) {
-    if (now != nullptr && !isAncestorOf(now)) { close(); }
+    if (now != nullptr && !isAncestorOf(now)) {
+      close();
+    }
   });
 }
 

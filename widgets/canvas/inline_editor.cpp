@@ -39,7 +39,9 @@ void InlineEditor::keyPressEvent(QKeyEvent* event) {
 
 void InlineEditor::focusOutEvent(QFocusEvent* event) {
   QPlainTextEdit::focusOutEvent(event);
-  if (event->reason() == Qt::PopupFocusReason || event->reason() == Qt::ActiveWindowFocusReason) { return; }
+  if (event->reason() == Qt::PopupFocusReason || event->reason() == Qt::ActiveWindowFocusReason) {
+    return;
+  }
   if (const Acceptor accept = std::exchange(accept_, nullptr)) {
     close();
     accept(takesLines_ ? toPlainText().trimmed() : toPlainText().simplified());

@@ -95,7 +95,6 @@ void paintPorts(QPainter& painter, const CanvasNode& node) {
   }
 }
 
-
 void paintToggle(QPainter& painter, const CanvasNode& node) {
   painter.save();
   painter.translate(toggleRect(node).center());
@@ -151,7 +150,8 @@ void paintBadge(QPainter& painter, const CanvasNode& node) {
   if (node.problem.isEmpty()) {
     painter.setPen(QPen(theme().warning, 3, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
     painter.setBrush(theme().warning);
-    painter.drawPolygon(QPolygonF({badge.bottomLeft() + QPointF(1, -3), badge.bottomRight() - QPointF(1, 3), QPointF(badge.center().x(), badge.top() + 1)}));
+    painter.drawPolygon(QPolygonF({badge.bottomLeft() + QPointF(1, -3), badge.bottomRight() - QPointF(1, 3),
+                                   QPointF(badge.center().x(), badge.top() + 1)}));
   } else {
     fillRounded(painter, badge, 10, theme().error);
   }
@@ -160,7 +160,10 @@ void paintBadge(QPainter& painter, const CanvasNode& node) {
 }
 
 void paintDistantFace(QPainter& painter, const CanvasNode& node) {
-  fillRounded(painter, {12, 12, nodeSize.width() - 24, 14}, 7, node.isHot ? theme().hot : node.isTrainingJob ? theme().faint : node.color);
+  fillRounded(painter, {12, 12, nodeSize.width() - 24, 14}, 7,
+              node.isHot           ? theme().hot
+              : node.isTrainingJob ? theme().faint
+                                   : node.color);
   painter.setFont(uiFont(26, QFont::DemiBold));
   drawElided(painter, nodeLine(node, 34, 46), node.name, theme().text);
 }
@@ -177,12 +180,14 @@ double textWidth(const QPainter& painter, const QString& text) {
   return std::ceil(QFontMetricsF(painter.font()).horizontalAdvance(text)) + 1;
 }
 
-
 void paintNode(QPainter& painter, CanvasNode node, const NodeLook& look) {
   node.position = {};
   const bool isHollow = node.isTrainingJob || node.isBypassed;
   const double weight = look.isDistant ? 3 : 1;
-  const QPen outline(!node.problem.isEmpty() ? theme().error : node.isBypassed ? theme().faint : theme().border, 1.2 * weight, isHollow ? Qt::DashLine : Qt::SolidLine);
+  const QPen outline(!node.problem.isEmpty() ? theme().error
+                     : node.isBypassed       ? theme().faint
+                                             : theme().border,
+                     1.2 * weight, isHollow ? Qt::DashLine : Qt::SolidLine);
   painter.setPen(look.isSelected ? QPen(theme().accent, 2 * weight) : outline);
   painter.setBrush(node.isBypassed ? theme().well : node.isTrainingJob ? theme().panel : theme().card);
   painter.drawRoundedRect(nodeRect(node), 9, 9);
@@ -195,17 +200,29 @@ void paintNode(QPainter& painter, CanvasNode node, const NodeLook& look) {
     paintStageText(painter, node, look.isHeatStale);
   }
   painter.setOpacity(1);
-  if (!node.inner.empty() && !look.isDistant) { paintToggle(painter, node); }
-  if (node.isOpen) { paintInnerStages(painter, node, look.isHeatStale); }
-  if (node.isBypassed && node.problem.isEmpty()) { paintBypass(painter, node); }
+  if (!node.inner.empty() && !look.isDistant) {
+    paintToggle(painter, node);
+  }
+  if (node.isOpen) {
+    paintInnerStages(painter, node, look.isHeatStale);
+  }
+  if (node.isBypassed && node.problem.isEmpty()) {
+    paintBypass(painter, node);
+  }
   paintPorts(painter, node);
-  if (!node.problem.isEmpty() || !node.warning.isEmpty()) { paintBadge(painter, node); }
+  if (!node.problem.isEmpty() || !node.warning.isEmpty()) {
+    paintBadge(painter, node);
+  }
 }
 
 std::size_t nodeContent(const CanvasNode& node, const NodeLook& look) {
-  std::size_t hash = qHashMulti(0, node.name, node.kind, node.summary, node.figure, node.problem, node.warning, node.color.rgb(), node.inputPorts, node.wiredInputs, node.heat.value_or(-1),
-    node.isOpen, node.isBypassed, node.isHot, node.isTrainingJob, look.isSelected, look.isHeatStale, look.isDistant);
-  for (const InnerStage& inner : node.inner) { hash = qHashMulti(hash, inner.name, inner.type, inner.color.rgb(), inner.heat.value_or(-1)); }
+  std::size_t hash =
+      qHashMulti(0, node.name, node.kind, node.summary, node.figure, node.problem, node.warning, node.color.rgb(),
+                 node.inputPorts, node.wiredInputs, node.heat.value_or(-1), node.isOpen, node.isBypassed, node.isHot,
+                 node.isTrainingJob, look.isSelected, look.isHeatStale, look.isDistant);
+  for (const InnerStage& inner : node.inner) {
+    hash = qHashMulti(hash, inner.name, inner.type, inner.color.rgb(), inner.heat.value_or(-1));
+  }
   return hash;
 }
 
@@ -215,7 +232,9 @@ void paintNote(QPainter& painter, const CanvasNote& note, bool isSelected) {
   painter.drawRoundedRect(note.box, 6, 6);
   painter.setPen(QPen(theme().faint, 1.2));
   const QPointF corner = note.box.bottomRight() - QPointF(4, 4);
-  for (const double length : {4.0, 9.0}) { painter.drawLine(corner - QPointF(length, 0), corner - QPointF(0, length)); }
+  for (const double length : {4.0, 9.0}) {
+    painter.drawLine(corner - QPointF(length, 0), corner - QPointF(0, length));
+  }
   painter.setFont(uiFont(13));
   painter.setPen(theme().text);
   painter.drawText(note.box.adjusted(10, 8, -10, -6), Qt::TextWordWrap, note.text);

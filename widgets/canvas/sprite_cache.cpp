@@ -5,7 +5,8 @@
 
 namespace millrace {
 
-void SpriteCache::draw(QPainter& painter, std::size_t content, const QPointF& origin, const QRectF& bounds, const std::function<void(QPainter&)>& paint) {
+void SpriteCache::draw(QPainter& painter, std::size_t content, const QPointF& origin, const QRectF& bounds,
+                       const std::function<void(QPainter&)>& paint) {
   const double ratio = painter.device()->devicePixelRatio();
   const double zoom = painter.worldTransform().m11();
   const std::size_t key = qHashMulti(content, zoom, ratio, bounds.width(), bounds.height(), theme().well.rgb());

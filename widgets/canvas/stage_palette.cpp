@@ -25,7 +25,8 @@ std::vector<Choice> stageChoices(const std::function<bool(const StageDescriptor&
   std::vector<Choice> choices;
   for (const StageDescriptor& stage : allStages()) {
     if (!accepts || accepts(stage)) {
-      choices.push_back({toQString(stage.op), toQString(stage.title), toQString(categoryTitle(stage.category)), toQString(pythonNameOf(stage)), toQString(stage.help), static_cast<int>(stage.category)});
+      choices.push_back({toQString(stage.op), toQString(stage.title), toQString(categoryTitle(stage.category)),
+                         toQString(pythonNameOf(stage)), toQString(stage.help), static_cast<int>(stage.category)});
     }
   }
   return choices;

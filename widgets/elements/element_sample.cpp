@@ -29,7 +29,9 @@ void paintSample(QPainter& painter, const QRectF& box, const ElementSample& samp
   } else if (!sample.waveform.empty()) {
     paintWaveform(painter, box, sample.waveform);
   } else {
-    QRectF slot(box.topLeft(), QSizeF((box.width() + 2) / static_cast<double>(std::max<qsizetype>(1, sample.images.size())) - 2, box.height()));
+    QRectF slot(box.topLeft(),
+                QSizeF((box.width() + 2) / static_cast<double>(std::max<qsizetype>(1, sample.images.size())) - 2,
+                       box.height()));
     for (const QImage& image : sample.images) {
       paintThumbnail(painter, slot, image);
       slot.translate(slot.width() + 2, 0);

@@ -29,7 +29,9 @@ struct ElementSample {
 
 /// One page of a stage's elements.
 struct ElementPreview {
-  bool hasImages() const { return std::any_of(samples.begin(), samples.end(), std::mem_fn(&ElementSample::hasPicture)); }
+  bool hasImages() const {
+    return std::any_of(samples.begin(), samples.end(), std::mem_fn(&ElementSample::hasPicture));
+  }
 
   QString stageName;
   QString spec;

@@ -13,7 +13,8 @@ namespace {
 
 class SampleCardDelegate final : public QStyledItemDelegate {
 public:
-  SampleCardDelegate(const ElementPreview& preview, QListWidget* grid) : QStyledItemDelegate(grid), preview_(&preview), grid_(grid) {}
+  SampleCardDelegate(const ElementPreview& preview, QListWidget* grid)
+      : QStyledItemDelegate(grid), preview_(&preview), grid_(grid) {}
 
   /// A whole card fits in a low panel.
   QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& index) const override {
@@ -35,7 +36,9 @@ public:
     drawElided(*painter, line, sample.caption, theme().text, Qt::AlignHCenter);
     painter->setFont(uiFont(11));
     const bool hasOrigin = !sample.origin.isEmpty();
-    drawElided(*painter, line.translated(0, 16), hasOrigin ? sample.origin.section(", ", 0, 0) : "element " + sample.index, theme().muted, Qt::AlignHCenter);
+    drawElided(*painter, line.translated(0, 16),
+               hasOrigin ? sample.origin.section(", ", 0, 0) : "element " + sample.index, theme().muted,
+               Qt::AlignHCenter);
     drawElided(*painter, line.translated(0, 30), sample.origin.section(", ", 1), theme().muted, Qt::AlignHCenter);
     painter->restore();
   }
@@ -55,10 +58,12 @@ QPushButton* elementsButton(const QString& name, const QString& text, const QStr
 } // namespace
 
 ElementsView::ElementsView()
-    : heading_(new ElidedLabel("muted")), switch_(elementsButton("switchElements", "Show table", "Switch between pictures and values")),
+    : heading_(new ElidedLabel("muted")),
+      switch_(elementsButton("switchElements", "Show table", "Switch between pictures and values")),
       restart_(elementsButton("restartElements", "Restart", "Read again from the first element")),
-      step_(elementsButton("stepElements", "Step forward", "Read the next elements")), grid_(new QListWidget), table_(plainTable("elementTable")),
-      views_(new QStackedWidget), state_(new EmptyState(views_)), summary_(new SummaryCard) {
+      step_(elementsButton("stepElements", "Step forward", "Read the next elements")), grid_(new QListWidget),
+      table_(plainTable("elementTable")), views_(new QStackedWidget), state_(new EmptyState(views_)),
+      summary_(new SummaryCard) {
   grid_->setObjectName("elementGrid");
   grid_->setAccessibleName("Elements as pictures");
   grid_->setViewMode(QListView::IconMode);
@@ -74,7 +79,9 @@ ElementsView::ElementsView()
   heading_->setContentsMargins(4, 0, 0, 0);
   auto* bar = new QHBoxLayout;
   bar->addWidget(heading_, 1);
-  for (QPushButton* button : {switch_, restart_, step_}) { bar->addWidget(button); }
+  for (QPushButton* button : {switch_, restart_, step_}) {
+    bar->addWidget(button);
+  }
   auto* layout = new QGridLayout(this);
   layout->setContentsMargins(0, 0, 0, 0);
   layout->setSpacing(6);
@@ -99,16 +106,20 @@ void ElementsView::setPreview(const ElementPreview& preview) {
   step_->setEnabled(preview.canStep);
   summary_->setVisible(!preview.samples.empty());
   if (preview.samples.empty()) {
-    heading_->setFullText(preview.stageName.isEmpty() ? QString() : QString("“%1”: %2").arg(preview.stageName, preview.spec));
+    heading_->setFullText(preview.stageName.isEmpty() ? QString()
+                                                      : QString("“%1”: %2").arg(preview.stageName, preview.spec));
   } else {
-    heading_->setFullText(QString("%1 of “%2”. %3 %4").arg(preview.extent, preview.stageName, preview.note, preview.spec));
+    heading_->setFullText(
+        QString("%1 of “%2”. %3 %4").arg(preview.extent, preview.stageName, preview.note, preview.spec));
     summary_->setPreview(preview);
   }
   showSamples();
 }
 
 void ElementsView::changeEvent(QEvent* event) {
-  if (event->type() == QEvent::StyleChange && table_->rowCount() > 0) { fillTable(); }
+  if (event->type() == QEvent::StyleChange && table_->rowCount() > 0) {
+    fillTable();
+  }
   QWidget::changeEvent(event);
 }
 
@@ -121,14 +132,20 @@ void ElementsView::showSamples() {
     state_->showMessage(preview_.isFailure ? "No elements to show" : "", preview_.note);
     return;
   }
-  if (preview_.hasImages() && !prefersTable_) { fillGrid(); } else { fillTable(); }
+  if (preview_.hasImages() && !prefersTable_) {
+    fillGrid();
+  } else {
+    fillTable();
+  }
   state_->showContent();
 }
 
 void ElementsView::fillGrid() {
   for (const ElementSample& sample : preview_.samples) {
     auto* item = new QListWidgetItem(sample.caption + sample.error, grid_);
-    item->setToolTip(plainToolTip(("Element " + sample.index + '\n' + sample.values.join('\n') + sample.error + '\n' + sample.fullOrigin).trimmed()));
+    item->setToolTip(plainToolTip(
+        ("Element " + sample.index + '\n' + sample.values.join('\n') + sample.error + '\n' + sample.fullOrigin)
+            .trimmed()));
   }
   views_->setCurrentWidget(grid_);
 }
@@ -142,7 +159,9 @@ void ElementsView::fillTable() {
   for (int row = 0; row < table_->rowCount(); ++row) {
     const ElementSample& sample = preview_.samples[row];
     setCell(*table_, row, 0, sample.index).setForeground(theme().muted);
-    for (int leaf = 0; leaf < sample.values.size(); ++leaf) { setCell(*table_, row, leaf + 1, sample.values[leaf]).setFont(codeFont()); }
+    for (int leaf = 0; leaf < sample.values.size(); ++leaf) {
+      setCell(*table_, row, leaf + 1, sample.values[leaf]).setFont(codeFont());
+    }
     QTableWidgetItem& origin = setCell(*table_, row, table_->columnCount() - 1, sample.origin);
     origin.setForeground(theme().muted);
     origin.setToolTip(plainToolTip(sample.fullOrigin));
@@ -150,7 +169,8 @@ void ElementsView::fillTable() {
   table_->resizeColumnsToContents();
   for (int row = 0; row < table_->rowCount(); ++row) {
     if (const ElementSample& sample = preview_.samples[row]; !sample.error.isEmpty()) {
-      setCell(*table_, row, 1, sample.error + (sample.origin.isEmpty() ? QString() : " (" + sample.origin + ')')).setForeground(theme().error);
+      setCell(*table_, row, 1, sample.error + (sample.origin.isEmpty() ? QString() : " (" + sample.origin + ')'))
+          .setForeground(theme().error);
       table_->setSpan(row, 1, 1, table_->columnCount() - 1);
     }
   }

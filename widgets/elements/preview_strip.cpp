@@ -4,7 +4,6 @@
 #include "widgets/common/theme.h"
 #include <QPainter>
 
-
 namespace millrace {
 
 PreviewStrip::PreviewStrip() {

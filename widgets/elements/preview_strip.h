@@ -5,8 +5,6 @@
 
 namespace millrace {
 
-
-
 /// A glance at a stage's first few elements, for the inspector.
 class PreviewStrip : public QWidget {
 public:

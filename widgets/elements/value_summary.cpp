@@ -10,7 +10,9 @@ constexpr double mostBins = 32;
 
 template <class Visit> void visitValues(const std::vector<Tensor>& tensors, const std::stop_token& stop, Visit visit) {
   for (const Tensor& tensor : tensors) {
-    if (tensor.dtype() == DType::Variant || tensor.dtype() == DType::Complex64 || stop.stop_requested()) { continue; }
+    if (tensor.dtype() == DType::Variant || tensor.dtype() == DType::Complex64 || stop.stop_requested()) {
+      continue;
+    }
     const bool isText = tensor.dtype() == DType::String;
     for (std::int64_t i = 0, size = tensor.size(); i < size; ++i) {
       visit(isText ? static_cast<double>(tensor.texts()[i].size()) : tensor.numberAt(i));
@@ -34,7 +36,9 @@ ValueSummary summarizeValues(const std::vector<Tensor>& tensors, const std::stop
     }
   });
   summary.nonFinite = summary.count - finite;
-  if (finite == 0) { return summary; }
+  if (finite == 0) {
+    return summary;
+  }
   summary.mean = sum / static_cast<double>(finite);
   const double range = summary.most - summary.least;
   // Intervals of whole numbers must be equally many wide, or the histogram shows a comb.

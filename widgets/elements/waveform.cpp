@@ -18,8 +18,11 @@ Waveform waveformOf(const Tensor& tensor) {
   }
   constexpr std::int64_t fewestSamples = 128;
   const bool isSignal = (isFloating(tensor.dtype()) || tensor.dtype() == DType::Int16) &&
-      (tensor.rank() == 1 || (tensor.rank() == 2 && tensor.dim(1) <= 2)) && tensor.size() >= fewestSamples;
-  if (!isSignal) { return {}; }
+                        (tensor.rank() == 1 || (tensor.rank() == 2 && tensor.dim(1) <= 2)) &&
+                        tensor.size() >= fewestSamples;
+  if (!isSignal) {
+    return {};
+  }
   constexpr float none = std::numeric_limits<float>::max();
   Waveform waveform(std::min<std::int64_t>(tensor.size(), 256), {none, -none});
   float peak = std::numeric_limits<float>::min();

@@ -7,8 +7,8 @@
 #include <QAbstractButton>
 #include <QAction>
 #include <QFileDialog>
-#include <QVBoxLayout>
 #include <QRegularExpression>
+#include <QVBoxLayout>
 
 namespace millrace {
 
@@ -31,7 +31,9 @@ bool isBarePath(const QString& text) {
 
 } // namespace
 
-bool namesFiles(const StageParameter& parameter) { return parameter.type == ParameterType::Files || parameter.name == "file_pattern"; }
+bool namesFiles(const StageParameter& parameter) {
+  return parameter.type == ParameterType::Files || parameter.name == "file_pattern";
+}
 
 ArgumentField::ArgumentField(const StageParameter& parameter, bool needsCodeEditor, const QDir& baseDirectory)
     : baseDirectory_(baseDirectory) {
@@ -84,9 +86,16 @@ void ArgumentField::followTyping(QLineEdit* line, std::function<QString(const QS
 }
 
 void ArgumentField::showFiles(const FileTally& tally) {
-  if (files_ == nullptr) { return; }
-  const QString found = tally.files == 0 ? "No files match" : counted(tally.files, "file") + (tally.files == 1 ? " matches · " : " match · ") + toQString(formatBytes(tally.bytes));
-  files_->setText(!tally.isKnown ? QString() : tally.missing > 0 ? found + QString(" · %1 missing").arg(tally.missing) : found);
+  if (files_ == nullptr) {
+    return;
+  }
+  const QString found = tally.files == 0
+                            ? "No files match"
+                            : counted(tally.files, "file") + (tally.files == 1 ? " matches · " : " match · ") +
+                                  toQString(formatBytes(tally.bytes));
+  files_->setText(!tally.isKnown      ? QString()
+                  : tally.missing > 0 ? found + QString(" · %1 missing").arg(tally.missing)
+                                      : found);
   files_->setToolTip(plainToolTip(tally.firstNames.join('\n') + (tally.files > tally.firstNames.size() ? "\n…" : "")));
 }
 
@@ -139,7 +148,9 @@ QWidget* ArgumentField::makeLine(const StageParameter& parameter) {
     // It may name a file to write, such as a cache, which a preview must not make under a half-typed name.
     connect(field, &LineField::valueEdited, this, [this](const QString& text) { emit sourceEdited(text, false); });
   } else {
-    followTyping(field, [takesFiles](const QString& text) { return takesFiles && isBarePath(text) ? pythonLiteral(text) : text; });
+    followTyping(field, [takesFiles](const QString& text) {
+      return takesFiles && isBarePath(text) ? pythonLiteral(text) : text;
+    });
   }
   return field;
 }

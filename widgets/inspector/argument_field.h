@@ -31,7 +31,7 @@ public:
   /// Picked files are written relative to `baseDirectory` when they lie under it.
   ArgumentField(const StageParameter& parameter, bool needsCodeEditor, const QDir& baseDirectory);
 
-  void setSource(const QString& source) ;
+  void setSource(const QString& source);
   void showFiles(const FileTally& tally);
   void showVariables(const std::vector<VariableInfo>& variables);
   /// Null for a one-line field.

@@ -1,9 +1,10 @@
 #include "widgets/inspector/code_assistant.h"
 
-
 namespace millrace {
 
-CodeAssistant::CodeAssistant(QPlainTextEdit& editor) : QObject(&editor), editor_(&editor), completions_(new CompletionPopup(&editor)), hint_(new SignatureHint(&editor)) {
+CodeAssistant::CodeAssistant(QPlainTextEdit& editor)
+    : QObject(&editor), editor_(&editor), completions_(new CompletionPopup(&editor)),
+      hint_(new SignatureHint(&editor)) {
   connect(completions_, &CompletionPopup::clicked, this, &CodeAssistant::complete);
 }
 
@@ -17,7 +18,9 @@ bool CodeAssistant::takeKey(const QKeyEvent& key) {
     close();
     return true;
   }
-  if (!completions_->isVisible()) { return false; }
+  if (!completions_->isVisible()) {
+    return false;
+  }
   switch (key.key()) {
   case Qt::Key_Up:
   case Qt::Key_Down:
@@ -39,12 +42,19 @@ bool CodeAssistant::takeKey(const QKeyEvent& key) {
 }
 
 void CodeAssistant::followKey(const QKeyEvent& key) {
-  if (key.key() == Qt::Key_Shift || key.key() == Qt::Key_Control) { return; }
+  if (key.key() == Qt::Key_Shift || key.key() == Qt::Key_Control) {
+    return;
+  }
   const QChar typed = key.text().isEmpty() ? QChar() : key.text().back();
-  if (typed.isPrint() || hint_->isVisible()) { showHint(); }
-  if (typed.isLetterOrNumber() || typed == '_' || typed == '.' || (key.key() == Qt::Key_Backspace && completions_->isVisible())) {
+  if (typed.isPrint() || hint_->isVisible()) {
+    showHint();
+  }
+  if (typed.isLetterOrNumber() || typed == '_' || typed == '.' ||
+      (key.key() == Qt::Key_Backspace && completions_->isVisible())) {
     offerCompletions(false);
-  } else { completions_->hide(); }
+  } else {
+    completions_->hide();
+  }
 }
 
 void CodeAssistant::close() {
@@ -60,24 +70,32 @@ void CodeAssistant::offerCompletions(bool wasAsked) {
   const bool isFinished = found.names.size() == 1 && found.names.front().name == found.prefix;
   if (!found.names.isEmpty() && (wasAsked || (!isFinished && (followsDot || found.prefix.size() >= 2)))) {
     completions_->offer(found, cursorOnScreen());
-  } else { completions_->hide(); }
+  } else {
+    completions_->hide();
+  }
 }
 
 void CodeAssistant::showHint() {
   if (const auto call = openCallAt(editor_->toPlainText(), editor_->textCursor().position(), definitions_)) {
     hint_->explain(*call, cursorOnScreen());
-  } else { hint_->hide(); }
+  } else {
+    hint_->hide();
+  }
 }
 
 bool CodeAssistant::complete() {
   completions_->hide();
-  if (completions_->currentName() == completions_->prefix()) { return false; }
+  if (completions_->currentName() == completions_->prefix()) {
+    return false;
+  }
   QTextCursor cursor = editor_->textCursor();
   cursor.setPosition(cursor.position() - static_cast<int>(completions_->prefix().size()), QTextCursor::KeepAnchor);
   cursor.insertText(completions_->currentName());
   return true;
 }
 
-QRect CodeAssistant::cursorOnScreen() const { return editor_->cursorRect().translated(editor_->viewport()->mapToGlobal(QPoint())); }
+QRect CodeAssistant::cursorOnScreen() const {
+  return editor_->cursorRect().translated(editor_->viewport()->mapToGlobal(QPoint()));
+}
 
 } // namespace millrace

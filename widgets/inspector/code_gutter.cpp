@@ -17,12 +17,16 @@ void CodeGutter::setCosts(std::map<int, LineFigure> costs, bool isStale) {
 
 int CodeGutter::costWidth() const {
   int widest = 0;
-  for (const auto& [line, cost] : costs_) { widest = std::max(widest, editor_->fontMetrics().horizontalAdvance(cost.text) + 8); }
+  for (const auto& [line, cost] : costs_) {
+    widest = std::max(widest, editor_->fontMetrics().horizontalAdvance(cost.text) + 8);
+  }
   return widest;
 }
 
 QSize CodeGutter::sizeHint() const {
-  return {costWidth() + editor_->fontMetrics().horizontalAdvance(QString::number(std::max(editor_->blockCount(), 10))) + 6, 0};
+  return {costWidth() + editor_->fontMetrics().horizontalAdvance(QString::number(std::max(editor_->blockCount(), 10))) +
+              6,
+          0};
 }
 
 void CodeGutter::paintEvent(QPaintEvent* /*event*/) {

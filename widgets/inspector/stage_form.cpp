@@ -49,7 +49,9 @@ StageForm::StageForm()
   scroll_->setFocusPolicy(Qt::NoFocus);
   // A problem's message takes room from the form, and must not cover the line being typed.
   connect(scroll_->verticalScrollBar(), &QScrollBar::rangeChanged, this, [this] {
-    if (auto* editor = qobject_cast<CodeEditor*>(focusWidget())) { followCursor(editor); }
+    if (auto* editor = qobject_cast<CodeEditor*>(focusWidget())) {
+      followCursor(editor);
+    }
   });
   help_->setObjectName("fieldHelp");
   help_->setAlignment(Qt::AlignTop);
@@ -156,12 +158,15 @@ void StageForm::followCursor(CodeEditor* editor) {
 
 void StageForm::setDefinitions(const QString& definitions) {
   for (const auto& [name, field] : fields_) {
-    if (CodeEditor* editor = field->codeEditor()) { editor->setDefinitions(definitions); }
+    if (CodeEditor* editor = field->codeEditor()) {
+      editor->setDefinitions(definitions);
+    }
   }
 }
 
 bool StageForm::hasCode() const {
-  return std::any_of(fields_.begin(), fields_.end(), [](const auto& entry) { return entry.second->codeEditor() != nullptr; });
+  return std::any_of(fields_.begin(), fields_.end(),
+                     [](const auto& entry) { return entry.second->codeEditor() != nullptr; });
 }
 
 ArgumentField* StageForm::field(const QString& name) const {
@@ -205,7 +210,9 @@ void StageForm::showProblem(const ProblemEntry* problem) {
 
 void StageForm::focusArgument(const QString& name, int line, int column) {
   ArgumentField* culprit = field(name);
-  if (culprit == nullptr) { return; }
+  if (culprit == nullptr) {
+    return;
+  }
   culprit->setFocus();
   scroll_->ensureWidgetVisible(culprit->focusProxy());
   if (CodeEditor* editor = culprit->codeEditor()) {

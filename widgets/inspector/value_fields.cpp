@@ -30,9 +30,7 @@ ChoiceField::ChoiceField(bool allowsTyping) {
     setLineEdit(line);
     setCompleter(nullptr);
     setInsertPolicy(QComboBox::NoInsert);
-    connect(line, &LineField::valueEdited, this, [this](const QString& text) {
-      emit valueEdited(valueOfText(text));
-    });
+    connect(line, &LineField::valueEdited, this, [this](const QString& text) { emit valueEdited(valueOfText(text)); });
   }
 }
 

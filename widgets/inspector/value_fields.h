@@ -22,8 +22,6 @@ signals:
 protected:
   /// Scrolling a form must not change the fields that pass under the pointer.
   void wheelEvent(QWheelEvent* event) override;
-
-
 };
 
 /// One line, which reports when the user has finished changing it.

@@ -13,19 +13,27 @@ constexpr int variableRowHeight = 34;
 
 class VariableDelegate final : public QStyledItemDelegate {
 public:
-  VariableDelegate(const std::vector<VariableInfo>& variables, QObject* parent) : QStyledItemDelegate(parent), variables_(&variables) {}
+  VariableDelegate(const std::vector<VariableInfo>& variables, QObject* parent)
+      : QStyledItemDelegate(parent), variables_(&variables) {}
 
-  QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override { return {1, variableRowHeight}; }
+  QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
+    return {1, variableRowHeight};
+  }
   void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
     const VariableInfo& variable = variables_->at(index.row());
-    if (option.state.testFlag(QStyle::State_HasFocus)) { painter->fillRect(option.rect, theme().selection); }
+    if (option.state.testFlag(QStyle::State_HasFocus)) {
+      painter->fillRect(option.rect, theme().selection);
+    }
     const QRectF line(option.rect.left() + 26, option.rect.top() + 2, option.rect.width() - 28, 15);
     const QString name = toQString(variable.name);
     painter->setFont(codeFont(11));
-    drawElided(*painter, {line.topLeft() - QPointF(26, 0), QSizeF(20, 15)}, variable.line > 0 ? QString::number(variable.line) : QString(), theme().faint, Qt::AlignRight);
+    drawElided(*painter, {line.topLeft() - QPointF(26, 0), QSizeF(20, 15)},
+               variable.line > 0 ? QString::number(variable.line) : QString(), theme().faint, Qt::AlignRight);
     drawElided(*painter, line, name, theme().text);
-    drawElided(*painter, line.adjusted(QFontMetricsF(painter->font()).horizontalAdvance(name + ' '), 0, 0, 0), toQString(variable.type), theme().teal);
-    drawElided(*painter, line.translated(0, 15), variable.sample.empty() ? "no sample" : toQString(variable.sample).simplified(), theme().muted);
+    drawElided(*painter, line.adjusted(QFontMetricsF(painter->font()).horizontalAdvance(name + ' '), 0, 0, 0),
+               toQString(variable.type), theme().teal);
+    drawElided(*painter, line.translated(0, 15),
+               variable.sample.empty() ? "no sample" : toQString(variable.sample).simplified(), theme().muted);
   }
 
 private:
