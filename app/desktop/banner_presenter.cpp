@@ -1,6 +1,7 @@
 #include "app/desktop/banner_presenter.h"
 
 #include "engine/core/text.h"
+#include "widgets/charts/shown_run.h"
 
 namespace millrace {
 
@@ -8,32 +9,61 @@ namespace {
 
 using Tone = BannerMessage::Tone;
 
-BannerMessage verdictMessage(const Profile& profile) {
-  const Verdict& verdict = profile.verdict;
-  const StageProfile* stage = profile.findStage(verdict.bottleneckId);
-  if (profile.elements == 0 || stage == nullptr) {
+bool hasVerdict(const ProfileController& profiles) {
+  const Verdict& verdict = shownVerdict(profiles);
+  return profiles.range() || verdict.limit == Verdict::Limit::ShuffleFilling ||
+         (profiles.profile()->elements > 0 && !verdict.bottleneckId.empty());
+}
+
+QString scopedHeadline(const ProfileController& profiles) {
+  return toQString((profiles.range()       ? "From " + describeTimeOf(*profiles.shownPart()) + ": "
+                    : profiles.isRunning() ? "So far: "
+                                           : "") +
+                   shownVerdict(profiles).headline);
+}
+
+BannerMessage verdictMessage(const ProfileController& profiles) {
+  const Profile& profile = *profiles.profile();
+  const Verdict& verdict = shownVerdict(profiles);
+  if (!hasVerdict(profiles)) {
     return {Tone::Neutral,
             profile.state == Profile::State::Stopped ? "Stopped before the first element."
                                                      : "The pipeline gave no elements.",
             "Select a stage to see what it gives, or press F5 to profile again."};
   }
-  return {verdict.keepsUp ? Tone::Good : Tone::Hot, toQString(verdict.headline), toQString(verdict.detail),
-          verdict.keepsUp ? QString() : toQString(stage->enclosingId.empty() ? stage->id : stage->enclosingId)};
+  return {verdict.keepsUp                ? Tone::Good
+          : verdict.bottleneckId.empty() ? Tone::Neutral
+                                         : Tone::Hot,
+          scopedHeadline(profiles), toQString(verdict.detail),
+          verdict.keepsUp ? QString() : toQString(outermostIdOf(profile, verdict.bottleneckId))};
+}
+
+/// Its detail stays on one line, so that the canvas under it does not move.
+BannerMessage runningMessage(const ProfileController& profiles) {
+  const QString running = "Profiling… Shift+F5 stops.";
+  if (!hasVerdict(profiles)) {
+    return {Tone::Busy, running, "Waiting for the first element."};
+  }
+  const Verdict& verdict = shownVerdict(profiles);
+  return {Tone::Busy, scopedHeadline(profiles),
+          verdict.limit == Verdict::Limit::ShuffleFilling ? toQString(verdict.detail) + ' ' + running : running};
 }
 
 } // namespace
+
+const Verdict& shownVerdict(const ProfileController& profiles) {
+  return (profiles.range() ? profiles.shownPart() : profiles.profile())->verdict;
+}
 
 BannerMessage presentBanner(const Workspace& workspace) {
   const Document& document = workspace.document.document();
   const Profile* profile = workspace.profiles.profile();
   if (workspace.profiles.isRunning()) {
-    return {Tone::Busy, "Profiling… Shift+F5 stops.",
-            profile->elements == 0 ? "Waiting for the first element."
-                                   : "So far: " + toQString(profile->verdict.headline)};
+    return runningMessage(workspace.profiles);
   }
   // A problem in a stage that the run did not need must not hide the verdict.
-  if (profile != nullptr && !profile->error && profile->elements > 0 && !workspace.profiles.isStale()) {
-    return verdictMessage(*profile);
+  if (profile != nullptr && !profile->error && hasVerdict(workspace.profiles) && !workspace.profiles.isStale()) {
+    return verdictMessage(workspace.profiles);
   }
   if (!workspace.problems().empty() && !workspace.problems().front().isWarning) {
     const ProblemEntry& problem = workspace.problems().front();
@@ -48,7 +78,7 @@ BannerMessage presentBanner(const Workspace& workspace) {
             "Press F5 to measure it again. The throughput chart will show both runs."};
   }
   if (profile != nullptr) {
-    return verdictMessage(*profile);
+    return verdictMessage(workspace.profiles);
   }
   return {Tone::Neutral, "Press F5 to profile this pipeline.",
           document.description().empty() ? "It runs on your data and shows which stage holds it back."

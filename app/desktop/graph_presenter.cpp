@@ -1,10 +1,12 @@
 #include "app/desktop/graph_presenter.h"
 
+#include "app/desktop/banner_presenter.h"
 #include "app/desktop/inner_stages.h"
 #include "engine/core/text.h"
-#include "widgets/canvas/canvas_geometry.h"
 #include "engine/pipeline/document_edits.h"
 #include "engine/stages/registry.h"
+#include "widgets/canvas/canvas_geometry.h"
+#include "widgets/charts/shown_run.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 #include <QRegularExpression>
@@ -45,10 +47,20 @@ QString argumentsSummary(const proto::Stage& stage, const StageDescriptor& descr
   return parts.join(" · ");
 }
 
-QString measuredSummary(const StageProfile& stage) {
-  QString threads = stage.parallelism > 0 ? counted(stage.parallelism, "thread") : "sequential";
-  if (stage.parallelism <= 1 && stage.bufferCapacity > 1) {
-    threads = QString("holds %1").arg(stage.bufferCapacity);
+bool wasMadeParallel(const proto::Stage& drawn, const StageProfile& stage) {
+  const proto::Argument* calls = findArgument(drawn, "num_parallel_calls");
+  return (stage.op == "map" || stage.op == "filter") && (stage.isAutotuned || stage.parallelism > 1) &&
+         (calls == nullptr || trimmed(calls->source()) == "None");
+}
+
+QString measuredSummary(const proto::Stage& drawn, const StageProfile& stage) {
+  if (wasMadeParallel(drawn, stage)) {
+    return "made parallel · " + counted(stage.parallelism, "thread");
+  }
+  const QString tuned = stage.isAutotuned ? "auto → " : "";
+  QString threads = stage.parallelism > 0 ? tuned + counted(stage.parallelism, "thread") : "sequential";
+  if (!stage.hasLiveParallelism && stage.fusedInto.empty() && stage.bufferCapacity > 0) {
+    threads = tuned + QString("holds %1").arg(stage.bufferCapacity);
   }
   return threads +
          (stage.latency.total() > 0 ? " · p50 " + toQString(formatDuration(stage.latency.percentile(0.5))) : "");
@@ -84,7 +96,9 @@ void labelWire(CanvasWire& wire, const Dataset& dataset) {
     wire.stackedLabel << lines;
   }
   const std::int64_t count = dataset.cardinality();
-  wire.count = count == unknownCardinality ? "× ?" : count == infiniteCardinality ? "× ∞" : "× " + QLocale(QLocale::English).toString(qint64{count});
+  wire.count = count == unknownCardinality    ? "× ?"
+               : count == infiniteCardinality ? "× ∞"
+                                              : "× " + QLocale(QLocale::English).toString(qint64{count});
 }
 
 /// What is known about one stage, gathered in one pass so that a long pipeline needs no searching.
@@ -98,25 +112,40 @@ struct StageFacts {
 
 std::map<std::string, StageFacts> gatherFacts(const Workspace& workspace) {
   std::map<std::string, StageFacts> facts;
-  for (const PlannedStage& stage : workspace.checks.result().plan->stages) { facts[stage.id].dataset = stage.dataset.get(); }
-  for (const ProblemEntry& problem : workspace.problems()) { facts[problem.stageId.toStdString()].problems.push_back(&problem); }
-  if (const Profile* profile = workspace.profiles.profile()) {
+  for (const PlannedStage& stage : workspace.checks.result().plan->stages) {
+    facts[stage.id].dataset = stage.dataset.get();
+  }
+  for (const ProblemEntry& problem : workspace.problems()) {
+    facts[problem.stageId.toStdString()].problems.push_back(&problem);
+  }
+  if (const Profile* profile = workspace.profiles.shownPart()) {
+    const Verdict& verdict = shownVerdict(workspace.profiles);
     for (const StageProfile& stage : profile->stages) {
       facts[stage.id].measured = &stage;
-      StageFacts& holder = facts[stage.enclosingId.empty() ? stage.id : stage.enclosingId];
+      StageFacts& holder = facts[stage.enclosingId.empty() ? stage.id : outermostIdOf(*profile, stage.id)];
       holder.heat += stage.workShare;
-      holder.isHot = holder.isHot || (stage.id == profile->verdict.bottleneckId && !profile->verdict.keepsUp);
+      holder.isHot = holder.isHot || (stage.id == verdict.bottleneckId && !verdict.keepsUp);
     }
   }
   return facts;
 }
 
-void addHeat(CanvasNode& node, const StageFacts& facts, bool isStale) {
+void addHeat(CanvasNode& node, const proto::Stage& stage, const StageFacts& facts, bool isStale) {
   node.heat = facts.heat;
   node.isHot = facts.isHot;
-  node.toolTip += '\n' + measuredSummary(*facts.measured);
+  const QString measured = measuredSummary(stage, *facts.measured);
+  // After an edit, the stage as drawn says nothing about the one that was measured.
+  node.toolTip += '\n' + (isStale ? "Its share of the work was measured before the last edit." : measured);
+  if (!isStale && wasMadeParallel(stage, *facts.measured)) {
+    node.toolTip += "\nIt is written as sequential, but a rewrite runs it in parallel, as in TensorFlow.";
+  }
+  if (!isStale && !facts.measured->fusedInto.empty()) {
+    node.toolTip += "\nFused with “" + toQString(facts.measured->fusedInto) + "”.";
+  }
   // Where the time goes, how it is spent matters more than the arguments.
-  if (facts.heat >= 0.1 && !isStale) { node.summary = measuredSummary(*facts.measured); }
+  if (facts.heat >= 0.1 && !isStale) {
+    node.summary = measured;
+  }
 }
 
 CanvasNode stageNode(const proto::Stage& stage, const StageFacts& facts, bool isStale) {
@@ -127,7 +156,8 @@ CanvasNode stageNode(const proto::Stage& stage, const StageFacts& facts, bool is
                   .color = theme().faint,
                   .position = QPointF(stage.position().x(), stage.position().y()),
                   .inputPorts = stage.inputs_size(),
-                  .wiredInputs = stage.inputs_size(), .isBypassed = stage.bypassed()};
+                  .wiredInputs = stage.inputs_size(),
+                  .isBypassed = stage.bypassed()};
   if (descriptor != nullptr) {
     const InputCount count = inputCountOf(*descriptor);
     node.kind = toQString(descriptor->title);
@@ -139,11 +169,13 @@ CanvasNode stageNode(const proto::Stage& stage, const StageFacts& facts, bool is
   if (node.summary.isEmpty() && descriptor != nullptr) {
     node.summary = toQString(descriptor->help);
   }
-  if (facts.dataset != nullptr) { node.figure = outputSummary(*facts.dataset); }
+  if (facts.dataset != nullptr) {
+    node.figure = outputSummary(*facts.dataset);
+  }
   if (node.isBypassed) {
     node.toolTip += "\nBypassed: its input passes through unchanged. B restores it.";
   } else if (facts.measured != nullptr) {
-    addHeat(node, facts, isStale);
+    addHeat(node, stage, facts, isStale);
   }
   for (const ProblemEntry* problem : facts.problems) {
     QString& shown = problem->isWarning ? node.warning : node.problem;
@@ -166,15 +198,16 @@ CanvasNode trainingJobNode(const Workspace& workspace) {
                   .inputPorts = 1,
                   .wiredInputs = isWired ? 1 : 0,
                   .isTrainingJob = true};
-  if (const Profile* profile = workspace.profiles.profile(); isWired && profile != nullptr && profile->elements > 0) {
+  if (const Profile* profile = workspace.profiles.shownPart(); isWired && profile != nullptr && profile->elements > 0) {
     const double rate = profile->elementsPerSecond();
     node.figure = rate >= 1e6   ? toQString(formatQuantity(rate / 1e6)) + 'M'
                   : rate >= 1e4 ? toQString(formatQuantity(rate / 1e3)) + 'k'
                                 : toQString(formatQuantity(rate));
-    node.isHot = profile->stepSeconds > 0 && !profile->verdict.keepsUp;
-    node.summary = node.isHot                 ? "needs " + toQString(formatQuantity(1 / profile->stepSeconds))
-                   : profile->verdict.keepsUp ? "hardly waits"
-                                              : "with no training step";
+    const bool keepsUp = shownVerdict(workspace.profiles).keepsUp;
+    node.isHot = profile->stepSeconds > 0 && !keepsUp;
+    node.summary = node.isHot ? "needs " + toQString(formatQuantity(1 / profile->stepSeconds))
+                   : keepsUp  ? "hardly waits"
+                              : "with no training step";
   }
   return node;
 }
@@ -184,7 +217,7 @@ CanvasNode trainingJobNode(const Workspace& workspace) {
 CanvasGraph presentGraph(const Workspace& workspace, const QSet<QString>& openStages) {
   const Document& document = workspace.document.document();
   auto facts = gatherFacts(workspace);
-  auto inner = presentInnerStages(document, *workspace.checks.result().plan, workspace.profiles.profile());
+  auto inner = presentInnerStages(document, *workspace.checks.result().plan, workspace.profiles.shownPart());
   CanvasGraph graph{.isHeatStale = workspace.profiles.isStale()};
   for (const proto::Stage* stage : stagesInOrder(document)) {
     CanvasNode node = stageNode(*stage, facts[stage->id()], graph.isHeatStale);
@@ -197,10 +230,15 @@ CanvasGraph presentGraph(const Workspace& workspace, const QSet<QString>& openSt
   graph.addNode(trainingJobNode(workspace));
   for (const Wire& wire : wiresOf(document)) {
     graph.wires.push_back({{toQString(wire.from), toQString(wire.to), wire.slot}});
-    if (const Dataset* dataset = facts[wire.from].dataset) { labelWire(graph.wires.back(), *dataset); }
+    if (const Dataset* dataset = facts[wire.from].dataset) {
+      labelWire(graph.wires.back(), *dataset);
+    }
   }
   for (const proto::Note& note : document.notes()) {
-    graph.notes.push_back({toQString(note.id()), toQString(note.text()), {QPointF(note.position().x(), note.position().y()), QSizeF(note.size().x(), note.size().y()).expandedTo(leastNoteSize)}});
+    graph.notes.push_back({toQString(note.id()),
+                           toQString(note.text()),
+                           {QPointF(note.position().x(), note.position().y()),
+                            QSizeF(note.size().x(), note.size().y()).expandedTo(leastNoteSize)}});
   }
   makeRoomForOpenNodes(graph);
   return graph;

@@ -2,6 +2,7 @@
 
 #include "app/desktop/argument_probe.h"
 #include "app/desktop/config_file_bar.h"
+#include "app/desktop/line_costs.h"
 #include "engine/pipeline/document_edits.h"
 
 #include <QTabBar>
@@ -34,24 +35,31 @@ InspectorPanel::InspectorPanel(Workspace& workspace)
     }
   });
   connect(&workspace, &Workspace::problemsChanged, this, &InspectorPanel::showProblems);
+  connect(&workspace.profiles, &ProfileController::updated, this, &InspectorPanel::showLineCosts);
 }
 
 QWidget* InspectorPanel::makeStagePage() {
   auto* page = new QWidget;
-  
+
   auto* layout = new QVBoxLayout(page);
   layout->setContentsMargins(0, 0, 0, 2);
   layout->setSpacing(2);
   layout->addWidget(stageState_, 1);
   layout->addWidget(output_);
-  connect(&workspace_->previews, &PreviewController::updated, this, [this] { output_->setPreview(workspace_->previews.preview()); });
+  connect(&workspace_->previews, &PreviewController::updated, this,
+          [this] { output_->setPreview(workspace_->previews.preview()); });
   auto* probe = new ArgumentProbe(*workspace_, this);
   connect(probe, &ArgumentProbe::filesCounted, this, [this](const QString& name, const FileTally& tally) {
-    if (ArgumentField* field = stageForm_->field(name)) { field->showFiles(tally); }
+    if (ArgumentField* field = stageForm_->field(name)) {
+      field->showFiles(tally);
+    }
   });
-  connect(probe, &ArgumentProbe::variablesFound, this, [this](const QString& name, const std::vector<VariableInfo>& variables) {
-    if (ArgumentField* field = stageForm_->field(name)) { field->showVariables(variables); }
-  });
+  connect(probe, &ArgumentProbe::variablesFound, this,
+          [this](const QString& name, const std::vector<VariableInfo>& variables) {
+            if (ArgumentField* field = stageForm_->field(name)) {
+              field->showVariables(variables);
+            }
+          });
   connect(stageForm_, &StageForm::renameRequested, this, [this](const QString& id, const QString& name) {
     document_->edit("Rename", [&](Document& document) { renameStage(document, id.toStdString(), name.toStdString()); });
     showStage();
@@ -124,6 +132,21 @@ void InspectorPanel::showStage() {
   }
   shareRoom();
   showProblems();
+  showLineCosts();
+}
+
+void InspectorPanel::showLineCosts() {
+  const ProfileController& profiles = workspace_->profiles;
+  definitions_->setLineCosts(presentLineCosts(profiles.profile(), definitionsSourceName), profiles.isStale());
+  if (const proto::Stage* stage = document_->selectedStage()) {
+    for (const proto::Argument& argument : stage->arguments()) {
+      const ArgumentField* field = stageForm_->field(toQString(argument.name()));
+      if (field != nullptr && field->codeEditor() != nullptr) {
+        field->codeEditor()->setLineCosts(presentLineCosts(profiles.profile(), sourceNameOf(*stage, argument.name())),
+                                          profiles.isStale());
+      }
+    }
+  }
 }
 
 void InspectorPanel::resizeEvent(QResizeEvent* event) {
@@ -139,8 +162,9 @@ void InspectorPanel::showProblems() {
   const proto::Stage* stage = document_->selectedStage();
   stageForm_->showProblem(stage != nullptr ? workspace_->problemOf(toQString(stage->id())) : nullptr);
   const std::vector<ProblemEntry>& problems = workspace_->problems();
-  const auto found = std::find_if(problems.begin(), problems.end(),
-                                  [](const ProblemEntry& problem) { return problem.isInDefinitions && !problem.isWarning; });
+  const auto found = std::find_if(problems.begin(), problems.end(), [](const ProblemEntry& problem) {
+    return problem.isInDefinitions && !problem.isWarning;
+  });
   const ProblemEntry shown = found != problems.end() ? *found : ProblemEntry();
   definitions_->setError(shown.line, shown.column, shown.message);
   definitionsProblem_->setText(shown.linePrefix() + shown.message);

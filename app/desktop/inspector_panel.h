@@ -27,6 +27,7 @@ private:
   QWidget* makeOptionsPage(const char* field, const QString& introduction);
   void showStage();
   void showProblems();
+  void showLineCosts();
 
   Workspace* workspace_;
   OpenDocument* document_;

@@ -1,8 +1,12 @@
 #include "app/desktop/profile_panel.h"
+#include "app/desktop/timeline_page.h"
 #include "widgets/charts/latency_chart.h"
+#include "widgets/charts/memory_chart.h"
 #include "widgets/charts/throughput_chart.h"
 #include "widgets/charts/work_chart.h"
+#include "widgets/report/peaks_table.h"
 #include "widgets/report/rewrites_view.h"
+#include "widgets/report/slowest_table.h"
 #include "widgets/report/stages_table.h"
 #include "widgets/report/statistics_table.h"
 
@@ -10,48 +14,58 @@ namespace millrace {
 
 namespace {
 
-/// Of the selected stage, or else of the bottleneck.
-void showLatency(LatencyChart& chart, const Workspace& workspace) {
-  const Profile* profile = workspace.profiles.profile();
-  const proto::Stage* selected = workspace.document.selectedStage();
-  if (profile == nullptr) {
-    chart.setStage(nullptr, "Press F5, then select a stage to see how its time per element is spread.");
-    return;
-  }
-  chart.setStage(profile->findStage(selected != nullptr ? selected->id() : profile->verdict.bottleneckId),
-                 profile->stages.empty() ? "No stage has run." : "This stage was not part of the run.");
-}
-
 void addOverviewPage(ProfilePanel& panel, Workspace& workspace) {
   auto* work = new WorkChart;
   auto* throughput = new ThroughputChart;
   auto* latency = new LatencyChart;
-  panel.addPage("Overview", {work, throughput, latency});
-  QObject::connect(work, &WorkChart::stageChosen, &panel, &ProfilePanel::stageChosen);
-  QObject::connect(&workspace.document, &OpenDocument::selectionChanged, &panel,
-                   [&workspace, latency] { showLatency(*latency, workspace); });
-  QObject::connect(&workspace.profiles, &ProfileController::updated, &panel, [&workspace, work, throughput, latency] {
-    work->setProfile(workspace.profiles.profile());
-    throughput->setProfiles(workspace.profiles.profile(), workspace.profiles.previousProfile());
-    showLatency(*latency, workspace);
+  QObject::connect(work, &WorkChart::stageChosen, &panel, &ProfilePanel::chooseStage);
+  panel.connectTimeChart(*throughput);
+  panel.feedPage(panel.addPage("Overview", {work, throughput, latency}),
+                 [&workspace, work, throughput, latency](const ShownRun& run) {
+                   work->setRun(run);
+                   throughput->setRuns(run, workspace.profiles.previousProfile());
+                   latency->setRun(run);
+                 });
+}
+
+void addStagesPage(ProfilePanel& panel) {
+  auto* table = new StagesTable;
+  QObject::connect(table, &StagesTable::stageChosen, &panel, &ProfilePanel::chooseStage);
+  panel.feedPage(panel.addPage("Stages", {table}), [table](const ShownRun& run) { table->setRun(run); });
+}
+
+void addLatencyPage(ProfilePanel& panel) {
+  auto* chart = new LatencyChart;
+  auto* slowest = new SlowestTable;
+  slowest->setMaximumWidth(560);
+  panel.feedPage(panel.addPage("Latency", {chart, slowest}), [chart, slowest](const ShownRun& run) {
+    chart->setRun(run);
+    slowest->setStage(run.stageInFocus());
   });
 }
 
-void addStagesPage(ProfilePanel& panel, Workspace& workspace) {
-  auto* table = new StagesTable;
-  panel.addPage("Stages", {table});
-  QObject::connect(table, &StagesTable::stageChosen, &panel, &ProfilePanel::stageChosen);
-  QObject::connect(&workspace.profiles, &ProfileController::updated, table,
-                   [&workspace, table] { table->setProfile(workspace.profiles.profile()); });
-  QObject::connect(&workspace.document, &OpenDocument::selectionChanged, table,
-                   [&workspace, table] { table->setSelectedStage(workspace.document.selection().value(0)); });
+void addTimelinePage(ProfilePanel& panel) {
+  auto* timeline = new TimelinePage;
+  panel.connectTimeChart(*timeline);
+  panel.feedPage(panel.addPage("Timeline", {timeline}), [timeline](const ShownRun& run) { timeline->showRun(run); });
 }
 
-void addStatisticsPage(ProfilePanel& panel, Workspace& workspace) {
+void addMemoryPage(ProfilePanel& panel) {
+  auto* chart = new MemoryChart;
+  auto* peaks = new PeaksTable;
+  peaks->setMaximumWidth(350);
+  panel.connectTimeChart(*chart);
+  QObject::connect(peaks, &PeaksTable::stageChosen, &panel, &ProfilePanel::chooseStage);
+  panel.feedPage(panel.addPage("Memory", {chart, peaks}), [chart, peaks](const ShownRun& run) {
+    chart->setRun(run);
+    peaks->setRun(run);
+  });
+}
+
+void addStatisticsPage(ProfilePanel& panel) {
   auto* table = new StatisticsTable;
-  panel.addPage("Statistics", {table});
-  QObject::connect(&workspace.profiles, &ProfileController::updated, table,
-                   [&workspace, table] { table->setProfile(workspace.profiles.profile()); });
+  panel.feedPage(panel.addPage("Statistics", {table}),
+                 [table](const ShownRun& run) { table->setProfile(run.whole.get()); });
 }
 
 void addRewritesPage(ProfilePanel& panel, Workspace& workspace) {
@@ -68,8 +82,11 @@ void addRewritesPage(ProfilePanel& panel, Workspace& workspace) {
 
 void addProfilePages(ProfilePanel& panel, Workspace& workspace) {
   addOverviewPage(panel, workspace);
-  addStagesPage(panel, workspace);
-  addStatisticsPage(panel, workspace);
+  addStagesPage(panel);
+  addLatencyPage(panel);
+  addTimelinePage(panel);
+  addMemoryPage(panel);
+  addStatisticsPage(panel);
   addRewritesPage(panel, workspace);
 }
 

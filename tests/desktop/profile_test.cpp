@@ -45,7 +45,7 @@ private slots:
     QVERIFY(!app.canvas().graph().isHeatStale);
     QCOMPARE(app.find<ThroughputChart>().plottedPreviousRun(), firstRun);
     app.clickTab("Stages");
-    QCOMPARE(app.find<QTableWidget>("stagesTable").item(4, 3)->text(), "128");
+    QCOMPARE(app.find<QTableWidget>("stagesTable").item(4, 8)->text(), "128");
     app.clickTab("Python");
     QTRY_VERIFY_WITH_TIMEOUT(
         app.find<QPlainTextEdit>("python").toPlainText().contains("num_parallel_calls=tf.data.AUTOTUNE"), patienceMs);
@@ -161,7 +161,7 @@ private slots:
     const auto& statistics = app.find<QTableWidget>("statistics");
     QCOMPARE(statistics.item(statistics.findItems("record_latency", Qt::MatchStartsWith).at(0)->row(), 3)->text(), "9");
     app.clickTab("Stages");
-    QCOMPARE(app.find<QTableWidget>("stagesTable").item(1, 10)->text(), QString("auto → %1").arg(buffer));
+    QCOMPARE(app.find<QTableWidget>("stagesTable").item(1, 18)->text(), QString("auto → %1").arg(buffer));
   }
 
   void previewsTheRowsOfATable() {

@@ -1,5 +1,8 @@
 #include "widgets/charts/chart_card.h"
 
+#include "engine/core/error.h"
+#include "engine/io/atomic_file.h"
+#include "widgets/charts/chart_picture.h"
 #include "widgets/common/theme.h"
 #include <qcustomplot.h>
 
@@ -32,6 +35,8 @@ void recolorPlot(QCustomPlot& plot) {
       label->setBrush(recolored(label->brush()));
     } else if (auto* line = qobject_cast<QCPItemLine*>(plot.item(index))) {
       line->setPen(recolored(line->pen()));
+    } else if (auto* box = qobject_cast<QCPItemRect*>(plot.item(index))) {
+      box->setBrush(recolored(box->brush()));
     }
   }
 }
@@ -41,7 +46,12 @@ void recolorPlot(QCustomPlot& plot) {
 ChartCard::ChartCard(const QString& name)
     : plot_(new QCustomPlot), title_(new ElidedLabel("title")), state_(new EmptyState(plot_)) {
   setObjectName(name);
-  setProperty("role", "card");
+  setProperty("role", "chart");
+  setFocusPolicy(Qt::StrongFocus);
+  setContextMenuPolicy(Qt::ActionsContextMenu);
+  saveCommands_ = {addCommand("Save as PNG…", "Ctrl+G", [this] { chooseFileAndSave("png"); }),
+                   addCommand("Save as PDF…", "Ctrl+P", [this] { chooseFileAndSave("pdf"); })};
+  plot_->installEventFilter(this);
 
   plot_->setMinimumSize(180, 90);
   plot_->setFocusPolicy(Qt::NoFocus);
@@ -56,8 +66,8 @@ ChartCard::ChartCard(const QString& name)
   }
   recolorPlot(*plot_);
   auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins(13, 10, 8, 5);
-  layout->setSpacing(4);
+  layout->setContentsMargins(12, 5, 7, 2);
+  layout->setSpacing(2);
   layout->addWidget(title_);
   layout->addWidget(state_, 1);
 }
@@ -70,7 +80,61 @@ void ChartCard::changeEvent(QEvent* event) {
   QFrame::changeEvent(event);
 }
 
+QWidget& ChartCard::surface() const { return *plot_; }
+
+bool ChartCard::eventFilter(QObject* watched, QEvent* event) {
+  if (watched == plot_ && event->type() == QEvent::ToolTip) {
+    const auto* help = static_cast<QHelpEvent*>(event);
+    if (const QString text = explanationAt(help->pos()); !text.isEmpty()) {
+      QToolTip::showText(help->globalPos(), plainToolTip(text), plot_, QRect(help->pos() - QPoint(2, 2), QSize(5, 5)));
+      return true;
+    }
+  }
+  return QFrame::eventFilter(watched, event);
+}
+
+QAction* ChartCard::addCommand(const QString& text, const QString& keys, const std::function<void()>& run) {
+  auto* command = new QAction(text, this);
+  command->setShortcuts(QKeySequence::listFromString(keys));
+  command->setShortcutContext(Qt::WidgetShortcut);
+  command->setShortcutVisibleInContextMenu(true);
+  connect(command, &QAction::triggered, this, run);
+  addAction(command);
+  return command;
+}
+
+void ChartCard::chooseFileAndSave(const QString& suffix) {
+  QFileDialog dialog(this, "Save the chart", objectName().remove("Chart") + '.' + suffix,
+                     suffix.toUpper() + " (*." + suffix + ')');
+  dialog.setAcceptMode(QFileDialog::AcceptSave);
+  dialog.setDefaultSuffix(suffix);
+  if (dialog.exec() != QDialog::Accepted) {
+    return;
+  }
+  try {
+    const QByteArray bytes = suffix == "pdf" ? chartAsPdf(*plot_, title()) : chartAsPng(*plot_, title());
+    writeFileAtomically(dialog.selectedFiles().front().toStdString(),
+                        {bytes.constData(), static_cast<std::size_t>(bytes.size())});
+  } catch (const Error& error) {
+    auto* box = new QMessageBox(QMessageBox::NoIcon, "Millrace", {}, QMessageBox::Ok, this);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->setTextFormat(Qt::PlainText);
+    box->setText("The chart was not saved: " + toQString(error.detail()));
+    box->open();
+  }
+}
+
+void ChartCard::showHint(const QString& hint) {
+  state_->showMessage({}, hint);
+  for (QAction* command : saveCommands_) {
+    command->setEnabled(false);
+  }
+}
+
 void ChartCard::showPlot() {
+  for (QAction* command : saveCommands_) {
+    command->setEnabled(true);
+  }
   state_->showContent();
   plot_->replot(QCustomPlot::rpQueuedReplot);
 }

@@ -23,7 +23,9 @@ class LatencyTicker final : public QCPAxisTicker {
 protected:
   QVector<double> createTickVector(double /*step*/, const QCPRange& range) override {
     QVector<double> multiples = {1};
-    if (range.size() < 6) {
+    if (range.size() < 2.5) {
+      multiples = {1, 1.5, 2, 3, 4, 5, 6, 8};
+    } else if (range.size() < 6) {
       multiples = {1, 2, 5};
     } else if (range.size() < 10) {
       multiples = {1, 3};
@@ -43,34 +45,48 @@ protected:
 
 } // namespace
 
-LatencyChart::LatencyChart() : ChartCard("latencyChart"), bars_(new QCPBars(plot().xAxis, plot().yAxis)) {
+LatencyChart::LatencyChart() : ZoomChart("latencyChart", 0.05), bars_(new QCPBars(plot().xAxis, plot().yAxis)) {
   bars_->setPen(Qt::NoPen);
   bars_->setBrush(theme().accent);
   plot().xAxis->setTicker(QSharedPointer<LatencyTicker>::create());
   plot().xAxis->setBasePen(QPen(theme().border));
-  plot().yAxis->setVisible(false);
-  plot().axisRect()->setMinimumMargins({18, 6, 22, 4});
+  plot().yAxis->ticker()->setTickCount(3);
+  plot().axisRect()->setMinimumMargins({18, 20, 22, 4});
+  setRun({});
 }
 
-void LatencyChart::setStage(const StageProfile* stage, const QString& hint) {
+void LatencyChart::setRun(const ShownRun& run) {
   plot().clearItems();
   bars_->data()->clear();
-  setTitle(stage == nullptr ? "Latency" : "Latency of “" + toQString(stage->name) + "” per element");
-  if (stage == nullptr || stage->latency.total() == 0) {
-    showHint(stage == nullptr ? hint : "This stage has given no element.");
-    return;
+  const StageProfile* stage = run.stageInFocus();
+  setTitle(stage == nullptr ? "Latency" : "Latency of “" + toQString(stage->name) + "” (elements by time taken)");
+  if (stage == nullptr) {
+    showHint(!run.part                  ? "Press F5, then select a stage to see how its time per element is spread."
+             : run.part->stages.empty() ? "No stage has run."
+             : run.selectedId.empty()   ? "Select a stage."
+                                        : "This stage was not part of the run.");
+  } else if (stage->latency.total() == 0) {
+    showHint("This stage gave no timed element in this part of the run. Drag across a time chart to choose another.");
+  } else {
+    if (std::exchange(stageId_, stage->id) != stage->id) {
+      resetZoom();
+    }
+    plotStage(*stage);
   }
+}
+
+void LatencyChart::plotStage(const StageProfile& stage) {
   constexpr double bucketsPerDoubling = 8;
-  const std::vector<LatencyHistogram::Bucket> buckets = stage->latency.buckets();
+  const std::vector<LatencyHistogram::Bucket>& buckets = buckets_ = stage.latency.buckets();
   // The slow tail matters, but a few very fast elements must not squeeze the rest into a corner.
   constexpr double doublingsBelowMedian = 5;
-  const double least = latencyCoordinate(stage->latency.percentile(0.5)) - doublingsBelowMedian;
+  const double least = latencyCoordinate(stage.latency.percentile(0.5)) - doublingsBelowMedian;
   const auto firstShown = std::find_if(buckets.begin(), buckets.end() - 1, [&](const LatencyHistogram::Bucket& bucket) {
     return bucket.count > 0 && latencyCoordinate(bucket.toSeconds) >= least;
   });
   const double first = latencyCoordinate(firstShown->fromSeconds);
   std::int64_t hidden = 0;
-  const double last = latencyCoordinate(buckets.back().toSeconds);
+  const double last = latencyCoordinate(std::max(buckets.back().toSeconds, stage.maxLatencySeconds));
   double tallest = 1;
   for (const LatencyHistogram::Bucket& bucket : buckets) {
     hidden += bucket.fromSeconds < firstShown->fromSeconds ? bucket.count : 0;
@@ -79,24 +95,54 @@ void LatencyChart::setStage(const StageProfile* stage, const QString& hint) {
   }
   bars_->setWidth(0.8 / bucketsPerDoubling);
   const double margin = std::max((3.5 - (last - first)) / 2, 0.25);
-  plot().xAxis->setRange(first - margin, last + margin);
-  plot().yAxis->setRange(0, tallest * 1.3);
-  markPercentile("p50", stage->latency.percentile(0.5), tallest * 1.3);
-  markPercentile("p99", stage->latency.percentile(0.99), tallest * 1.16);
+  setExtent(first - margin, last + margin);
+  // Counts are whole, and so must the ticks be.
+  const double top = std::max(tallest * 1.05, 3.0);
+  plot().yAxis->setRange(0, top);
+  markPercentiles(stage, top);
   if (hidden > 0) {
     addLabel("← " + toQString(formatQuantity(static_cast<double>(hidden))) + " faster", {first - margin, tallest * 0.5},
-             Qt::AlignLeft | Qt::AlignVCenter, theme().muted);
+             Qt::AlignLeft | Qt::AlignVCenter, theme().muted)
+        ->setClipToAxisRect(true);
   }
   showPlot();
 }
 
-void LatencyChart::markPercentile(const QString& name, double seconds, double height) {
-  const double at = latencyCoordinate(seconds);
-  const QCPRange range = plot().xAxis->range();
-  const bool fitsOnTheRight = at < range.lower + 0.8 * range.size();
-  addDashedLine({at, 0}, {at, height}, theme().muted);
-  addLabel(name + ' ' + toQString(formatDuration(seconds)), {at, height},
-           (fitsOnTheRight ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignTop, theme().text);
+/// The lines are often close together, so their labels stand in a row above, told apart by colour.
+void LatencyChart::markPercentiles(const StageProfile& stage, double top) {
+  // A percentile is placed within its bucket, and so may lie above the true maximum.
+  const auto percentile = [&](double fraction) {
+    return std::min(stage.latency.percentile(fraction), stage.maxLatencySeconds);
+  };
+  const std::array<std::tuple<const char*, double, QColor>, 4> marks = {{{"max ", stage.maxLatencySeconds, theme().hot},
+                                                                         {"p99 ", percentile(0.99), theme().warning},
+                                                                         {"p90 ", percentile(0.9), theme().good},
+                                                                         {"p50 ", percentile(0.5), theme().text}}};
+  QCPItemText* next = nullptr;
+  for (const auto& [name, seconds, color] : marks) {
+    addDashedLine({latencyCoordinate(seconds), 0}, {latencyCoordinate(seconds), top}, color);
+    QCPItemText* label =
+        addLabel(name + toQString(formatDuration(seconds)), {}, Qt::AlignRight | Qt::AlignBottom, color);
+    if (next == nullptr) {
+      label->position->setType(QCPItemPosition::ptAxisRectRatio);
+      label->position->setCoords(1, 0);
+    } else {
+      label->position->setParentAnchor(next->bottomLeft);
+      label->position->setCoords(-2, 0);
+    }
+    next = label;
+  }
+}
+
+QString LatencyChart::explanationAt(const QPoint& point) const {
+  const double seconds = latencyAtCoordinate(coordinateAt(point.x()));
+  const auto bucket = std::ranges::upper_bound(buckets_, seconds, {}, &LatencyHistogram::Bucket::toSeconds);
+  if (bucket == buckets_.end() || seconds < bucket->fromSeconds) {
+    return {};
+  }
+  return counted(bucket->count, "element") +
+         toQString(
+             fmt::format(" took {} to {}", formatDuration(bucket->fromSeconds), formatDuration(bucket->toSeconds)));
 }
 
 double LatencyChart::plottedElements() const {

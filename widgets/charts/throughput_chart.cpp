@@ -10,18 +10,15 @@ namespace {
 
 class QuantityTicker final : public QCPAxisTicker {
 public:
-  explicit QuantityTicker(QString unit) : unit_(std::move(unit)) { setTickCount(4); }
+  QuantityTicker() { setTickCount(4); }
 
 protected:
   QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override {
     if (tick >= 1e6) {
-      return QString::number(tick / 1e6) + 'M' + unit_;
+      return QString::number(tick / 1e6) + 'M';
     }
-    return (tick >= 1e4 ? QString::number(tick / 1e3) + 'k' : QString::number(tick)) + unit_;
+    return tick >= 1e4 ? QString::number(tick / 1e3) + 'k' : QString::number(tick);
   }
-
-private:
-  QString unit_;
 };
 
 /// Gives the latest time and the highest rate.
@@ -42,48 +39,86 @@ QPointF plotSamples(QCPGraph& graph, const Profile* profile) {
 
 } // namespace
 
-ThroughputChart::ThroughputChart() : ChartCard("throughputChart") {
+ThroughputChart::ThroughputChart() : TimeChart("throughputChart") {
   plot().addGraph()->setPen(QPen(theme().faint, 1.6));
   QCPGraph* current = plot().addGraph();
   current->setPen(QPen(theme().accent, 2));
   QColor wash = theme().accent;
   wash.setAlpha(26);
   current->setBrush(wash);
-  plot().xAxis->setTicker(QSharedPointer<QuantityTicker>::create(" s"));
-  plot().yAxis->setTicker(QSharedPointer<QuantityTicker>::create(""));
+  plot().addGraph()->setPen(QPen(theme().hot, 1.3, Qt::DashLine));
+  plot().yAxis->setTicker(QSharedPointer<QuantityTicker>::create());
   plot().yAxis->grid()->setVisible(true);
   setTitle("Throughput (elements/s)");
-  setProfiles(nullptr, nullptr);
+  setRuns({}, nullptr);
 }
 
 void ThroughputChart::setProfiles(const Profile* profile, const Profile* previous) {
+  setRuns(profile != nullptr
+              ? ShownRun{std::make_shared<Profile>(*profile), std::make_shared<Profile>(steadyPartOf(*profile))}
+              : ShownRun(),
+          previous);
+}
+
+void ThroughputChart::setRuns(const ShownRun& run, const Profile* previous, bool isBaseline) {
+  isBaseline_ = isBaseline;
+  previousExtent_ = plotSamples(*plot().graph(0), previous);
+  previousRate_ = previous != nullptr ? std::optional(previous->steadyElementsPerSecond) : std::nullopt;
+  setRun(run);
+}
+
+double ThroughputChart::plotNeededRate() {
+  QCPGraph& graph = *plot().graph(2);
+  graph.data()->clear();
+  double from = 0;
+  double highest = 0;
+  for (const auto& sample : run().whole->recording.samples) {
+    const double needed = sample->stepSeconds > 0 ? 1 / sample->stepSeconds : qQNaN();
+    graph.addData({std::exchange(from, sample->seconds), sample->seconds}, {needed, needed}, true);
+    highest = std::fmax(highest, needed);
+  }
+  return highest;
+}
+
+void ThroughputChart::plotRun() {
   plot().clearItems();
-  const QPointF before = plotSamples(*plot().graph(0), previous);
-  const QPointF now = plotSamples(*plot().graph(1), profile);
-  if (profile == nullptr) {
+  const Profile* whole = run().whole.get();
+  const QPointF now = plotSamples(*plot().graph(1), whole);
+  if (whole == nullptr) {
     showHint("Press F5 to see whether the pipeline gives elements as fast as the model takes them.");
     return;
   }
-  const double needed = profile->stepSeconds > 0 ? 1 / profile->stepSeconds : 0;
-  const double end = std::max({now.x(), before.x(), profile->state == Profile::State::Running ? 3 : 1e-3});
-  const double top = 1.22 * std::max({now.y(), before.y(), needed, 1e-3});
-  plot().xAxis->setRange(0, end);
-  plot().yAxis->setRange(0, top);
-  if (needed > 0) {
-
-    addLabel("the model needs " + toQString(formatQuantity(needed)), {0, needed}, Qt::AlignLeft | Qt::AlignBottom,
-             theme().hot);
-    addDashedLine({0, needed}, {end, needed}, theme().hot);
+  plot().yAxis->setRange(0, 1.35 * std::max({now.y(), previousExtent_.y(), plotNeededRate(), 1e-3}));
+  QCPItemText* rightmost = nullptr;
+  const auto addRate = [&](const QString& name, double rate, const QColor& color) {
+    QCPItemText* label =
+        addLabel(name + ' ' + toQString(formatQuantity(rate)), {}, Qt::AlignRight | Qt::AlignTop, color);
+    if (rightmost == nullptr) {
+      label->position->setType(QCPItemPosition::ptAxisRectRatio);
+      label->position->setCoords(1, -0.05);
+    } else {
+      label->position->setParentAnchor(rightmost->topLeft);
+      label->position->setCoords(-2, 0);
+    }
+    rightmost = label;
+  };
+  addRate(run().range ? "in the range" : "this run", run().part->elementsPerSecond(), theme().accent);
+  if (previousRate_) {
+    addRate(isBaseline_ ? "baseline" : "previous", *previousRate_, theme().muted);
   }
-  QCPItemText* current = addLabel("this run: " + toQString(formatQuantity(profile->elementsPerSecond())), {end, top},
-                                  Qt::AlignRight | Qt::AlignVCenter, theme().accent);
-  if (previous != nullptr) {
-    QCPItemText* earlier = addLabel("previous run: " + toQString(formatQuantity(previous->elementsPerSecond())), {},
-                                    Qt::AlignRight | Qt::AlignVCenter, theme().muted);
-    earlier->position->setParentAnchor(current->left);
-    earlier->position->setCoords(-6, 0);
+  if (run().part->stepSeconds > 0) {
+    addRate("the model needs", 1 / run().part->stepSeconds, theme().hot);
   }
   showPlot();
+}
+
+QString ThroughputChart::explainData(const QPoint& point) const {
+  const std::vector<ThroughputSample>& samples = run().whole->throughput;
+  const auto sample = std::ranges::lower_bound(samples, coordinateAt(point.x()), {}, &ThroughputSample::seconds);
+  return sample == samples.end()
+             ? QString()
+             : toQString(fmt::format("{} elements/s, up to {}", formatQuantity(sample->elementsPerSecond),
+                                     formatDuration(sample->seconds)));
 }
 
 QList<QPointF> ThroughputChart::pointsOf(int graph) const {

@@ -25,11 +25,23 @@ std::vector<const StageProfile*> busiestStages(const Profile& profile, std::size
   return stages;
 }
 
+void markRow(QCustomPlot& plot, double row) {
+  auto* mark = new QCPItemRect(&plot);
+  mark->setLayer("grid");
+  mark->setClipToAxisRect(false);
+  mark->setPen(Qt::NoPen);
+  mark->setBrush(theme().selection);
+  mark->topLeft->setTypeX(QCPItemPosition::ptViewportRatio);
+  mark->bottomRight->setTypeX(QCPItemPosition::ptViewportRatio);
+  mark->topLeft->setCoords(0, row - 0.5);
+  mark->bottomRight->setCoords(1, row + 0.5);
+}
+
 } // namespace
 
 WorkChart::WorkChart()
-    : ChartCard("workChart"), work_(addBars("working", theme().good)), bottleneck_(addBars("bottleneck", theme().hot)),
-      wait_(addBars("waiting for input", theme().border)) {
+    : ZoomChart("workChart", 1e-4, Anchor::LeftEdge), work_(addBars("working", theme().good)),
+      bottleneck_(addBars("bottleneck", theme().hot)), wait_(addBars("waiting for input", theme().border)) {
   bottleneck_->moveAbove(work_);
   wait_->moveAbove(bottleneck_);
   plot().xAxis->setVisible(false);
@@ -60,13 +72,7 @@ WorkChart::WorkChart()
   legend->setMargins({0, 0, 0, 2});
   legend->setMaximumSize(300, 20);
   legend->setVisible(true);
-  connect(&plot(), &QCustomPlot::mousePress, this, [this](const QMouseEvent* event) {
-    const QString id = stageIds_.value(qRound(plot().yAxis->pixelToCoord(event->position().y())));
-    if (!id.isEmpty()) {
-      emit stageChosen(id);
-    }
-  });
-  setProfile(nullptr);
+  setRun({});
 }
 
 QCPBars* WorkChart::addBars(const QString& name, const QColor& color) {
@@ -78,18 +84,36 @@ QCPBars* WorkChart::addBars(const QString& name, const QColor& color) {
   return bars;
 }
 
-void WorkChart::setProfile(const Profile* profile) {
-  profile_ = profile != nullptr ? std::optional(*profile) : std::nullopt;
+void WorkChart::setRun(const ShownRun& run) {
+  run_ = run;
   plotProfile();
+}
+
+std::string WorkChart::stageAt(const QPoint& point) const {
+  return stageIds_.value(qRound(plot().yAxis->pixelToCoord(point.y()))).toStdString();
+}
+
+QString WorkChart::explanationAt(const QPoint& point) const {
+  const StageProfile* stage = run_.part ? run_.part->findStage(stageAt(point)) : nullptr;
+  if (stage == nullptr) {
+    return {};
+  }
+  const auto each = [&](double seconds) { return formatDuration(seconds / static_cast<double>(run_.part->elements)); };
+  return toQString(fmt::format("For each element of the pipeline, “{}” works {}.\nIt waits {} for input, {} for room, "
+                               "{} for a CPU and {} for storage.",
+                               stage->name, each(stage->workSeconds), each(stage->waitSeconds),
+                               each(stage->roomWaitSeconds), each(stage->cpuWaitSeconds),
+                               each(stage->storageWaitSeconds)));
 }
 
 void WorkChart::resizeEvent(QResizeEvent* /*event*/) { plotProfile(); }
 
 void WorkChart::plotProfile() {
-  constexpr int titleAndLegendHeight = 64;
+  constexpr int titleAndLegendHeight = 56;
   constexpr int leastRowHeight = 13;
   const std::size_t mostBars = std::max(3, (height() - titleAndLegendHeight) / leastRowHeight);
-  const Profile* profile = profile_ ? &*profile_ : nullptr;
+  const Profile* profile = run_.part.get();
+  plot().clearItems();
   setTitle("Where each stage’s time goes (ms per output element)");
   stageIds_.clear();
   for (QCPBars* bars : {work_, bottleneck_, wait_}) {
@@ -97,7 +121,7 @@ void WorkChart::plotProfile() {
   }
   if (profile == nullptr || profile->elements == 0) {
     showHint(profile == nullptr ? "Press F5 to see how long each stage works, and how long it only waits."
-                                : "The pipeline has given no element.");
+                                : "The pipeline gave no element in this time.");
     return;
   }
   if (profile->stages.size() > mostBars) {
@@ -118,13 +142,16 @@ void WorkChart::plotProfile() {
     names[row] = fontMetrics().elidedText(toQString(stage->name), Qt::ElideRight, 120);
     figures[row] =
         work < 0.001 ? "< 0.001" : toQString(work < 0.1 ? fmt::format("{:.3f}", work) : formatQuantity(work));
-    stageIds_ << toQString(stage->enclosingId.empty() ? stage->id : stage->enclosingId);
+    stageIds_ << toQString(stage->id);
+    if (stage->id == run_.selectedId) {
+      markRow(plot(), row);
+    }
   }
   for (const auto& [axis, labels] : {std::pair(plot().yAxis, names), std::pair(plot().yAxis2, figures)}) {
     axis->ticker().staticCast<QCPAxisTickerText>()->setTicks(labels);
     axis->setRange(-0.5, std::max(static_cast<double>(labels.size()), 4.0) - 0.5);
   }
-  plot().xAxis->setRange(0, longest);
+  setExtent(0, longest);
   showPlot();
 }
 

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "engine/analysis/profile.h"
-#include "widgets/charts/chart_card.h"
+#include "widgets/charts/shown_run.h"
+#include "widgets/charts/zoom_chart.h"
 
 class QCPBars;
 
 namespace millrace {
 
 /// Each stage's work and waiting, in milliseconds per element that the whole pipeline gives.
-class WorkChart : public ChartCard {
+class WorkChart : public ZoomChart {
   Q_OBJECT
 
 public:
@@ -20,14 +20,13 @@ public:
   };
 
   WorkChart();
-  void setProfile(const Profile* profile);
+  void setRun(const ShownRun& run);
+  QString explanationAt(const QPoint& point) const override;
   /// What the plot holds, from top to bottom.
   QList<Bar> plottedBars() const;
 
-signals:
-  void stageChosen(const QString& id);
-
 protected:
+  std::string stageAt(const QPoint& point) const override;
   void resizeEvent(QResizeEvent* event) override;
 
 private:
@@ -35,7 +34,7 @@ private:
   void plotProfile();
 
   /// Kept because the height decides how many stages fit.
-  std::optional<Profile> profile_;
+  ShownRun run_;
 
   QCPBars* work_;
   QCPBars* bottleneck_;

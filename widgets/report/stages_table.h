@@ -1,29 +1,30 @@
 #pragma once
 
-#include "engine/analysis/profile.h"
+#include "widgets/charts/shown_run.h"
 #include "widgets/common/empty_state.h"
 #include <QTableWidget>
 
 namespace millrace {
 
-/// A profile's figures, one sortable row per stage.
+/// A profile's figures, one sortable row per stage. Inner stages stay under the stage that holds them.
 class StagesTable : public EmptyState {
   Q_OBJECT
 
 public:
   StagesTable();
-  /// Null shows the empty state.
-  void setProfile(const Profile* profile);
-  void setSelectedStage(const QString& id);
+  void setRun(const ShownRun& run);
 
 signals:
   void stageChosen(const QString& id);
 
 private:
-  void fillRow(int row, const StageProfile& stage, bool isBottleneck);
+  std::vector<const StageProfile*> sortedStages() const;
+  void fill();
+  void fillName(int row, const StageProfile& stage);
+  void fitColumns();
 
   QTableWidget* table_;
-  QString selectedId_;
+  ShownRun run_;
 };
 
 } // namespace millrace
