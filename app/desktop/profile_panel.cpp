@@ -180,6 +180,9 @@ void ProfilePanel::enlarge(bool isLarge) {
         dock->resize(dock->width(), height);
       } else {
         host->resizeDocks({dock}, {height}, Qt::Vertical);
+        // Tabs above the dock take their part of that height.
+        host->layout()->activate();
+        host->resizeDocks({dock}, {2 * height - dock->height()}, Qt::Vertical);
       }
     }
   }

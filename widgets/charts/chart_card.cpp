@@ -83,6 +83,11 @@ void ChartCard::changeEvent(QEvent* event) {
 QWidget& ChartCard::surface() const { return *plot_; }
 
 bool ChartCard::eventFilter(QObject* watched, QEvent* event) {
+  // A QCustomPlot passes no such event on to its parent.
+  if (watched == plot_ && event->type() == QEvent::ContextMenu) {
+    QCoreApplication::sendEvent(this, event);
+    return true;
+  }
   if (watched == plot_ && event->type() == QEvent::ToolTip) {
     const auto* help = static_cast<QHelpEvent*>(event);
     if (const QString text = explanationAt(help->pos()); !text.isEmpty()) {

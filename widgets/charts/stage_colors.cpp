@@ -15,9 +15,18 @@ QColor StageColors::of(const std::string& stageId) const {
   if (found == ordinals_.end()) {
     return theme().faint;
   }
-  const std::array hues = {theme().accent, theme().warning, theme().good, theme().violet, theme().hot, theme().teal};
-  const QColor hue = hues.at(found->second % hues.size());
-  return found->second / hues.size() % 2 == 0 ? hue : blended(hue, theme().text, 0.55F);
+  const Theme& colors = theme();
+  const std::array hues = {colors.accent,
+                           colors.warning,
+                           colors.good,
+                           colors.violet,
+                           colors.hot,
+                           colors.teal,
+                           blended(colors.violet, colors.error, 0.55F),
+                           blended(colors.good, colors.warning, 0.55F),
+                           blended(colors.accent, colors.text, 0.6F),
+                           blended(colors.hot, colors.muted, 0.6F)};
+  return hues.at(found->second % hues.size());
 }
 
 } // namespace millrace

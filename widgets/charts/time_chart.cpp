@@ -137,7 +137,7 @@ void TimeChart::paintMarks(QPainter& painter) const {
   }
   if (const auto range = draggedRange_ ? draggedRange_ : run_.range) {
     const QRectF chosen = band(range->first, range->second);
-    painter.fillRect(chosen, translucent(theme().accent, 45));
+    painter.fillRect(chosen, translucent(theme().accent, 30));
     painter.setPen(theme().accent);
     painter.drawLine(chosen.topLeft(), chosen.bottomLeft());
     painter.drawLine(chosen.topRight(), chosen.bottomRight());

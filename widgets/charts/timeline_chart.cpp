@@ -108,7 +108,8 @@ int TimelineChart::rowHeight() const {
 
 QRect TimelineChart::rowBox(int row) const {
   const QRect area = threadsBox();
-  return {area.left(), area.top() + row * rowHeight() + rows_.at(row).threadOrdinal * threadGap - scrollBar_->value(),
+  return {area.left(),
+          area.top() + 2 + row * rowHeight() + rows_.at(row).threadOrdinal * threadGap - scrollBar_->value(),
           area.width(), rowHeight() - 1};
 }
 
@@ -171,9 +172,11 @@ void TimelineChart::paintThreads(QPainter& painter) const {
         !hasSelection || node.identity.id == run().selectedId || node.identity.enclosingId == run().selectedId;
     nodeColors.push_back(blended(theme().well, colors.of(node.identity.id), standsOut ? 1 : 0.6F));
   }
+  std::vector<std::pair<QRect, std::int32_t>> named;
   for (int position = 0; position < std::ssize(rows_); ++position) {
     const QRect box = rowBox(position);
-    if (box.bottom() < area.top() || box.top() > area.bottom()) {
+    // Waits that are scrolled out below still dim the calls above them.
+    if (box.bottom() < area.top() || rowBox(rows_[position].firstOfThread).top() > area.bottom()) {
       continue;
     }
     painter.setClipRect(area.adjusted(-threadNameWidth, 0, 0, 0));
@@ -185,12 +188,22 @@ void TimelineChart::paintThreads(QPainter& painter) const {
                  threadName(rows_[position].thread), theme().muted);
     }
     painter.setClipRect(area);
-    paintRow(painter, position, nodeColors);
+    paintRow(painter, position, nodeColors, named);
+  }
+  QColor backing = theme().well;
+  backing.setAlpha(150);
+  for (const auto& [box, node] : named) {
+    const QString name = toQString(identityOf(node).name);
+    const QRect label(box.left() + 2, box.center().y() - 5,
+                      std::min(painter.fontMetrics().horizontalAdvance(name) + 6, box.width() - 4), 12);
+    painter.fillRect(label & box, backing);
+    drawElided(painter, label, name, theme().text, Qt::AlignHCenter);
   }
   painter.setClipping(false);
 }
 
-void TimelineChart::paintRow(QPainter& painter, int position, const std::vector<QColor>& nodeColors) const {
+void TimelineChart::paintRow(QPainter& painter, int position, const std::vector<QColor>& nodeColors,
+                             std::vector<std::pair<QRect, std::int32_t>>& named) const {
   const QRect row = rowBox(position);
   const int threadTop = rowBox(rows_[position].firstOfThread).top();
   const auto edge = [&](std::int64_t time) {
@@ -216,7 +229,7 @@ void TimelineChart::paintRow(QPainter& painter, int position, const std::vector<
     if (block.count > 1 && block.kind == Span::Kind::Work && width >= 8) {
       paintZigzag(painter, box);
     } else if (block.count == 1 && block.kind == Span::Kind::Work && width >= 48 && row.height() >= 10) {
-      drawElided(painter, box.adjusted(3, -2, -2, 2), toQString(identityOf(block.node).name), theme().well);
+      named.emplace_back(box, block.node);
     }
   }
 }

@@ -49,7 +49,9 @@ private:
   std::vector<SpanBlock> blocksOf(const Row& row) const;
   std::optional<std::pair<Row, SpanBlock>> blockAt(const QPoint& point) const;
   void paintThreads(QPainter& painter) const;
-  void paintRow(QPainter& painter, int position, const std::vector<QColor>& nodeColors) const;
+  /// Adds the spans that have room for a name to `named`.
+  void paintRow(QPainter& painter, int position, const std::vector<QColor>& nodeColors,
+                std::vector<std::pair<QRect, std::int32_t>>& named) const;
   void paintLevels(QPainter& painter) const;
   QString explainLevels(const QPoint& point) const;
 

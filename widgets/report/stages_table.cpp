@@ -27,7 +27,7 @@ public:
     painter->save();
     painter->setRenderHint(QPainter::Antialiasing);
     painter->setPen(Qt::NoPen);
-    painter->setBrush(theme().card);
+    painter->setBrush(blended(theme().well, theme().border, 0.6F));
     painter->drawRoundedRect(bar, 4, 4);
     bar.setWidth(std::max(4.0, bar.width() * index.data(shareRole).toDouble()));
     painter->setBrush(inPresentTheme(index.data(barColorRole).value<QColor>()));
