@@ -75,7 +75,15 @@ Prediction predict(const Profile& profile, const WhatIf& change) {
   if (bound.seconds <= 0) {
     return {};
   }
-  return {static_cast<double>(profile.elements) / bound.seconds, profile.stages[largestPartOf(bound)].name,
+  // No run reaches its bound. Unless a step set the pace, the changed one is taken to fall as far short as this one
+  // did.
+  constexpr double leastEfficiency = 0.7;
+  const double efficiency =
+      profile.stepSeconds > 0
+          ? 1
+          : std::clamp(boundOf(profile.stages, profile.resources, profile.cores).seconds / profile.seconds,
+                       leastEfficiency, 1.0);
+  return {efficiency * static_cast<double>(profile.elements) / bound.seconds, profile.stages[largestPartOf(bound)].name,
           bound.isAllCores};
 }
 

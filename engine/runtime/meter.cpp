@@ -206,11 +206,16 @@ TimedWait::TimedWait(const Clock& clock, Counters& counters, Span::Kind kind)
   if (ledger.depth > 0) {
     ledger.settle(clock, start_);
     start_ = ledger.wall;
+  } else {
+    start_ = ledger.restart(clock);
   }
 }
 
 TimedWait::~TimedWait() {
+  const std::int64_t cpuBefore = ledger.cpu;
   const std::int64_t end = ledger.restart(clock_);
+  // Going to sleep and waking take CPU time, which is the price of this stage's threads.
+  Counters::add(counters_.helperTime, ledger.cpu - cpuBefore);
   ledger.charged += end - start_;
   Counters::add(counters_.totalOf(kind_), end - start_);
   counters_.journal->addSpan(kind_, counters_.index, ledger.depth, start_, end);

@@ -1,5 +1,6 @@
 #include "engine/stages/pass_stream.h"
 #include "engine/stages/stages.h"
+#include <cmath>
 
 namespace millrace {
 
@@ -14,8 +15,8 @@ public:
 private:
   bool produce(Element& out) override {
     while (buffer_.size() < capacity_ && input().next(spare_)) {
-      holding_.add(1, spare_.byteSize());
       buffer_.push_back(std::move(spare_));
+      noteChange();
     }
     if (buffer_.empty()) {
       return false;
@@ -23,14 +24,26 @@ private:
     std::swap(buffer_[random_.next() % buffer_.size()], buffer_.front());
     spare_ = std::exchange(out, std::move(buffer_.front()));
     buffer_.pop_front();
-    holding_.add(-1, -out.byteSize());
+    noteChange();
     return true;
+  }
+  /// Weighing every element would cost a tenth of a shuffle of short lines, so a large buffer's size comes from a
+  /// sample.
+  void noteChange() {
+    constexpr std::int64_t interval = 61;
+    if (++changes_ > 4 * interval && changes_ % interval != 0 && !buffer_.empty()) {
+      return;
+    }
+    if (!buffer_.empty()) {
+      meanBytes_ += (static_cast<double>(buffer_.back().byteSize()) - meanBytes_) / static_cast<double>(++weighed_);
+    }
+    const std::int64_t bytes = std::llround(meanBytes_ * static_cast<double>(buffer_.size()));
+    holding_.add(std::ssize(buffer_) - std::exchange(shownElements_, std::ssize(buffer_)),
+                 bytes - std::exchange(shownBytes_, bytes));
   }
   void transferFields(StateArchive& archive) override {
     archive(buffer_);
-    for (std::size_t i = 0; archive.isRestoring() && i < buffer_.size(); ++i) {
-      holding_.add(1, buffer_[i].byteSize());
-    }
+
     random_.transfer(archive);
   }
 
@@ -40,6 +53,11 @@ private:
   std::deque<Element> buffer_;
   Element spare_;
   Holding holding_{meter().counters()};
+  std::int64_t changes_ = 0;
+  std::int64_t weighed_ = 0;
+  double meanBytes_ = 0;
+  std::int64_t shownElements_ = 0;
+  std::int64_t shownBytes_ = 0;
 };
 
 std::int64_t shuffleCardinality(const Dataset& dataset) {

@@ -112,9 +112,9 @@ private slots:
   void fusedStagesShareOneLimit() {
     RecordedRun run({{"map_second", Role::Pool}, {"map_first", Role::Fused}, {"read", Role::Synchronous}}, 8);
     run["map_second"].workerTime = 300 * millisecond;
-    run["map_first"].workerTime = 400 * millisecond;
+    run["map_first"].workerTime = 700 * millisecond;
     run["read"].exactTime = 500 * millisecond;
-    run.endSecond(70);
+    run.endSecond(100);
     QCOMPARE(run.profile().verdict.bottleneckName, "map_first");
     QCOMPARE(run.profile().findStage("map_first")->fusedInto, "map_second");
     QCOMPARE(predict(run.profile(), {}).elementsPerSecond, 100.0);
@@ -122,13 +122,16 @@ private slots:
 
   void predictionsFollowTheBindingTerm() {
     DecodingRun run;
-    run.give(100);
+    run.give(125);
     const auto rate = [&](const WhatIf& change) { return predict(run.profile(), change).elementsPerSecond; };
     QCOMPARE(rate({.cores = 16}), 125.0);
     QCOMPARE(rate({.parallelism = {{"map_decode", 8}}}), 200.0);
     QCOMPARE(rate({16, {{"map_decode", 3}}}), 375.0);
     QCOMPARE(rate({16, {{"map_decode", autotune}}}), 500.0);
     QCOMPARE(rate({16, {{"map_decode", autotune}, {"read", 2}}}), 1000.0);
+    DecodingRun wasteful;
+    wasteful.give(100);
+    QCOMPARE(predict(wasteful.profile(), {.parallelism = {{"map_decode", 2}}}).elementsPerSecond, 160.0);
   }
 
   void aRecordingStaysBoundedAndKeepsItsTotals() {
