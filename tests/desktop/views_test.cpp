@@ -222,6 +222,25 @@ private slots:
     QCOMPARE(presentLineCosts(&profile, "a.map_func").at(1).text, "50%");
   }
 
+  void theBannerNamesAShuffleThatIsStillFilling() {
+    const ScratchFolder folder;
+    WindowDriver app(folder.write(
+        "p.py", "import tensorflow as tf\nds = tf.data.Dataset.range(5).repeat().shuffle(100_000_000, name='mix')\n"));
+    app.typeInto("limit", "0.3");
+    QCOMPARE(app.profile().elements, 0);
+    QCOMPARE(app.banner().headline, "“mix” is still filling its buffer.");
+    QCOMPARE(app.banner().stageId.toStdString(), app.document().output());
+  }
+
+  void enlargingThePanelCanBeUndone() {
+    const WindowDriver app;
+    const int height = app.find<ThroughputChart>().height();
+    app.click("enlargeProfile");
+    QTRY_VERIFY(app.find<ThroughputChart>().height() > height + 100);
+    app.click("enlargeProfile");
+    QTRY_COMPARE(app.find<ThroughputChart>().height(), height);
+  }
+
   void oneRangeAndOneSelectionReachEveryViewAndChartsSave() {
     const ScratchFolder folder;
     WindowDriver app(

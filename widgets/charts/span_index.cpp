@@ -14,6 +14,9 @@ void SpanRow::append(const std::vector<Span>& spans) {
   for (const Span& span : spans) {
     balance += isWait(span.kind) ? -span.duration : span.duration;
     page.push_back({span.start, span.start + span.duration, balance, span.node, span.kind});
+    if (page.size() % groupSize == 0) {
+      groupEnds_.push_back(page.back().end);
+    }
     if (page.size() == pageSize) {
       pages_.push_back(std::make_shared<const std::vector<Entry>>(std::exchange(page, {})));
     }
@@ -24,20 +27,12 @@ void SpanRow::append(const std::vector<Span>& spans) {
   size_ += spans.size();
 }
 
-/// It gallops, because the answer is usually near.
 std::size_t SpanRow::firstEndingAfter(std::int64_t time, std::size_t from) const {
-  std::size_t to = from;
-  for (std::size_t step = 1; to < size_ && at(to).end <= time; step *= 2) {
-    from = to + 1;
-    to = std::min(to + step, size_);
-  }
-  while (from < to) {
-    const std::size_t middle = (from + to) / 2;
-    if (at(middle).end <= time) {
-      from = middle + 1;
-    } else {
-      to = middle;
-    }
+  const std::int64_t* ends = groupEnds_.data();
+  const std::size_t group = std::upper_bound(ends + from / groupSize, ends + groupEnds_.size(), time) - ends;
+  from = std::max(from, group * groupSize);
+  while (from < size_ && at(from).end <= time) {
+    ++from;
   }
   return from;
 }

@@ -35,12 +35,15 @@ private:
     Span::Kind kind;
   };
   static constexpr std::size_t pageSize = 1024;
+  static constexpr std::size_t groupSize = 8;
 
   const Entry& at(std::size_t position) const { return (*pages_[position / pageSize])[position % pageSize]; }
   std::size_t firstEndingAfter(std::int64_t time, std::size_t from) const;
   SpanBlock merged(std::size_t first, std::size_t end) const;
 
   std::vector<std::shared_ptr<const std::vector<Entry>>> pages_;
+  /// When each full group of spans ends. Searching these first spares most cache misses.
+  std::vector<std::int64_t> groupEnds_;
   std::size_t size_ = 0;
 };
 

@@ -53,13 +53,6 @@ ThroughputChart::ThroughputChart() : TimeChart("throughputChart") {
   setRuns({}, nullptr);
 }
 
-void ThroughputChart::setProfiles(const Profile* profile, const Profile* previous) {
-  setRuns(profile != nullptr
-              ? ShownRun{std::make_shared<Profile>(*profile), std::make_shared<Profile>(steadyPartOf(*profile))}
-              : ShownRun(),
-          previous);
-}
-
 void ThroughputChart::setRuns(const ShownRun& run, const Profile* previous, bool isBaseline) {
   isBaseline_ = isBaseline;
   previousExtent_ = plotSamples(*plot().graph(0), previous);

@@ -12,8 +12,7 @@ public:
   ThroughputChart();
   /// `previous` may be null.
   void setRuns(const ShownRun& run, const Profile* previous, bool isBaseline = false);
-  /// The same, for the steady part. Either may be null.
-  void setProfiles(const Profile* profile, const Profile* previous);
+
   /// What the plot holds: seconds and elements per second.
   QList<QPointF> plottedRun() const { return pointsOf(1); }
   QList<QPointF> plottedPreviousRun() const { return pointsOf(0); }
