@@ -3,7 +3,9 @@
 #include "app/desktop/dialogs.h"
 #include "app/desktop/examples.h"
 #include "app/desktop/paste_dialog.h"
+#include "app/desktop/profile_files.h"
 #include "app/desktop/recent_files.h"
+#include "app/desktop/simulation_fields.h"
 #include "app/desktop/warning_log.h"
 #include "engine/exchange/import.h"
 #include "engine/io/input_stream.h"
@@ -20,7 +22,14 @@ constexpr const char* exampleTitleSuffix = " (example)";
 struct LoadedFile {
   Document document;
   DocumentSource source;
+  std::optional<ProfiledRun> run;
 };
+
+void arrangeIfUnplaced(Document& document) {
+  if (std::ranges::none_of(document.stages(), &proto::Stage::has_position)) {
+    arrangeStages(document);
+  }
+}
 
 LoadedFile loadFile(const std::filesystem::path& path, const std::stop_token& stop) {
   LoadedFile loaded{.source = {.title = toQString(path.filename().string())}};
@@ -31,17 +40,31 @@ LoadedFile loadFile(const std::filesystem::path& path, const std::stop_token& st
     loaded.source.importWarnings = log.warnings();
     return loaded;
   }
+  if (holdsProfile(toQString(path.string()))) {
+    loaded.run = loadShowableProfile(path);
+    loaded.document = loaded.run->document;
+    loaded.source.baseDirectory = loaded.run->baseDirectory;
+    return loaded;
+  }
   loaded.document = loadDocument(path);
   loaded.source.path = path;
   loaded.source.baseDirectory = baseDirectoryOf(loaded.document, path);
-  const auto& stages = loaded.document.stages();
-  if (std::none_of(stages.begin(), stages.end(), [](const proto::Stage& stage) { return stage.has_position(); })) {
-    arrangeStages(loaded.document);
-  }
+  arrangeIfUnplaced(loaded.document);
   return loaded;
 }
 
 } // namespace
+
+ProfiledRun loadShowableProfile(const std::filesystem::path& path) {
+  ProfiledRun run = loadProfile(path);
+  arrangeIfUnplaced(run.document);
+  proto::Simulation simulation = simulationOf(run.document);
+  simulation.set_step_ms(run.profile->stepSeconds * 1e3);
+  simulation.set_storage_latency_ms(run.profile->storage.latencySeconds * 1e3);
+  simulation.set_storage_megabytes_per_second(run.profile->storage.bytesPerSecond / 1e6);
+  *run.document.mutable_simulation() = simulation;
+  return run;
+}
 
 FileController::FileController(OpenDocument& document, QWidget& window) : document_(&document), window_(&window) {
   connect(&watcher_, &DiskWatcher::changed, this,
@@ -99,7 +122,7 @@ QDir FileController::startingDirectory() const {
 }
 
 void FileController::chooseAndOpen() {
-  choose("Open a pipeline", "Pipelines and scripts (*.millrace *.py);;All files (*)");
+  choose("Open a pipeline or a profile", "Pipelines, scripts and profiles (*.millrace *.py *.millprof);;All files (*)");
 }
 
 void FileController::chooseAndImport() { choose("Import a script", "Python scripts (*.py)"); }
@@ -140,7 +163,10 @@ void FileController::load(const QString& path, bool isReload) {
     } else {
       addRecentFile(path);
     }
-    adopt(std::move(loaded.document), std::move(loaded.source), isExample ? QString() : path);
+    adopt(std::move(loaded.document), std::move(loaded.source), isExample || loaded.run ? QString() : path);
+    if (loaded.run) {
+      emit profileOpened(*loaded.run, QFileInfo(path).fileName());
+    }
   };
   loading_.start(
       [show, path](const std::stop_token& stop) {
@@ -163,10 +189,11 @@ bool FileController::saveAs() {
     return false;
   }
   const QString path = dialog.selectedFiles().value(0);
-  if (isAmongExamples(path) || path.endsWith(".py")) {
+  if (isAmongExamples(path) || path.endsWith(".py") || path.endsWith(".millprof")) {
     showMessageBox(window_, "Choose another name or folder",
-                   path.endsWith(".py") ? "A pipeline is saved as a .millrace file. Export writes Python."
-                                        : "The folder of examples belongs to Millrace, and is left as it is.");
+                   isAmongExamples(path) ? "The folder of examples belongs to Millrace, and is left as it is."
+                                         : "A pipeline is saved as a .millrace file. Export writes Python, and Run > "
+                                           "Save profile writes a profile.");
     return false;
   }
   return saveTo(toPath(path));

@@ -3,10 +3,14 @@
 #include "app/desktop/background_job.h"
 #include "app/desktop/disk_watcher.h"
 #include "app/desktop/open_document.h"
+#include "engine/exchange/profile_file.h"
 #include <QDir>
 #include <QWidget>
 
 namespace millrace {
+
+/// Its document is laid out, and has the step and storage of the run, which the command line may have overridden.
+ProfiledRun loadShowableProfile(const std::filesystem::path& path);
 
 /// New, Open and Save, with their dialogs. It watches the open file for changes by other programs.
 class FileController : public QObject {
@@ -20,7 +24,7 @@ public:
   void chooseAndOpen();
   void chooseAndImport();
   void pasteCode();
-  /// A document or a script. It loads in the background; a failure leaves the open document as it is.
+  /// A document, a script or a profile. It loads in the background; a failure leaves the open document as it is.
   void open(const QString& path);
   /// Takes the file as it is on disk now. For a document, that is one undo step.
   void reload();
@@ -38,6 +42,8 @@ signals:
   void changedOnDisk(const QString& name);
   /// The document and its file agree again, or have no more to do with each other.
   void settled();
+  /// Its document has just become the open one.
+  void profileOpened(const ProfiledRun& run, const QString& fileName);
   void statusChanged(const QString& text);
 
 private:

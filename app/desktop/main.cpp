@@ -16,10 +16,11 @@ int main(int argc, char** argv) {
   parser.setApplicationDescription("Design, profile and export tf.data pipelines.");
   parser.addHelpOption();
   parser.addVersionOption();
-  parser.addPositionalArgument("FILE",
-                               "A .millrace document, a .py script, or data files or a folder to build a reader for. "
-                               "Without one, an example opens.",
-                               "[FILE...]");
+  parser.addPositionalArgument(
+      "FILE",
+      "A .millrace document, a .py script, a .millprof profile, or data files or a folder to build a reader for. "
+      "Without one, an example opens.",
+      "[FILE...]");
   parser.process(application);
 
   millrace::applyTheme();

@@ -8,6 +8,7 @@
 #include "app/desktop/simulation_fields.h"
 #include "app/desktop/workbench.h"
 #include "widgets/common/notice_bar.h"
+#include "widgets/common/theme.h"
 #include <QApplication>
 #include <QCloseEvent>
 #include <QFileDialog>
@@ -84,6 +85,10 @@ MainWindow::MainWindow()
       workspace_.document.select({stageId});
     }
   });
+  connect(&profileFiles_, &ProfileFiles::baselineAdded, this, [this] {
+    showWorkbench();
+    workbench_->showComparison();
+  });
   files_.startNew();
   workbench_->canvasPanel().canvas().setFocus();
 }
@@ -116,7 +121,7 @@ void MainWindow::openPaths(const QStringList& paths, bool startsAfresh) {
   QStringList pipelines;
   QStringList dataPaths;
   for (const QString& path : paths) {
-    (holdsPipeline(path) ? pipelines : dataPaths) << path;
+    (holdsPipeline(path) || holdsProfile(path) ? pipelines : dataPaths) << path;
   }
   if (!dataPaths.isEmpty()) {
     data_.add(dataPaths, startsAfresh);
@@ -164,7 +169,34 @@ void MainWindow::layOutViews() {
   layout->setSpacing(0);
   layout->addWidget(recoveryNotice_);
   layout->addWidget(reloadNotice_);
+  layout->addWidget(makeOriginBar());
   layout->addWidget(views_, 1);
+}
+
+/// Says where and when the profile was taken, while it is one from a file.
+QWidget* MainWindow::makeOriginBar() {
+  auto* bar = new QFrame;
+  bar->setProperty("role", "notice");
+  auto* text = new ElidedLabel;
+  text->setObjectName("profileOrigin");
+  auto* layout = new QHBoxLayout(bar);
+  layout->setContentsMargins(14, 4, 10, 4);
+  layout->addWidget(text);
+  const auto showOrigin = [this, bar, text] {
+    const KeptRun* shown = workspace_.profiles.shownRun();
+    const bool isFromFile = shown != nullptr && !shown->fileName.isEmpty() && !showsWelcome();
+    bar->setVisible(isFromFile);
+    if (isFromFile) {
+      const bool cannotRun = workspace_.checks.result().plan->outputProblem && !workspace_.profiles.isStale();
+      text->setFullText(shown->fileName + " was taken " + shown->origin() + '.' +
+                        (cannotRun ? " Its pipeline cannot run on this machine: Problems says why." : ""));
+    }
+  };
+  connect(&workspace_.profiles, &ProfileController::runsChanged, bar, showOrigin);
+  connect(&workspace_.checks, &CheckController::checked, bar, showOrigin);
+  connect(views_, &QStackedWidget::currentChanged, text, showOrigin);
+  bar->hide();
+  return bar;
 }
 
 bool MainWindow::showsWelcome() const { return views_->currentWidget() == welcome_; }
@@ -226,7 +258,16 @@ void MainWindow::makeStatusBar() {
   QLabel* run = plainLabel(presentRunStatus(nullptr), "hint");
   statusBar()->setSizeGripEnabled(false);
   statusBar()->addPermanentWidget(message, 1);
+  QLabel* storage = plainLabel({}, "warning");
+  storage->setObjectName("storageStatus");
+  storage->setFont(uiFont(12));
+  statusBar()->addPermanentWidget(storage);
   statusBar()->addPermanentWidget(run);
+  connect(&workspace_.document, &OpenDocument::changed, storage, [this, storage] {
+    const QString figures = storageFiguresOf(simulationOf(workspace_.document.document()));
+    storage->setText("Storage is simulated: " + figures);
+    storage->setVisible(!figures.isEmpty());
+  });
   const auto showStatus = [this, message](const QString& text) {
     const OpenDocument& open = workspace_.document;
     const QString summary = counted(open.document().stages_size(), "stage");
@@ -238,6 +279,7 @@ void MainWindow::makeStatusBar() {
   connect(&files_, &FileController::statusChanged, message, showStatus);
   connect(&data_, &DataController::statusChanged, message, showStatus);
   connect(&exports_, &ExportController::statusChanged, message, showStatus);
+  connect(&profileFiles_, &ProfileFiles::statusChanged, message, showStatus);
   connect(&autosave_, &Autosave::failed, message, showStatus);
   connect(&workspace_.document, &OpenDocument::changed, message, [showStatus] { showStatus({}); });
   connect(&workspace_.profiles, &ProfileController::updated, run,
@@ -260,12 +302,11 @@ void MainWindow::finishTyping() {
 }
 
 void MainWindow::startProfile() {
-  const proto::Simulation simulation = simulationOf(workspace_.document.document());
+  ProfileRequest request = requestFrom(simulationOf(workspace_.document.document()));
+  request.trace = {true, true};
   showWorkbench();
   workspace_.checks.checkNow();
-  workspace_.profiles.start({.seconds = simulation.seconds() > 0 ? std::optional(simulation.seconds()) : std::nullopt,
-                             .stepSeconds = simulation.step_ms() / 1000,
-                             .trace = {true, true}});
+  workspace_.profiles.start(request);
 }
 
 void MainWindow::saveGraphImage() {
@@ -293,6 +334,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
   event->setAccepted(files_.offerToSave());
   if (event->isAccepted()) {
     workspace_.profiles.stop();
+    workspace_.sweeps.stop();
     workbench_->rememberLayout();
     QSettings().setValue(geometrySetting, saveGeometry());
   }

@@ -3,6 +3,7 @@
 #include "app/desktop/autosave.h"
 #include "app/desktop/data_controller.h"
 #include "app/desktop/export_controller.h"
+#include "app/desktop/profile_files.h"
 #include "app/desktop/workspace.h"
 #include <QDialog>
 #include <QMainWindow>
@@ -35,12 +36,14 @@ protected:
 
 private:
   void layOutViews();
+  QWidget* makeOriginBar();
   void makeStatusBar();
   void showTitle();
   void showWelcome();
   void showWorkbench();
   bool showsWelcome() const;
-  /// Opens documents and scripts, each after the first in a window of its own, and builds a reader for anything else.
+  /// Opens documents, scripts and profiles, each after the first in a window of its own, and builds a reader for
+  /// anything else.
   void openPaths(const QStringList& paths, bool startsAfresh);
   void offerReload(const QString& name);
   /// Nothing is offered for null.
@@ -65,6 +68,7 @@ private:
   FileController files_{workspace_.document, *this};
   DataController data_{workspace_.document, files_, *this};
   ExportController exports_{workspace_.document, *this};
+  ProfileFiles profileFiles_{workspace_.profiles, files_, workspace_.document, *this};
   Autosave autosave_{workspace_.document};
   Workbench* workbench_;
   WelcomeView* welcome_ = nullptr;
@@ -75,6 +79,7 @@ private:
   /// Made when first asked for.
   std::unique_ptr<QDialog> workersDialog_;
   std::unique_ptr<QDialog> recordsDialog_;
+  std::unique_ptr<QDialog> storageDialog_;
 };
 
 } // namespace millrace

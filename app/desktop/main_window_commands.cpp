@@ -20,14 +20,16 @@ namespace {
 
 void setCommandIcon(QAction& action) {
   static const QHash<QString, QString> icons = {
-      {"new", "new"},         {"newWindow", "window"},   {"open", "folder"},      {"import", "code"},
-      {"pasteCode", "paste"}, {"welcome", "home"},       {"save", "save"},        {"export", "export"},
-      {"saveImage", "image"}, {"close", "close"},        {"undo", "undo"},        {"redo", "redo"},
-      {"addStage", "search"}, {"quickAdd", "add"},       {"addNote", "note"},     {"bypass", "bypass"},
-      {"cut", "cut"},         {"copy", "copy"},          {"paste", "paste"},      {"delete", "delete"},
-      {"arrange", "arrange"}, {"zoomIn", "zoom-in"},     {"zoomOut", "zoom-out"}, {"fit", "fit"},
-      {"theme", "theme"},     {"resetLayout", "layout"}, {"profile", "play"},     {"stop", "stop"},
-      {"addFiles", "data"},   {"addFolder", "data"},     {"workers", "workers"},  {"gestures", "keys"}};
+      {"new", "new"},           {"newWindow", "window"},   {"open", "folder"},        {"import", "code"},
+      {"pasteCode", "paste"},   {"welcome", "home"},       {"save", "save"},          {"export", "export"},
+      {"saveImage", "image"},   {"close", "close"},        {"undo", "undo"},          {"redo", "redo"},
+      {"addStage", "search"},   {"quickAdd", "add"},       {"addNote", "note"},       {"bypass", "bypass"},
+      {"cut", "cut"},           {"copy", "copy"},          {"paste", "paste"},        {"delete", "delete"},
+      {"arrange", "arrange"},   {"zoomIn", "zoom-in"},     {"zoomOut", "zoom-out"},   {"fit", "fit"},
+      {"theme", "theme"},       {"resetLayout", "layout"}, {"profile", "play"},       {"stop", "stop"},
+      {"addFiles", "data"},     {"addFolder", "data"},     {"workers", "workers"},    {"gestures", "keys"},
+      {"storage", "storage"},   {"saveProfile", "save"},   {"exportTrace", "export"}, {"exportCsv", "export"},
+      {"addBaseline", "folder"}};
   if (icons.contains(action.objectName())) {
     action.setIcon(themedIcon(icons[action.objectName()]));
   }
@@ -193,11 +195,35 @@ void MainWindow::makeViewMenu() {
 void MainWindow::makeRunMenu() {
   QMenu* menu = menuBar()->addMenu("&Run");
   QAction* profile = addCommand(menu, "profile", "&Profile", Qt::Key_F5, [this] { startProfile(); });
-  QAction* stop = addCommand(menu, "stop", "&Stop", Qt::SHIFT | Qt::Key_F5, [this] { workspace_.profiles.stop(); });
-  const auto showState = [this, profile, stop] {
-    profile->setEnabled(!workspace_.profiles.isRunning() && !workspace_.document.document().stages().empty());
-    stop->setEnabled(workspace_.profiles.isRunning());
+  QAction* stop = addCommand(menu, "stop", "&Stop", Qt::SHIFT | Qt::Key_F5, [this] {
+    workspace_.profiles.stop();
+    workspace_.sweeps.stop();
+  });
+  QAction* storage = addCommand(menu, "storage", "Simulated st&orage…", Qt::Key_F8,
+                                [this] { raiseDialog<StorageDialog>(storageDialog_, workspace_.document, this); });
+  connect(&workspace_.document, &OpenDocument::changed, storage, [this, storage] {
+    const QString name = storageNameOf(simulationOf(workspace_.document.document()));
+    storage->setIconText(' ' + (name.isEmpty() ? "Storage…" : name));
+    storage->setIcon(themedIcon("storage", name.isEmpty() ? theme().text : theme().warning));
+  });
+  menu->addSeparator();
+  const std::array writers = {
+      addCommand(menu, "saveProfile", "Sa&ve profile…", Qt::CTRL | Qt::ALT | Qt::Key_S,
+                 [this] { profileFiles_.chooseAndSave(); }),
+      addCommand(menu, "exportTrace", "Export &trace for Perfetto…", {},
+                 [this] { profileFiles_.chooseAndExportTrace(); }),
+      addCommand(menu, "exportCsv", "Export stages as &CSV…", {}, [this] { profileFiles_.chooseAndExportCsv(); })};
+  addCommand(menu, "addBaseline", "Add &baseline from a profile…", {}, [this] { profileFiles_.chooseBaseline(); });
+  const auto showState = [this, profile, stop, writers] {
+    const ProfileController& profiles = workspace_.profiles;
+    const bool isBusy = profiles.isRunning() || workspace_.sweeps.isRunning();
+    profile->setEnabled(!isBusy && !workspace_.document.document().stages().empty());
+    stop->setEnabled(isBusy);
+    for (QAction* writer : writers) {
+      writer->setEnabled(profiles.profile() != nullptr && !profiles.isRunning() && !profiles.profile()->stages.empty());
+    }
   };
+  connect(&workspace_.sweeps, &SweepController::updated, this, showState);
   connect(&workspace_.profiles, &ProfileController::updated, this, showState);
   connect(&workspace_.document, &OpenDocument::changed, this, showState);
 }
@@ -237,6 +263,7 @@ void MainWindow::makeToolBar() {
   add("stop");
   bar.addSeparator();
   addSimulationFields(bar, workspace_.document);
+  add("storage");
   for (const auto& group :
        {std::array{"welcome", "open", "save", "addFolder"}, std::array{"undo", "redo", "arrange", "fit"}}) {
     bar.addSeparator();

@@ -1,29 +1,35 @@
 #include "app/desktop/profile_controller.h"
 
+#include "app/desktop/simulation_fields.h"
+#include "engine/pipeline/document_edits.h"
+
 namespace millrace {
 
 ProfileController::ProfileController(OpenDocument& document) : document_(&document) {
   pollTimer_.setInterval(std::chrono::milliseconds(40));
   connect(&pollTimer_, &QTimer::timeout, this, &ProfileController::poll);
   connect(&document, &OpenDocument::replaced, this, &ProfileController::forget);
+  connect(&document, &OpenDocument::changed, this, &ProfileController::followStep);
 }
 
 void ProfileController::start(const ProfileRequest& request) {
   if (isRunning()) {
     return;
   }
-  if (profile_ && profile_->elements > 0) {
-    previous_ = profile_;
-  }
+  static const Machine thisMachine = Machine::current();
+  shown_ = KeptRun{{nullptr, document_->document(), document_->source().baseDirectory, thisMachine}};
+  request_ = request;
+  liveChanges_.clear();
   range_.reset();
   fingerprint_ = document_->fingerprint();
   log_ = std::make_shared<WarningLog>(document_->source().baseDirectory);
   // Planned afresh, because files may have changed since the last check.
   planning_.start(
-      [this, request, log = log_, document = document_->document()](const std::stop_token& stop) {
+      [this, log = log_, document = document_->document()](const std::stop_token& stop) {
         auto plan = std::make_shared<const Plan>(planDocument(document, log->environment(), stop));
-        return [this, request, log, plan] {
-          profiler_ = std::make_unique<Profiler>(plan, std::shared_ptr<Environment>(log, &log->environment()), request);
+        return [this, log, plan] {
+          profiler_ =
+              std::make_unique<Profiler>(plan, std::shared_ptr<Environment>(log, &log->environment()), request_);
           pollTimer_.start();
         };
       },
@@ -32,6 +38,7 @@ void ProfileController::start(const ProfileRequest& request) {
       });
   show(std::make_shared<Profile>(Profile{.stepSeconds = request.stepSeconds}));
   emit started();
+  emit runsChanged();
 }
 
 void ProfileController::stop() {
@@ -41,6 +48,57 @@ void ProfileController::stop() {
     planning_.cancel();
     show(std::make_shared<Profile>(Profile{.state = Profile::State::Stopped}));
   }
+}
+
+std::vector<std::string> ProfileController::warnings() const {
+  return log_ ? log_->warnings() : shown_ ? shown_->warnings : std::vector<std::string>();
+}
+
+void ProfileController::change(const std::string& stageId, ProfileEvent::Setting setting, std::int64_t value) {
+  if (profiler_) {
+    profiler_->change(setting, stageId, static_cast<double>(value));
+    liveChanges_[{stageId, setting}] = value;
+  }
+}
+
+void ProfileController::followStep() {
+  const double step = simulationOf(document_->document()).step_ms();
+  if (std::exchange(stepMilliseconds_, step) != step) {
+    request_.stepSeconds = step / 1e3;
+    if (profiler_) {
+      profiler_->change(ProfileEvent::Setting::StepSeconds, {}, request_.stepSeconds);
+    }
+  }
+}
+
+void ProfileController::showKept(int number) {
+  const KeptRun* kept = history_.find(number);
+  if (kept == nullptr || isRunning() || (shown_ && shown_->number == number)) {
+    return;
+  }
+  shown_ = *kept;
+  profile_ = kept->run.profile;
+  fingerprint_ = pipelineFingerprint(kept->run.document);
+  liveChanges_ = liveChangesOf(*profile_);
+  range_.reset();
+  deriveShownPart();
+  emit updated();
+  emit runsChanged();
+}
+
+void ProfileController::pin(int number) {
+  history_.pin(number);
+  emit updated();
+  emit runsChanged();
+}
+
+void ProfileController::showOpened(const ProfiledRun& run, const QString& fileName) {
+  showKept(history_.add({.run = run, .fileName = fileName}).number);
+  emit opened();
+}
+
+void ProfileController::addBaseline(const ProfiledRun& run, const QString& fileName) {
+  pin(history_.add({.run = run, .fileName = fileName}).number);
 }
 
 void ProfileController::setRange(const std::optional<TimeRange>& range) {
@@ -64,13 +122,19 @@ void ProfileController::poll() {
 }
 
 void ProfileController::show(std::shared_ptr<const Profile> profile) {
-  profile_ = std::move(profile);
+  shown_->run.profile = profile_ = std::move(profile);
   deriveShownPart();
   if (!isRunning()) {
     discardProfiler();
+    shown_->warnings = std::exchange(log_, nullptr)->warnings();
+    liveChanges_ = liveChangesOf(*profile_);
+    if (profile_->elements > 0) {
+      shown_ = history_.add(*shown_);
+    }
   }
   emit updated();
   if (!isRunning()) {
+    emit runsChanged();
     emit ended();
   }
 }
@@ -88,10 +152,13 @@ void ProfileController::forget() {
   discardProfiler();
   log_.reset();
   profile_.reset();
-  previous_.reset();
+  shown_.reset();
+  history_ = {};
+  liveChanges_.clear();
   range_.reset();
   deriveShownPart();
   emit updated();
+  emit runsChanged();
 }
 
 } // namespace millrace

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "app/desktop/background_job.h"
+#include "app/desktop/live_changes.h"
 #include "app/desktop/open_document.h"
+#include "app/desktop/run_history.h"
 #include "app/desktop/warning_log.h"
 #include "engine/analysis/profiler.h"
 #include <QTimer>
@@ -15,7 +17,7 @@ struct TimeRange {
   double toSeconds = 0;
 };
 
-/// Runs the document on the engine, and holds the one snapshot that all views show.
+/// Runs the document on the engine, keeps its runs, and holds the one snapshot that all views show.
 class ProfileController : public QObject {
   Q_OBJECT
 
@@ -33,20 +35,44 @@ public:
   const std::optional<TimeRange>& range() const { return range_; }
   /// A new run forgets it.
   void setRange(const std::optional<TimeRange>& range);
-  /// The last earlier run that gave elements, or null.
-  const Profile* previousProfile() const { return previous_.get(); }
+  /// That of `baseline`.
+  const Profile* previousProfile() const { return baseline() != nullptr ? baseline()->run.profile.get() : nullptr; }
   /// True if the pipeline is no longer the one that was measured.
   bool isStale() const { return profile_ && fingerprint_ != document_->fingerprint(); }
-  std::vector<std::string> warnings() const { return log_ ? log_->warnings() : std::vector<std::string>(); }
+  std::vector<std::string> warnings() const;
+
+  /// Changes a stage for the rest of the run. The training step follows the document's by itself.
+  void change(const std::string& stageId, ProfileEvent::Setting setting, std::int64_t value);
+  /// Of the run that is shown. They include those that the engine has yet to take up.
+  const LiveChanges& liveChanges() const { return liveChanges_; }
+
+  /// The runs that gave elements, and those read from files.
+  const RunHistory& history() const { return history_; }
+  /// Null when `profile` is.
+  const KeptRun* shownRun() const { return shown_ ? &*shown_ : nullptr; }
+  /// What the shown run is compared with: the pinned run, or else the one before. Null if there is none.
+  const KeptRun* baseline() const { return history_.baselineFor(shown_ ? shown_->number : 0); }
+  bool isBaselinePinned() const { return history_.pinned() != 0; }
+  /// Does nothing during a run.
+  void showKept(int number);
+  /// 0 pins none.
+  void pin(int number);
+  void showOpened(const ProfiledRun& run, const QString& fileName);
+  void addBaseline(const ProfiledRun& run, const QString& fileName);
 
 signals:
   void started();
+  /// Another run is shown, or the history or the baseline has changed. `updated` fires too.
+  void runsChanged();
+  /// A profile from a file is shown.
+  void opened();
   /// There is a new snapshot, or a new range.
   void updated();
   void ended();
 
 private:
   void poll();
+  void followStep();
   void show(std::shared_ptr<const Profile> profile);
   void deriveShownPart();
   void discardProfiler();
@@ -56,7 +82,12 @@ private:
   std::string fingerprint_;
   std::shared_ptr<WarningLog> log_;
   std::shared_ptr<const Profile> profile_;
-  std::shared_ptr<const Profile> previous_;
+  std::optional<KeptRun> shown_;
+  RunHistory history_;
+  ProfileRequest request_;
+  /// The document's, when it was last looked at.
+  double stepMilliseconds_ = 0;
+  LiveChanges liveChanges_;
   std::optional<TimeRange> range_;
   std::optional<Profile> shownPart_;
   /// Destroying a profiler waits for its threads, so that happens here.

@@ -20,12 +20,12 @@ void addOverviewPage(ProfilePanel& panel, Workspace& workspace) {
   auto* latency = new LatencyChart;
   QObject::connect(work, &WorkChart::stageChosen, &panel, &ProfilePanel::chooseStage);
   panel.connectTimeChart(*throughput);
-  panel.feedPage(panel.addPage("Overview", {work, throughput, latency}),
-                 [&workspace, work, throughput, latency](const ShownRun& run) {
-                   work->setRun(run);
-                   throughput->setRuns(run, workspace.profiles.previousProfile());
-                   latency->setRun(run);
-                 });
+  panel.feedPage(panel.addPage("Overview", {work, throughput, latency}), [&workspace, work, throughput,
+                                                                          latency](const ShownRun& run) {
+    work->setRun(run);
+    throughput->setRuns(run, workspace.profiles.previousProfile(), workspace.profiles.isBaselinePinned());
+    latency->setRun(run);
+  });
 }
 
 void addStagesPage(ProfilePanel& panel) {

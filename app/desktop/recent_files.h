@@ -4,7 +4,7 @@
 
 namespace millrace {
 
-/// The documents and scripts last opened or saved that still exist, newest first. All windows share them.
+/// The documents, scripts and profiles last opened or saved that still exist, newest first. All windows share them.
 QStringList recentFiles();
 void addRecentFile(const QString& path);
 

@@ -36,8 +36,12 @@ void showShortcuts(QMenuBar& menus) {
   add("Canvas", "Wire two stages", "Drag from an output to a stage");
   add("Canvas", "Move or remove a wire", "Drag it off its input");
   add("Canvas", "Select", "Click, Shift+click, drag a box, or the arrow keys");
-add("Canvas", "Pan", "Drag with the middle or right button, or with Alt");
+  add("Canvas", "Pan", "Drag with the middle or right button, or with Alt");
   add("Canvas", "Zoom", "Turn the wheel");
+  add("Chart", "Choose a time range", "Drag");
+  add("Chart", "Zoom", "Turn the wheel, or +, − and 0");
+  add("Chart", "Pan", "Shift+drag, or the arrow keys");
+  add("Chart", "Save as PNG or PDF", "Right click, or Ctrl+G and Ctrl+P");
   add("Code", "Indent, unindent", "Tab, Shift+Tab");
   add("Code", "Leave the editor", "Escape");
   table->setColumnWidth(0, 90);

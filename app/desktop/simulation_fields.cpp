@@ -1,8 +1,9 @@
 #include "app/desktop/simulation_fields.h"
 
 #include "widgets/common/plain_text.h"
-#include <QDoubleSpinBox>
-#include <QKeyEvent>
+#include "widgets/experiments/controls.h"
+#include <QComboBox>
+#include <QFormLayout>
 #include <QToolBar>
 
 namespace millrace {
@@ -19,50 +20,79 @@ struct SimulationField {
   void (proto::Simulation::*set)(double);
 };
 
-class CompactSpinBox final : public QDoubleSpinBox {
-protected:
-  /// Shows 20 as "20" and 0.5 as "0.5".
-  QString textFromValue(double value) const override {
-    return locale().toString(value, 'g', 8).remove(locale().groupSeparator());
-  }
-  /// Leaves undo to the window, like every shortcut that is not about the text.
-  bool event(QEvent* event) override {
-    if (event->type() == QEvent::ShortcutOverride) {
-      const auto* key = static_cast<QKeyEvent*>(event);
-      if (key->modifiers().testFlag(Qt::ControlModifier) && !key->matches(QKeySequence::SelectAll) &&
-          !key->matches(QKeySequence::Copy) && !key->matches(QKeySequence::Cut) && !key->matches(QKeySequence::Paste)) {
-        return false;
-      }
-    }
-    return QDoubleSpinBox::event(event);
-  }
+struct StoragePreset {
+  const char* name;
+  double latencyMs;
+  double megabytesPerSecond;
 };
 
-void addSimulationField(QToolBar& bar, OpenDocument& open, const SimulationField& field) {
-  auto* box = new CompactSpinBox;
-  box->setObjectName(field.name);
-  box->setAccessibleName(field.label);
+constexpr std::array storagePresets = {StoragePreset{"Not simulated", 0, 0}, StoragePreset{"Local disk", 8, 150},
+                                       StoragePreset{"Network disk", 3, 100}, StoragePreset{"Object store", 100, 50}};
+
+/// The number of presets if none matches.
+std::size_t storagePresetOf(const proto::Simulation& simulation) {
+  return std::ranges::find_if(storagePresets,
+                              [&](const StoragePreset& preset) {
+                                return preset.latencyMs == simulation.storage_latency_ms() &&
+                                       preset.megabytesPerSecond == simulation.storage_megabytes_per_second();
+                              }) -
+         storagePresets.begin();
+}
+
+void editSimulation(OpenDocument& open, const QString& title, const std::function<void(proto::Simulation&)>& change) {
+  const proto::Simulation before = simulationOf(open.document());
+  proto::Simulation after = before;
+  change(after);
+  if (after.SerializeAsString() != before.SerializeAsString()) {
+    open.edit(title, [&](Document& document) { *document.mutable_simulation() = after; });
+  }
+}
+
+QDoubleSpinBox* simulationBox(OpenDocument& open, const SimulationField& field) {
+  QDoubleSpinBox* box = numberBox(field.name, field.label, 0, 86400, 2, field.suffix);
   box->setToolTip(plainToolTip(field.help));
-  box->setButtonSymbols(QAbstractSpinBox::NoButtons);
-  box->setRange(0, 86400);
-  box->setSuffix(field.suffix);
   box->setSpecialValueText(field.zeroText);
-  box->setKeyboardTracking(false);
+  const auto showValue = [&open, box, field] {
+    const QSignalBlocker quiet(box);
+    box->setValue((simulationOf(open.document()).*field.get)());
+  };
+  showValue();
+  QObject::connect(&open, &OpenDocument::changed, box, showValue);
+  QObject::connect(box, &QDoubleSpinBox::valueChanged, &open, [&open, field](double value) {
+    editSimulation(open, QString("Edit ") + field.label,
+                   [&](proto::Simulation& simulation) { (simulation.*field.set)(value); });
+  });
+  return box;
+}
+
+void addSimulationField(QToolBar& bar, OpenDocument& open, const SimulationField& field) {
+  QDoubleSpinBox* box = simulationBox(open, field);
   box->setFixedWidth(84);
   bar.addWidget(plainLabel(' ' + box->accessibleName(), "muted"));
   bar.addWidget(box);
-  QObject::connect(&open, &OpenDocument::changed, box, [&open, box, field] {
-    const QSignalBlocker quiet(box);
-    box->setValue((simulationOf(open.document()).*field.get)());
+}
+
+QComboBox* storagePresetBox(OpenDocument& open) {
+  auto* box = new QComboBox;
+  box->setObjectName("storagePreset");
+  box->setAccessibleName("Kind of storage");
+  box->setPlaceholderText("Custom");
+  for (const StoragePreset& preset : storagePresets) {
+    box->addItem(preset.name);
+  }
+  const auto showPreset = [&open, box] {
+    const std::size_t index = storagePresetOf(simulationOf(open.document()));
+    box->setCurrentIndex(index < storagePresets.size() ? static_cast<int>(index) : -1);
+  };
+  showPreset();
+  QObject::connect(&open, &OpenDocument::changed, box, showPreset);
+  QObject::connect(box, &QComboBox::activated, &open, [&open](int index) {
+    editSimulation(open, "Edit Storage", [&](proto::Simulation& simulation) {
+      simulation.set_storage_latency_ms(storagePresets.at(index).latencyMs);
+      simulation.set_storage_megabytes_per_second(storagePresets.at(index).megabytesPerSecond);
+    });
   });
-  QObject::connect(box, &QDoubleSpinBox::valueChanged, &open, [&open, field](double value) {
-    proto::Simulation simulation = simulationOf(open.document());
-    if ((simulation.*field.get)() != value) {
-      (simulation.*field.set)(value);
-      open.edit(QString("Edit ") + field.label,
-                [&](Document& document) { *document.mutable_simulation() = simulation; });
-    }
-  });
+  return box;
 }
 
 } // namespace
@@ -75,16 +105,58 @@ proto::Simulation simulationOf(const Document& document) {
 }
 
 void addSimulationFields(QToolBar& bar, OpenDocument& document) {
-  addSimulationField(
-      bar, document,
-      {"step", "Training step", " ms", "none",
-       "How long your model takes for one element of the pipeline’s output. With 0, the pipeline runs flat out.",
-       &proto::Simulation::step_ms, &proto::Simulation::set_step_ms});
+  addSimulationField(bar, document,
+                     {"step", "Training step", " ms", "none",
+                      "How long your model takes for one element of the pipeline’s output. With 0, the pipeline runs "
+                      "flat out. During a profile, a change takes effect at once.",
+                      &proto::Simulation::step_ms, &proto::Simulation::set_step_ms});
   addSimulationField(bar, document,
                      {"limit", "Stop after", " s", "one pass",
                       "A profile ends after one pass, or after this long. With 0, it takes the whole pass, or ten "
                       "seconds of an endless pipeline.",
                       &proto::Simulation::seconds, &proto::Simulation::set_seconds});
+}
+
+QString storageNameOf(const proto::Simulation& simulation) {
+  const std::size_t index = storagePresetOf(simulation);
+  return index == 0 ? "" : index < storagePresets.size() ? storagePresets.at(index).name : "Slow storage";
+}
+
+QString storageFiguresOf(const proto::Simulation& simulation) {
+  QStringList figures;
+  if (simulation.storage_latency_ms() > 0) {
+    figures << QString("%1 ms").arg(simulation.storage_latency_ms());
+  }
+  if (simulation.storage_megabytes_per_second() > 0) {
+    figures << QString("%1 MB/s").arg(simulation.storage_megabytes_per_second());
+  }
+  return figures.isEmpty() ? QString() : figures.join(" and ") + " per file";
+}
+
+StorageDialog::StorageDialog(OpenDocument& document, QWidget* parent) : QDialog(parent) {
+  setWindowTitle("Simulated storage – Millrace");
+  auto* form = new QFormLayout(this);
+  form->setContentsMargins(18, 16, 18, 14);
+  form->setSpacing(9);
+  form->addRow(plainLabel("Read files as if they were far away", "heading"));
+  form->addRow(plainLabel(
+      "Profiles and sweeps wait this long for each open file,\non top of what this machine’s disk takes.", "muted"));
+  form->addRow(plainLabel("Kind", "muted"), storagePresetBox(document));
+  for (const SimulationField& field :
+       {SimulationField{"storageLatency", "Latency", " ms", "none", "The wait before the first byte of each file.",
+                        &proto::Simulation::storage_latency_ms, &proto::Simulation::set_storage_latency_ms},
+        SimulationField{"storageBandwidth", "Bandwidth", " MB/s", "no limit",
+                        "For each open file, so reading several at once is faster.",
+                        &proto::Simulation::storage_megabytes_per_second,
+                        &proto::Simulation::set_storage_megabytes_per_second}}) {
+    form->addRow(plainLabel(field.label, "muted"), simulationBox(document, field));
+  }
+  form->addRow(plainLabel("The presets are round starting points. Enter what you measure.", "hint"));
+  auto* buttons = new QHBoxLayout;
+  buttons->addStretch();
+  buttons->addWidget(actionButton("closeStorage", "Close", {}, [this] { accept(); }));
+  form->addRow(buttons);
+  form->setSizeConstraint(QLayout::SetFixedSize);
 }
 
 } // namespace millrace

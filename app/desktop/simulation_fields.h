@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/desktop/open_document.h"
+#include <QDialog>
 
 class QToolBar;
 
@@ -10,5 +11,16 @@ namespace millrace {
 proto::Simulation simulationOf(const Document& document);
 /// Training step and Stop after, which edit those settings.
 void addSimulationFields(QToolBar& bar, OpenDocument& document);
+
+/// The name of the preset that the storage matches, or "Slow storage". Empty if none is simulated.
+QString storageNameOf(const proto::Simulation& simulation);
+/// Such as "100 ms and 50 MB/s per file". Empty if none is simulated.
+QString storageFiguresOf(const proto::Simulation& simulation);
+
+/// Edits the document's simulated storage.
+class StorageDialog : public QDialog {
+public:
+  StorageDialog(OpenDocument& document, QWidget* parent);
+};
 
 } // namespace millrace

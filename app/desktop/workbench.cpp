@@ -2,8 +2,8 @@
 
 #include "app/desktop/canvas_panel.h"
 #include "app/desktop/elements_tab.h"
+#include "app/desktop/experiment_pages.h"
 #include "app/desktop/inspector_panel.h"
-#include "app/desktop/profile_panel.h"
 #include "app/desktop/python_panel.h"
 #include "widgets/canvas/stage_palette.h"
 #include <QHBoxLayout>
@@ -33,13 +33,14 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
   setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
   setCentralWidget(canvasPanel_);
   auto* inspector = new InspectorPanel(workspace);
-  auto* profile = new ProfilePanel(workspace);
+  profilePanel_ = new ProfilePanel(workspace);
+  comparePage_ = addExperimentPages(*profilePanel_, workspace);
 
   auto* problems = new ProblemList;
   auto* python = new PythonPanel(workspace);
   paletteDock_ = new DockPanel(*this, "paletteDock", "Palette", palette_, true);
   inspectorDock_ = new DockPanel(*this, "inspectorDock", "Inspector", inspector, true);
-  profileDock_ = new DockPanel(*this, "profileDock", "Profile", profile, false);
+  profileDock_ = new DockPanel(*this, "profileDock", "Profile", profilePanel_, false);
   elementsDock_ = resultsDock(*this, "Elements", makeElementsTab(workspace));
   problemsDock_ = resultsDock(*this, "Problems", problems);
   pythonDock_ = resultsDock(*this, "Python", python);
@@ -72,9 +73,10 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
     inspector->goTo(place);
   });
   connect(palette_, &StagePalette::stageChosen, canvasPanel_, &CanvasPanel::addStage);
-  connect(profile, &ProfilePanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
+  connect(profilePanel_, &ProfilePanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
   connect(python, &PythonPanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
   connect(&workspace.profiles, &ProfileController::started, profileDock_, &DockPanel::reveal);
+  connect(&workspace.profiles, &ProfileController::opened, profileDock_, &DockPanel::reveal);
 
   connect(&workspace, &Workspace::problemsChanged, problems, [this, &workspace, problems] {
     const std::vector<ProblemEntry>& entries = workspace.problems();
@@ -100,6 +102,11 @@ void Workbench::searchPalette() {
   paletteDock_->reveal();
   palette_->activateWindow();
   palette_->focusSearch();
+}
+
+void Workbench::showComparison() {
+  profileDock_->reveal();
+  profilePanel_->showPage(comparePage_);
 }
 
 void Workbench::showEvent(QShowEvent* /*event*/) {

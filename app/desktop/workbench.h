@@ -7,6 +7,7 @@
 namespace millrace {
 
 class CanvasPanel;
+class ProfilePanel;
 class StagePalette;
 
 /// The canvas, and the dockable panels around it.
@@ -21,6 +22,7 @@ public:
   }
   void searchPalette();
   void showElements() { elementsDock_->reveal(); }
+  void showComparison();
   void resetLayout();
   void rememberLayout() const;
 
@@ -33,6 +35,8 @@ private:
 
   CanvasPanel* canvasPanel_;
   StagePalette* palette_;
+  ProfilePanel* profilePanel_;
+  int comparePage_;
   DockPanel* paletteDock_;
   DockPanel* inspectorDock_;
   DockPanel* profileDock_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/desktop/preview_controller.h"
+#include "app/desktop/sweep_controller.h"
 #include "widgets/report/problem_list.h"
 
 namespace millrace {
@@ -23,6 +24,7 @@ public:
   OpenDocument document;
   CheckController checks{document};
   ProfileController profiles{document};
+  SweepController sweeps{document, profiles};
   PreviewController previews{document, checks, profiles};
 
 signals:

@@ -189,8 +189,8 @@ output: "c")"));
       app.clickStage(stage);
       inspect();
     }
-    for (const char* tab : {"Overview", "Stages", "Statistics", "Rewrites", "Elements", "Problems", "Python", "Options",
-                            "Run options", "Definitions"}) {
+    for (const char* tab : {"Overview", "Stages", "Statistics", "Rewrites", "Live", "Sweep", "What-if", "Compare",
+                            "Elements", "Problems", "Python", "Options", "Run options", "Definitions"}) {
       app.clickTab(tab);
       inspect();
     }

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/analysis/comparison.h"
+#include "widgets/common/empty_state.h"
+#include <QTableWidget>
+
+namespace millrace {
+
+/// Each stage's work in two runs, with a bar to the left for less and to the right for more.
+class DifferenceTable : public EmptyState {
+  Q_OBJECT
+
+public:
+  DifferenceTable();
+  void setComparison(const Comparison& comparison);
+
+signals:
+  void stageChosen(const QString& id);
+
+private:
+  QTableWidget* table_;
+};
+
+} // namespace millrace
