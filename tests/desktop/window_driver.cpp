@@ -97,7 +97,10 @@ void WindowDriver::clickCommand(const QString& name) {
       QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(command).center());
     }
   }
-  activate();
+  window_.activateWindow();
+  // Work that fails in the background may show its message first.
+  waitUntil([this] { return QApplication::activeWindow() == &window_ || QApplication::activeModalWidget() != nullptr; },
+            "the menu to close");
 }
 
 void WindowDriver::drop(const QStringList& paths, const QWidget& target) {
