@@ -49,6 +49,16 @@ std::string explain(const Profile& profile, const StageProfile& stage, Limit lim
   }
 }
 
+/// Threads that wait for a CPU while the process leaves cores unused are waiting for another program.
+bool sharesTheMachine(const Profile& profile, const Bound& bound) {
+  double cpuWait = 0;
+  for (const StageProfile& stage : profile.stages) {
+    cpuWait += stage.cpuWaitSeconds;
+  }
+  return cpuWait > 0.5 * bound.secondsOnAllCores * profile.cores &&
+         profile.cpuSeconds < 0.7 * profile.cores * profile.seconds;
+}
+
 bool worksOnConsumersThread(const Profile& profile) {
   return std::ranges::any_of(profile.resources, [&](const Resource& resource) {
     return resource.isConsumer && totalOf(resource.work) + totalOf(resource.storage) > profile.consumerWaitSeconds / 2;
@@ -102,6 +112,9 @@ Verdict judge(const Profile& profile) {
     verdict.detail += fmt::format(" The ceiling on {} is {} elements/s (an estimate).",
                                   profile.cores == 1 ? "1 core" : fmt::format("{} cores", profile.cores),
                                   formatQuantity(verdict.ceiling));
+  }
+  if (sharesTheMachine(profile, bound)) {
+    verdict.detail += " Other programs seem to have taken much of the CPU, so this run was slower than it need be.";
   }
   if (profile.stepSeconds > 0 && worksOnConsumersThread(profile)) {
     verdict.detail += " A prefetch at the end would overlap this work with the step.";

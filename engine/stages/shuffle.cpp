@@ -31,7 +31,8 @@ private:
   /// sample.
   void noteChange() {
     constexpr std::int64_t interval = 61;
-    if (++changes_ > 4 * interval && changes_ % interval != 0 && !buffer_.empty()) {
+    ++changes_;
+    if (changes_ > 4 * interval && changes_ % interval != 0 && !buffer_.empty()) {
       return;
     }
     if (!buffer_.empty()) {

@@ -54,6 +54,12 @@ private slots:
     run["map_decode"].parallelism = 2;
     run.give(100);
     QVERIFY(run.profile().verdict.limit == Limit::AllCores);
+    QVERIFY(run.profile().verdict.detail.find("Other programs") == std::string::npos);
+    run["map_decode"].cpuWait = 900 * millisecond;
+    run.give(100);
+    run["map_decode"].cpuWait = 1800 * millisecond;
+    run.give(100);
+    VERIFY_CONTAINS(run.profile().verdict.detail, "Other programs seem to have taken much of the CPU");
   }
 
   void theWarmUpIsLeftOutOfSteadyFigures() {
