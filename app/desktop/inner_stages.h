@@ -8,6 +8,7 @@ namespace millrace {
 
 /// The stages that each stage's functions build, in order, by the id of the stage that holds them. `profile` may be
 /// null.
-std::map<std::string, std::vector<InnerStage>> presentInnerStages(const Document& document, const Plan& plan, const Profile* profile);
+std::map<std::string, std::vector<InnerStage>> presentInnerStages(const Document& document, const Plan& plan,
+                                                                  const Profile* profile);
 
 } // namespace millrace

@@ -14,7 +14,9 @@ QString argumentNamedIn(const QString& message, const proto::Stage& stage) {
   const StageDescriptor* descriptor = findStage(stage.op());
   for (const QRegularExpressionMatch& match : word.globalMatch(message)) {
     const std::string name = match.captured().toStdString();
-    if (findArgument(stage, name) != nullptr || (descriptor != nullptr && descriptor->findParameter(name) != nullptr)) { return match.captured(); }
+    if (findArgument(stage, name) != nullptr || (descriptor != nullptr && descriptor->findParameter(name) != nullptr)) {
+      return match.captured();
+    }
   }
   return stage.arguments_size() == 1 ? toQString(stage.arguments(0).name()) : QString();
 }
@@ -31,7 +33,9 @@ ProblemEntry problemEntryOf(const Error& error, const Document& document) {
     const bool holdsSource = holder != stage.arguments().end();
     if (stage.id() == error.stageId || (holdsSource && entry.stageId.isEmpty())) {
       entry.stageId = toQString(stage.id());
-      entry.argument = holdsSource ? toQString(holder->name()) : source.empty() ? argumentNamedIn(entry.message, stage) : QString();
+      entry.argument = holdsSource      ? toQString(holder->name())
+                       : source.empty() ? argumentNamedIn(entry.message, stage)
+                                        : QString();
       place = QStringList{toQString(stage.name()), entry.argument};
     }
   }
@@ -54,12 +58,19 @@ ProblemEntry warningEntryOf(const std::string& warning, const Document& document
   static const QRegularExpression lead(R"re(^(?:(?:stage )?"(.+?)"(: )?)?(?:(\S+):(\d+):(\d+): )?)re");
   const QString text = toQString(warning);
   const QRegularExpressionMatch match = lead.match(text);
-  Error located(ErrorCode::InvalidArgument, (match.hasCaptured(2) ? text.mid(match.capturedEnd(2)) : text).toStdString());
+  Error located(ErrorCode::InvalidArgument,
+                (match.hasCaptured(2) ? text.mid(match.capturedEnd(2)) : text).toStdString());
   for (const proto::Stage& stage : document.stages()) {
-    if (match.hasCaptured(1) && toQString(stage.name()) == match.captured(1)) { located.stageId = stage.id(); }
+    if (match.hasCaptured(1) && toQString(stage.name()) == match.captured(1)) {
+      located.stageId = stage.id();
+    }
   }
-  if (match.hasCaptured(3)) { located.position = {intern(match.captured(3).toStdString()), match.captured(4).toInt(), match.captured(5).toInt()}; }
-  if (located.stageId.empty()) { located.message = warning; }
+  if (match.hasCaptured(3)) {
+    located.position = {intern(match.captured(3).toStdString()), match.captured(4).toInt(), match.captured(5).toInt()};
+  }
+  if (located.stageId.empty()) {
+    located.message = warning;
+  }
   ProblemEntry entry = problemEntryOf(located, document);
   entry.isWarning = true;
   entry.code.clear();
@@ -78,8 +89,9 @@ const ProblemEntry* Workspace::problemOf(const QString& stageId) const { return 
 const ProblemEntry* Workspace::warningOf(const QString& stageId) const { return findProblem(stageId, true); }
 
 const ProblemEntry* Workspace::findProblem(const QString& stageId, bool isWarning) const {
-  const auto found = std::find_if(problems_.begin(), problems_.end(),
-                                  [&](const ProblemEntry& problem) { return problem.stageId == stageId && problem.isWarning == isWarning; });
+  const auto found = std::find_if(problems_.begin(), problems_.end(), [&](const ProblemEntry& problem) {
+    return problem.stageId == stageId && problem.isWarning == isWarning;
+  });
   return found == problems_.end() ? nullptr : &*found;
 }
 
@@ -105,9 +117,14 @@ void Workspace::gatherProblems() {
   for (const Error& error : errors) {
     add(problemEntryOf(error, document.document()));
   }
-  for (const std::string& warning : document.source().importWarnings) { add({.isWarning = true, .place = "Import", .message = toQString(warning)}); }
-  for (const std::vector<std::string>& warnings : {checks.result().warnings, previews.warnings(), runIsCurrent ? profiles.warnings() : std::vector<std::string>()}) {
-    for (const std::string& warning : warnings) { add(warningEntryOf(warning, document.document())); }
+  for (const std::string& warning : document.source().importWarnings) {
+    add({.isWarning = true, .place = "Import", .message = toQString(warning)});
+  }
+  for (const std::vector<std::string>& warnings : {checks.result().warnings, previews.warnings(),
+                                                   runIsCurrent ? profiles.warnings() : std::vector<std::string>()}) {
+    for (const std::string& warning : warnings) {
+      add(warningEntryOf(warning, document.document()));
+    }
   }
   if (found != problems_) {
     problems_ = std::move(found);

@@ -27,7 +27,9 @@ Document longPipeline() {
     const int number = document.stages_size();
     const std::string op = ops[number % ops.size()];
     const std::string id = placeStage(document, stageNamed(op), 0, 0);
-    if (op == "map") { setArgument(document, id, "map_func", fmt::format("lambda x: x * 3 + {}", number)); }
+    if (op == "map") {
+      setArgument(document, id, "map_func", fmt::format("lambda x: x * 3 + {}", number));
+    }
     connectWire(document, {document.output(), id, 0});
     document.set_output(id);
   }
@@ -44,11 +46,13 @@ void report(const std::string& what, int runs, double budget, const std::functio
     times.push_back(timer.nsecsElapsed() / 1e6);
   }
   std::ranges::sort(times);
-  fmt::print("| {} | {:.1f} | {:.1f} | {:.1f} | {} |\n", what, times[runs / 2], times[runs * 95 / 100], times.back(), budget);
+  fmt::print("| {} | {:.1f} | {:.1f} | {:.1f} | {} |\n", what, times[runs / 2], times[runs * 95 / 100], times.back(),
+             budget);
 }
 
 /// A frame is the mouse event and the repaint of the whole canvas that follows it.
-void measureDrag(const std::string& what, CanvasView& canvas, const QString& id, Qt::MouseButton button, bool fromPort = false) {
+void measureDrag(const std::string& what, CanvasView& canvas, const QString& id, Qt::MouseButton button,
+                 bool fromPort = false) {
   const CanvasNode& node = *canvas.graph().findNode(id);
   const QPoint start = canvas.toWidget(fromPort ? outputPort(node) : nodeRect(node).center()).toPoint();
   QTest::mousePress(&canvas, button, {}, start);
@@ -74,9 +78,12 @@ void measure() {
   workspace.document.replace(longPipeline(), {});
   untilChecked.exec();
   workspace.checks.result().plan->requireOutput();
-  if (!QTest::qWaitForWindowExposed(&panel)) { fail(ErrorCode::Internal, "the window did not appear"); }
+  if (!QTest::qWaitForWindowExposed(&panel)) {
+    fail(ErrorCode::Internal, "the window did not appear");
+  }
 
-  fmt::print("| {} stages, {}×{} | Median ms | 95th percentile | Slowest | Budget |\n|---|---|---|---|---|\n", stageCount, canvas.width(), canvas.height());
+  fmt::print("| {} stages, {}×{} | Median ms | 95th percentile | Slowest | Budget |\n|---|---|---|---|---|\n",
+             stageCount, canvas.width(), canvas.height());
   const QString middle = canvas.graph().nodes[stageCount / 2 + 2].id;
   for (const double zoom : {0.0, 0.46, 0.62, 1.0}) {
     workspace.document.select({middle});
@@ -93,7 +100,9 @@ void measure() {
   }
   workspace.document.select({middle});
   report("From an edit to its check", 40, checkBudgetMs, [&](int edit) {
-    workspace.document.edit("Edit", [&](Document& document) { setArgument(document, "map", "map_func", fmt::format("lambda x: x - {}", edit)); });
+    workspace.document.edit("Edit", [&](Document& document) {
+      setArgument(document, "map", "map_func", fmt::format("lambda x: x - {}", edit));
+    });
     untilChecked.exec();
   });
   workspace.checks.result().plan->requireOutput();
