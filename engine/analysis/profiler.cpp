@@ -39,9 +39,11 @@ bool looksEndless(const Dataset& dataset) {
 } // namespace
 
 ProfileRequest requestFrom(const proto::Simulation& simulation) {
-  return {.seconds = simulation.seconds() > 0 ? std::optional(simulation.seconds()) : std::nullopt,
-          .stepSeconds = simulation.step_ms() / 1e3,
-          .storage = {simulation.storage_latency_ms() / 1e3, simulation.storage_megabytes_per_second() * 1e6}};
+  const auto inRange = [](double value) { return value > 0 ? std::min(value, 1e9) : 0; };
+  return {.seconds = simulation.seconds() > 0 ? std::optional(inRange(simulation.seconds())) : std::nullopt,
+          .stepSeconds = inRange(simulation.step_ms()) / 1e3,
+          .storage = {inRange(simulation.storage_latency_ms()) / 1e3,
+                      inRange(simulation.storage_megabytes_per_second()) * 1e6}};
 }
 
 Profiler::Profiler(std::shared_ptr<const Plan> plan, std::shared_ptr<Environment> environment,
@@ -95,6 +97,8 @@ void Profiler::supervise() {
     }
   }
   if (run && lastSample_) {
+    // A sample may have been taken just after the consumer's last moment.
+    std::erase_if(recording_.samples, [this](const auto& sample) { return sample->seconds > lastSample_->seconds; });
     // The levels are those of the running pipeline; the totals are final only once its threads have ended.
     Recording open = recording_;
     open.addSample(run->context().counters(), *lastSample_);
@@ -114,9 +118,9 @@ void Profiler::supervise() {
 /// False if the run was stopped before its end and before its time was up.
 bool Profiler::watch(Run& run) {
   const double limit = request_.seconds.value_or(looksEndless(run.dataset()) ? endlessSeconds : 1e9);
+  double nextSample = recording_.sampleInterval();
   auto consumer = std::async(std::launch::async, [&] { consume(run); });
   bool timeIsUp = false;
-  double nextSample = recording_.sampleInterval();
   double nextSnapshot = snapshotSeconds;
   while (consumer.wait_for(std::chrono::duration<double>(
              timeIsUp ? 1 : std::min({nextSample, nextSnapshot, limit}) - secondsSinceStart())) ==
