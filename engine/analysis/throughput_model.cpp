@@ -35,10 +35,20 @@ Bound boundOf(const std::vector<StageProfile>& stages, const std::vector<Resourc
     bound.binding.work[i] = stages[i].workSeconds;
   }
   bound.seconds = bound.secondsOnAllCores = leastTime(bound.binding);
+  const Resource allWork = bound.binding;
   for (const Resource& resource : resources) {
     // A stage that has all the cores is held back by them, not by its own setting.
     if (leastTime(resource) > bound.seconds * 1.02) {
       bound = {resource, false, leastTime(resource), bound.secondsOnAllCores};
+    }
+  }
+  // The user can change only their own stages, so one of those is named.
+  const auto isAdded = [&](const auto& part) { return stages[part.first].isAdded; };
+  std::erase_if(bound.binding.work, isAdded);
+  if (bound.binding.work.empty()) {
+    bound.binding.work = allWork.work;
+    if (!std::ranges::all_of(allWork.work, isAdded)) {
+      std::erase_if(bound.binding.work, isAdded);
     }
   }
   return bound;

@@ -85,7 +85,7 @@ class CommandsTest(unittest.TestCase):
         self.assertAlmostEqual(profile["elements_per_second"], profile["elements"] / profile["seconds"], places=3)
         self.assertIn(profile["bottleneck"], ["read", "repeat"])
         self.assertEqual([stage["name"] for stage in profile["stages"]], ["read", "repeat"])
-        self.assertEqual(profile["stages"][1]["elements"], profile["elements"])
+        self.assertEqual([stage["elements"] for stage in profile["added_stages"]], [profile["elements"]])
         self.assertLessEqual({"op", "work_seconds", "wait_seconds", "p50_us", "p99_us"}, profile["stages"][0].keys())
 
     def test_a_long_step_is_cut_short_by_the_time_limit(self):

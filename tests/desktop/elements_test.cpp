@@ -1,6 +1,7 @@
 #include "tests/desktop/window_driver.h"
 #include "tests/suites.h"
 #include "widgets/elements/elements_view.h"
+#include <QApplication>
 
 namespace millrace {
 
@@ -50,7 +51,8 @@ private slots:
   void aLargeBatchGoesOnOverPages() {
     const ElementsWindow window("D.range(80).batch(40)");
     window.page("Batch 0");
-    QTest::keyClick(&window.app.find<QPushButton>("stepElements"), Qt::Key_Space);
+    window.app.find<QPushButton>("stepElements").setFocus();
+    QTest::keyClick(QApplication::focusWidget(), Qt::Key_Space);
     QTRY_COMPARE_WITH_TIMEOUT(window.cell(0, 0), "0 · row 32", patienceMs);
     QCOMPARE(window.page("Batch 0").samples.size(), 8);
     window.click("stepElements");

@@ -33,7 +33,7 @@ private slots:
     WindowDriver app(folder.write(
         "read.py", "import tensorflow as tf\nds = tf.data.TFRecordDataset('gone.tfrecord', name='read')\n"));
     QCOMPARE(app.profile().state, Profile::State::Failed);
-    QCOMPARE(app.banner().headline, "NotFound in read");
+    QCOMPARE(app.banner().headline, "NotFound in read · filenames");
     QVERIFY(app.banner().detail.contains("gone.tfrecord"));
   }
 
@@ -46,7 +46,7 @@ private slots:
     WindowDriver app(folder.write(
         "read.py", "import tensorflow as tf\nds = tf.data.TFRecordDataset('bad.tfrecord', name='read')\n"));
     QCOMPARE(app.profile().elements, 7);
-    QCOMPARE(app.banner().headline, "DataLoss in read");
+    QCOMPARE(app.banner().headline, "DataLoss in read · filenames");
     QVERIFY2(app.banner().detail.contains("bad.tfrecord") && app.banner().detail.contains("record 7"),
              qPrintable(app.banner().detail));
     QVERIFY(!app.node(app.banner().stageId).problem.isEmpty());
