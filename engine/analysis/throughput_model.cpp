@@ -63,9 +63,12 @@ Prediction predict(const Profile& profile, const WhatIf& change) {
   const int cores = change.cores > 0 ? change.cores : profile.cores;
   const int poolThreads = profile.poolThreads == profile.cores ? cores : profile.poolThreads;
   std::vector<Resource> resources = profile.resources;
+  double mostEfficiency = 1;
   for (std::size_t position = 0; position < profile.stages.size(); ++position) {
     if (change.parallelism.contains(profile.stages[position].id) && profile.stages[position].parallelism == 0) {
       moveOntoPool(resources, position);
+      // The run did not pay for handing this stage's elements between threads, which costs about a tenth.
+      mostEfficiency = 0.9;
     }
   }
   for (Resource& resource : resources) {
@@ -92,7 +95,7 @@ Prediction predict(const Profile& profile, const WhatIf& change) {
       profile.stepSeconds > 0
           ? 1
           : std::clamp(boundOf(profile.stages, profile.resources, profile.cores).seconds / profile.seconds,
-                       leastEfficiency, 1.0);
+                       leastEfficiency, mostEfficiency);
   return {efficiency * static_cast<double>(profile.elements) / bound.seconds, profile.stages[largestPartOf(bound)].name,
           bound.isAllCores};
 }

@@ -405,11 +405,14 @@ void Pump::transfer(StateArchive& archive) {
     dispatch(true);
     consumerWake_.wait_for(lock, flushDelay);
   }
-  archive.whenFinished([this] {
-    const Lock resuming(mutex_);
-    paused_ = false;
-    driverWake_.notify_one();
-  });
+  // A pump that goes on may destroy those before it, so they must have been let go first.
+  const auto resumeAfterInputs = [&] {
+    archive.whenFinished([this] {
+      const Lock resuming(mutex_);
+      paused_ = false;
+      driverWake_.notify_one();
+    });
+  };
 
   std::vector<Slot*> waiting;
   for (std::size_t i = nextTaken_; i < taken_.size(); ++i) {
@@ -420,20 +423,29 @@ void Pump::transfer(StateArchive& archive) {
       waiting.push_back(&slot);
     }
   }
-  const std::size_t count = archive.exchangeCount(waiting.size());
-  while (waiting.size() < count) {
-    waiting.push_back(&slots_.emplace_back(Slot{.state = SlotState::Done}));
-    buffer_.add(1, 0);
-  }
-  for (Slot* slot : waiting) {
-    archive(slot->error);
-    if (!slot->error) {
-      archive(slot->element);
+  try {
+    const std::size_t count = archive.exchangeCount(waiting.size());
+    while (waiting.size() < count) {
+      waiting.push_back(&slots_.emplace_back(Slot{.state = SlotState::Done}));
+      buffer_.add(1, 0);
     }
+    for (Slot* slot : waiting) {
+      archive(slot->error);
+      if (!slot->error) {
+        archive(slot->element);
+      }
+    }
+    archive(pulled_, ended_);
+    lock.unlock();
+    input_->transfer(archive);
+  } catch (...) {
+    // A failed restore destroys what it has made.
+    if (!archive.isRestoring()) {
+      resumeAfterInputs();
+    }
+    throw;
   }
-  archive(pulled_, ended_);
-  lock.unlock();
-  input_->transfer(archive);
+  resumeAfterInputs();
 }
 
 } // namespace millrace

@@ -134,7 +134,7 @@ private slots:
     QCOMPARE(rate({.parallelism = {{"map_decode", 8}}}), 200.0);
     QCOMPARE(rate({16, {{"map_decode", 3}}}), 375.0);
     QCOMPARE(rate({16, {{"map_decode", autotune}}}), 500.0);
-    QCOMPARE(rate({16, {{"map_decode", autotune}, {"read", 2}}}), 1000.0);
+    QCOMPARE(rate({16, {{"map_decode", autotune}, {"read", 2}}}), 900.0);
     DecodingRun wasteful;
     wasteful.give(100);
     QCOMPARE(predict(wasteful.profile(), {.parallelism = {{"map_decode", 2}}}).elementsPerSecond, 160.0);
