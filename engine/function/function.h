@@ -14,6 +14,7 @@ struct KernelServices {
   std::function<void(std::int64_t features, std::int64_t values)> noteExample;
 };
 
+struct Listing;
 struct Node;
 
 /// Sees the nodes of a call as they run, in order. Those inside a branch or loop count as part of it.
@@ -120,6 +121,8 @@ struct Function {
   /// It only does arithmetic on a few numbers, which takes less time than handing them to another thread.
   bool isTrivial = true;
   bool buildsReader = false;
+  /// The calls that it was traced from. Only the function of one of the user's own stages has them.
+  std::shared_ptr<const Listing> listing;
 };
 
 /// Runs a function with the tensors that it captured. Use one per thread; it keeps its frame between calls.

@@ -18,13 +18,18 @@ void expandBraces(const std::string& pattern, std::vector<std::string>& names) {
   }
 }
 
-} // namespace
-
-std::vector<std::string> Library::declare(std::string_view names) {
+std::vector<std::string> expandedNames(std::string_view names) {
   std::vector<std::string> expanded;
   for (const std::string_view pattern : splitText(names, ' ')) {
     expandBraces(std::string(pattern), expanded);
   }
+  return expanded;
+}
+
+} // namespace
+
+std::vector<std::string> Library::declare(std::string_view names) {
+  std::vector<std::string> expanded = expandedNames(names);
   for (const std::string& name : expanded) {
     if (byName_.contains(name) || constants_.contains(name)) {
       fail(ErrorCode::Internal, "{} is registered twice", name);
@@ -60,6 +65,17 @@ void Library::addProperty(std::string_view names, std::string_view help, Tracer 
 void Library::addConstant(std::string_view names, const Value& value) {
   for (const std::string& name : declare(names)) {
     constants_.emplace(name, value);
+  }
+}
+
+void Library::setBatchRule(std::string_view names, const BatchRule& rule, bool isElementWise) {
+  for (const std::string& name : expandedNames(names)) {
+    const auto found = byName_.find(name);
+    if (found == byName_.end() || found->second->batch) {
+      fail(ErrorCode::Internal, "{} is not registered, or has a batch rule already", name);
+    }
+    found->second->batch = rule;
+    found->second->isElementWise = isElementWise;
   }
 }
 

@@ -5,6 +5,11 @@
 
 namespace millrace {
 
+class BatchCall;
+
+/// Gives the Python that does for a whole batch what a call does for one element, or refuses through the call.
+using BatchRule = std::function<std::string(BatchCall&)>;
+
 /// Everything about one function. Completion, the reference page and tracing all derive from it.
 struct FunctionDescriptor {
   /// Dotted names; the first is the usual one. Methods are "Type.method" and take the object first.
@@ -17,6 +22,10 @@ struct FunctionDescriptor {
   std::function<Value(Call&)> trace;
   /// Read as an attribute, not called.
   bool isProperty = false;
+  /// Without one, the function can only run element by element.
+  BatchRule batch;
+  /// Each value of its result comes from the values at the same place in its arguments.
+  bool isElementWise = false;
 };
 
 /// The functions and constants that scripts can name.
@@ -30,6 +39,8 @@ public:
   void add(std::string_view names, std::string_view signature, std::string_view help, Tracer trace);
   void addProperty(std::string_view names, std::string_view help, Tracer trace);
   void addConstant(std::string_view names, const Value& value);
+  /// Here `names` are those of different functions, which have been added.
+  void setBatchRule(std::string_view names, const BatchRule& rule, bool isElementWise = false);
 
   const FunctionDescriptor* findFunction(std::string_view name) const;
   const Value* findConstant(std::string_view name) const;
@@ -44,7 +55,7 @@ private:
 
   std::string family_;
   std::deque<FunctionDescriptor> functions_;
-  std::map<std::string, const FunctionDescriptor*, std::less<>> byName_;
+  std::map<std::string, FunctionDescriptor*, std::less<>> byName_;
   std::map<std::string, Value, std::less<>> constants_;
   std::map<std::string, std::set<std::string>, std::less<>> modules_;
 };
