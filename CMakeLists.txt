@@ -28,6 +28,8 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
 
+include(cmake/EmbedText.cmake)
+
 add_subdirectory(proto)
 add_subdirectory(engine)
 add_subdirectory(app/cli)

@@ -24,6 +24,8 @@ foreach(layer core io function kernels runtime stages script pipeline analysis e
   target_sources(millrace_engine PRIVATE $<TARGET_OBJECTS:millrace_${layer}>)
 endforeach()
 
+millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/resources/python/element_server.py elementServerProgram)
+
 # Integers wrap as they do in TensorFlow, and loops over tensors vectorize whatever their length.
 foreach(layer core kernels)
   target_compile_options(millrace_${layer} PRIVATE -fwrapv -fno-math-errno

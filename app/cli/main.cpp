@@ -2,6 +2,7 @@
 #include "app/cli/pipeline_file.h"
 #include "app/cli/profile_commands.h"
 #include "app/cli/records_commands.h"
+#include "app/cli/verify_command.h"
 #include "app/cli/workers_command.h"
 #include "engine/exchange/reference.h"
 
@@ -67,6 +68,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
   exporting->add_option("-o,--output", line.output, "The folder to write to")->required();
   exporting->add_flag("--force", line.force, "Replace files that Millrace did not write");
 
+  declareVerifyCommand(app);
   declareWorkersCommand(app);
   declareRecordsCommands(app);
   app.add_subcommand("reference", "Print the list of stages and functions")->callback([] {
