@@ -21,6 +21,102 @@ bool readsFrom(const Document& document, std::string_view reader, std::string_vi
   return std::any_of(needed.begin(), needed.end(), [&](const proto::Stage* stage) { return stage->id() == source; });
 }
 
+/// The stage, and those that it reads from through first inputs, back to `firstId`. Empty if that is not among them.
+std::vector<std::string> chainBetween(const Document& document, const std::string& firstId, const std::string& lastId) {
+  std::vector<std::string> chain = {lastId};
+  while (chain.back() != firstId) {
+    const proto::Stage* stage = findDocumentStage(document, chain.back());
+    if (stage == nullptr || stage->inputs().empty()) {
+      return {};
+    }
+    chain.push_back(stage->inputs(0));
+  }
+  return chain;
+}
+
+proto::Point& placeOfNode(Document& document, std::string_view id) {
+  return id == trainingJobId ? *document.mutable_output_position() : *stageToEdit(document, id).mutable_position();
+}
+
+/// Each node takes the place of the next, and the last that of the first.
+void rotatePlaces(Document& document, const std::vector<std::string>& ids) {
+  for (std::size_t i = 1; i < ids.size(); ++i) {
+    placeOfNode(document, ids[i - 1]).Swap(&placeOfNode(document, ids[i]));
+  }
+}
+
+bool coversSomething(Document& document, std::string_view id) {
+  const proto::Point& own = placeOfNode(document, id);
+  const auto covers = [&](const proto::Point& corner, int width, int height) {
+    return &corner != &own && corner.x() < own.x() + stageColumnPitch - 40 && own.x() < corner.x() + width &&
+           corner.y() < own.y() + stageRowPitch - 40 && own.y() < corner.y() + height;
+  };
+  const auto coversNode = [&](const proto::Point& corner) {
+    return covers(corner, stageColumnPitch - 40, stageRowPitch - 40);
+  };
+  return coversNode(document.output_position()) ||
+         std::ranges::any_of(document.stages(), coversNode, &proto::Stage::position) ||
+         std::ranges::any_of(document.notes(), [&](const proto::Note& note) {
+           return covers(note.position(), note.size().x(), note.size().y());
+         });
+}
+
+/// The stage takes the place of its first reader, and so on down the chain, whose end moves to a free place.
+void makeRoomFor(Document& document, const std::string& id) {
+  const std::vector<Wire> wires = wiresOf(document);
+  std::vector<std::string> chain = {id};
+  for (auto wire = wires.begin(); (wire = std::ranges::find(wires, chain.back(), &Wire::from)) != wires.end();) {
+    chain.push_back(wire->to);
+  }
+  const proto::Point end = placeOfNode(document, chain.size() > 1 ? chain.back() : stageToEdit(document, id).inputs(0));
+  moveNode(document, id, end.x() + stageColumnPitch, end.y());
+  rotatePlaces(document, chain);
+  while (coversSomething(document, chain.back())) {
+    proto::Point& place = placeOfNode(document, chain.back());
+    place.set_y(place.y() + stageRowPitch / 3);
+  }
+}
+
+/// Notes would not follow a new arrangement, so a document that has any counts as laid out by hand.
+bool isArranged(const Document& document) {
+  Document arranged = document;
+  arrangeStages(arranged);
+  return document.notes().empty() && arranged.SerializeAsString() == document.SerializeAsString();
+}
+
+void redirectReaders(Document& document, const std::string& from, const std::string& to) {
+  for (const Wire& wire : wiresOf(document)) {
+    if (wire.from == from && wire.to != to) {
+      connectWire(document, {to, wire.to, wire.slot});
+    }
+  }
+}
+
+std::string firstInputOf(Document& document, const std::string& id) {
+  const proto::Stage& stage = stageToEdit(document, id);
+  if (stage.inputs().empty()) {
+    invalid("“{}” has no input.", stage.name());
+  }
+  return stage.inputs(0);
+}
+
+/// `passed` has the stage and then those that it moves past, ending with the farthest; it is empty across branches.
+void relocateStage(Document& document, const std::string& id, std::vector<std::string> passed,
+                   const std::function<void(Document&)>& rewire) {
+  Document moved = document;
+  redirectReaders(moved, id, firstInputOf(moved, id));
+  rewire(moved);
+  if (isArranged(document)) {
+    arrangeStages(moved);
+  } else if (passed.empty()) {
+    makeRoomFor(moved, id);
+  } else {
+    std::ranges::reverse(passed);
+    rotatePlaces(moved, passed);
+  }
+  document = std::move(moved);
+}
+
 } // namespace
 
 std::vector<Wire> wiresOf(const Document& document) {
@@ -92,8 +188,7 @@ void removeStage(Document& document, const std::string& id) {
 }
 
 void moveNode(Document& document, std::string_view id, int x, int y) {
-  proto::Point& point =
-      id == trainingJobId ? *document.mutable_output_position() : *stageToEdit(document, id).mutable_position();
+  proto::Point& point = placeOfNode(document, id);
   point.set_x(x);
   point.set_y(y);
 }
@@ -191,6 +286,44 @@ void spliceStage(Document& document, const std::string& id, const Wire& wire) {
   connectWire(spliced, {wire.from, id, 0});
   connectWire(spliced, {id, wire.to, wire.slot});
   document = std::move(spliced);
+}
+
+std::string insertStageAfter(Document& document, const std::string& afterId, std::string_view op,
+                             const ArgumentSources& arguments) {
+  Document grown = document;
+  std::string id = placeStage(grown, stageNamed(op), 0, 0);
+  for (const auto& [name, source] : arguments) {
+    setArgument(grown, id, name, source);
+  }
+  connectWire(grown, {afterId, id, 0});
+  redirectReaders(grown, afterId, id);
+  if (isArranged(document)) {
+    arrangeStages(grown);
+  } else {
+    makeRoomFor(grown, id);
+  }
+  document = std::move(grown);
+  return id;
+}
+
+void moveStageBefore(Document& document, const std::string& id, const std::string& otherId) {
+  if (id == otherId || firstInputOf(document, otherId) == id) {
+    return;
+  }
+  relocateStage(document, id, chainBetween(document, otherId, id),
+                [&](Document& moved) { spliceStage(moved, id, {firstInputOf(moved, otherId), otherId, 0}); });
+}
+
+void moveStageAfter(Document& document, const std::string& id, const std::string& otherId) {
+  if (id == otherId || firstInputOf(document, id) == otherId) {
+    return;
+  }
+  std::vector<std::string> passed = chainBetween(document, id, otherId);
+  std::ranges::reverse(passed);
+  relocateStage(document, id, std::move(passed), [&](Document& moved) {
+    connectWire(moved, {otherId, id, 0});
+    redirectReaders(moved, otherId, id);
+  });
 }
 
 std::string pipelineFingerprint(const Document& document) {

@@ -42,6 +42,18 @@ void disconnectWire(Document& document, const Wire& wire);
 /// Routes the wire through the stage. Fails with the refusal, and then changes nothing.
 void spliceStage(Document& document, const std::string& id, const Wire& wire);
 
+/// Names with Python source.
+using ArgumentSources = std::vector<std::pair<std::string, std::string>>;
+
+/// The next three rewire, and move stages on the canvas so that none covers another. A failure changes nothing.
+/// Adds a stage that reads from `afterId`, in place of all that did, and gives its id.
+std::string insertStageAfter(Document& document, const std::string& afterId, std::string_view op,
+                             const ArgumentSources& arguments = {});
+/// Takes the stage out of its chain, which closes, and puts it on the first input of `otherId`.
+void moveStageBefore(Document& document, const std::string& id, const std::string& otherId);
+/// The same, but the stage reads from `otherId`, in place of all that did.
+void moveStageAfter(Document& document, const std::string& id, const std::string& otherId);
+
 /// Equal for two documents exactly when they differ at most in layout and prose.
 std::string pipelineFingerprint(const Document& document);
 
