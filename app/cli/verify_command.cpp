@@ -3,19 +3,35 @@
 #include "app/cli/pipeline_file.h"
 #include "engine/exchange/verify.h"
 #include <CLI/CLI.hpp>
+#include <unistd.h>
 
 namespace millrace {
 
 namespace {
 
-void verifyCommand(const CommandLine& line, const VerifyRequest& request) {
+/// One line on a terminal, which is rewritten and finally erased.
+class ProgressLine {
+public:
+  ~ProgressLine() { show(""); }
+  void show(const std::string& text) const {
+    if (isTerminal_) { std::fprintf(stderr, "\r\033[K%s", text.c_str()); }
+  }
+
+private:
+  bool isTerminal_ = ::isatty(STDERR_FILENO) != 0;
+};
+
+void verifyCommand(const CommandLine& line, VerifyRequest request) {
   const PipelineFile file(line);
   const Document document = file.document();
   if (file.planQuietly(document).outputProblem) {
     // This names the script's own line.
     file.plan().requireOutput();
   }
-  const Verification result = verifyExport(document, *file.environment, request);
+  const ProgressLine progress;
+  request.onProgress = [&](const std::string& text) { progress.show(text); };
+  const Verification result = verifyExport(document, file.environment->baseDirectory(), request);
+  progress.show("");
   printLine(result.headline());
   for (const std::string& finding : result.findings) { printLine(finding); }
   if (!result.agrees()) {

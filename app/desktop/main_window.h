@@ -80,6 +80,7 @@ private:
   std::unique_ptr<QDialog> workersDialog_;
   std::unique_ptr<QDialog> recordsDialog_;
   std::unique_ptr<QDialog> storageDialog_;
+  std::unique_ptr<QDialog> verifyDialog_;
 };
 
 } // namespace millrace

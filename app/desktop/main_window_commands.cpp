@@ -6,6 +6,8 @@
 #include "app/desktop/records_dialog.h"
 #include "app/desktop/shortcuts_dialog.h"
 #include "app/desktop/simulation_fields.h"
+#include "app/desktop/python_dialog.h"
+#include "app/desktop/verify_dialog.h"
 #include "app/desktop/workbench.h"
 #include "app/desktop/workers_dialog.h"
 #include "widgets/common/theme.h"
@@ -29,7 +31,7 @@ void setCommandIcon(QAction& action) {
       {"theme", "theme"},       {"resetLayout", "layout"}, {"profile", "play"},       {"stop", "stop"},
       {"addFiles", "data"},     {"addFolder", "data"},     {"workers", "workers"},    {"gestures", "keys"},
       {"storage", "storage"},   {"saveProfile", "save"},   {"exportTrace", "export"}, {"exportCsv", "export"},
-      {"addBaseline", "folder"}};
+      {"addBaseline", "folder"}, {"verify", "verify"}};
   if (icons.contains(action.objectName())) {
     action.setIcon(themedIcon(icons[action.objectName()]));
   }
@@ -207,6 +209,13 @@ void MainWindow::makeRunMenu() {
     storage->setIcon(themedIcon("storage", name.isEmpty() ? theme().text : theme().warning));
   });
   menu->addSeparator();
+  addCommand(menu, "verify", "V&erify in TensorFlow", Qt::CTRL | Qt::SHIFT | Qt::Key_E, [this] {
+    showWorkbench();
+    raiseDialog<VerifyDialog>(verifyDialog_, workspace_.document, this);
+    static_cast<VerifyDialog&>(*verifyDialog_).verify();
+  });
+  addCommand(menu, "interpreter", "TensorFlow &interpreter…", {}, [this] { showPythonDialog(this); });
+  menu->addSeparator();
   const std::array writers = {
       addCommand(menu, "saveProfile", "Sa&ve profile…", Qt::CTRL | Qt::ALT | Qt::Key_S,
                  [this] { profileFiles_.chooseAndSave(); }),
@@ -275,6 +284,7 @@ void MainWindow::makeToolBar() {
   gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
   bar.addWidget(gap);
   add("theme", "icon");
+  add("verify", "icon");
   add("workers");
   add("export");
 }

@@ -1,56 +1,17 @@
 #include "engine/exchange/verify.h"
 
 #include "engine/core/text.h"
+#include "engine/exchange/chance.h"
 #include "engine/exchange/element_difference.h"
 #include "engine/exchange/export.h"
 #include "engine/exchange/json.h"
 #include "engine/exchange/tensorflow_reader.h"
 #include "engine/pipeline/bypass.h"
 #include "engine/pipeline/document_edits.h"
-#include "engine/runtime/dataset_graph.h"
-#include "engine/stages/registry.h"
 
 namespace millrace {
 
 namespace {
-
-bool isUnseeded(const Dataset& stage) { return stage.has("seed") && stage.tensor("seed").integers() == std::vector<std::int64_t>{0, 0}; }
-
-/// Takes chance out of the order, so that the elements can be compared one by one.
-Document withFixedOrder(Document document, const Plan& plan, std::vector<std::string>& findings) {
-  std::set<std::string> seeded;
-  std::set<std::string> ordered;
-  for (const DatasetPtr& part : stagesOf(plan.requireOutput())) {
-    const proto::Stage* stage = findDocumentStage(document, part->identity().id);
-    for (const StageParameter& parameter : stage != nullptr ? stageNamed(stage->op()).parameters : std::vector<StageParameter>()) {
-      if (parameter.name.ends_with("seed") && isUnseeded(*part)) {
-        setArgument(document, stage->id(), parameter.name, "1");
-        seeded.insert("“" + stage->name() + "”");
-      } else if ((parameter.name == "deterministic" || parameter.name == "sloppy") && !part->flag("deterministic", true)) {
-        setArgument(document, stage->id(), parameter.name, "");
-        ordered.insert("“" + stage->name() + "”");
-      }
-    }
-  }
-  if (document.options().has_deterministic() && !document.options().deterministic()) {
-    document.mutable_options()->clear_deterministic();
-    ordered.insert("the options");
-  }
-  if (!seeded.empty()) { findings.push_back(fmt::format("For the comparison, {} got a seed.", joined({seeded.begin(), seeded.end()}))); }
-  if (!ordered.empty()) { findings.push_back(fmt::format("For the comparison, deterministic=False was dropped from {}.", joined({ordered.begin(), ordered.end()}))); }
-  return document;
-}
-
-/// Why the values cannot be expected to agree; empty if they can.
-std::string chanceIn(const DatasetPtr& dataset) {
-  for (const DatasetPtr& stage : stagesOf(dataset)) {
-    for (const StageArgument& argument : stage->arguments()) {
-      if (argument.function && !argument.function->statefulOps.empty()) { return fmt::format("“{}” calls {}, whose draws differ from TensorFlow's", stage->identity().name, argument.function->statefulOps.front()); }
-    }
-    if (isUnseeded(*stage) || !stage->flag("deterministic", true)) { return fmt::format("the order of “{}” is left to chance", stage->identity().name); }
-  }
-  return "";
-}
 
 void flattenInto(const ElementSpec& spec, const Element& element, Run& run, std::vector<std::pair<std::string, Tensor>>& parts) {
   const std::vector<std::string> paths = spec.leafPaths();
@@ -73,6 +34,8 @@ struct StageCheck {
   bool reachedEnd = false;
   /// Where chance plays a part, the parts whose values differed.
   std::set<std::string> randomParts;
+  /// By stage id, how many elements went into those that were compared.
+  std::map<std::string, std::int64_t> consumed;
 };
 
 class Verifier {
@@ -81,16 +44,40 @@ public:
 
   const std::string& version() const { return tensorFlow_.version(); }
 
-  StageCheck check(const std::string& stageId) {
+  StageCheck check(const proto::Stage& stage, std::int64_t limit) {
     Document part = document_;
-    part.set_output(stageId);
+    part.set_output(stage.id());
     const Plan plan = planDocument(part, environment_, request_.python.stop);
-    StageCheck result{.chance = chanceIn(plan.requireOutput())};
+    StageCheck result{.chance = chanceIn(plan.requireOutput(), plan)};
+    request_.onProgress(fmt::format("Building “{}” in TensorFlow…", stage.name()));
     const TensorFlowReader::Opening opening = tensorFlow_.open(exportPython(part, plan, environment_.baseDirectory(), tensorFlow_.folder()));
     result.difference = !opening.error.empty() ? "TensorFlow cannot build it: " + opening.error : specDifference(specJson(*plan.output), opening.elementJson);
     Run run(plan, environment_, {.stop = request_.python.stop});
-    while (result.difference.empty() && !result.reachedEnd && result.elements < request_.limit) { compareNext(run, result); }
+    while (result.difference.empty() && !result.reachedEnd && result.elements < limit) {
+      request_.onProgress(fmt::format("Comparing element {} of “{}”…", result.elements + 1, stage.name()));
+      compareNext(run, result);
+    }
+    run.close();
+    for (const Counters* node : run.context().counters().nodes()) {
+      std::int64_t& most = result.consumed[node->identity->id];
+      // The end of the data counts as one more.
+      most = std::max<std::int64_t>(most, node->elements + 1);
+    }
     return result;
+  }
+
+  /// Goes up from a stage that differs until one's inputs all agree, on all the elements that it read from them.
+  void blame(const proto::Stage& stage, StageCheck found, Verification& result) {
+    for (const std::string& id : stage.inputs()) {
+      const proto::Stage& input = *findDocumentStage(document_, id);
+      if (StageCheck earlier = check(input, std::max(found.consumed[id], found.elements)); !earlier.difference.empty()) {
+        blame(input, std::move(earlier), result);
+        return;
+      }
+    }
+    result.stageId = stage.id();
+    result.stageName = stage.name();
+    result.difference = found.difference;
   }
 
 private:
@@ -131,9 +118,24 @@ private:
 };
 
 std::string describeAgreement(const std::string& stageName, const StageCheck& check) {
-  const std::string extent = fmt::format("{} {} elements of “{}”", check.reachedEnd ? "all" : "the first", formatQuantity(static_cast<double>(check.elements)), stageName);
-  if (check.randomParts.empty()) { return fmt::format("The spec and {} agree.", extent); }
-  return fmt::format("The spec agrees, but in {} the values of {} cannot be compared: {}.", extent, joined({check.randomParts.begin(), check.randomParts.end()}), check.chance);
+  if (check.elements == 0) { return fmt::format("The spec of “{}” agrees{}.", stageName, check.reachedEnd && check.chance.empty() ? ", and it is empty on both sides" : ""); }
+  const std::string extent = check.elements == 1 ? fmt::format("the {} element", check.reachedEnd ? "only" : "first") : fmt::format("{} {} elements", check.reachedEnd ? "all" : "the first", check.elements);
+  if (check.randomParts.empty()) { return fmt::format("The spec and {} of “{}” agree.", extent, stageName); }
+  return fmt::format("The spec of “{}” agrees, and TensorFlow gives {}, but the values of {} cannot be compared: {}.", stageName, extent, joined({check.randomParts.begin(), check.randomParts.end()}), check.chance);
+}
+
+/// The last stages whose values can be compared, then the output if it is not one of them.
+std::vector<const proto::Stage*> stagesToCompare(const Document& document, const Plan& plan) {
+  const auto isRandom = [&](const std::string& id) { return !chanceIn(plan.findStage(id)->dataset, plan).empty(); };
+  std::vector<const proto::Stage*> targets;
+  for (const proto::Stage* stage : stagesInOrder(document, document.output())) {
+    for (const std::string& id : stage->inputs()) {
+      const proto::Stage* input = findDocumentStage(document, id);
+      if (isRandom(stage->id()) && !isRandom(id) && std::ranges::count(targets, input) == 0) { targets.push_back(input); }
+    }
+  }
+  targets.push_back(findDocumentStage(document, document.output()));
+  return targets;
 }
 
 } // namespace
@@ -143,33 +145,34 @@ std::string Verification::headline() const {
   return fmt::format("TensorFlow {} {}.", tensorFlowVersion, comparedAllValues ? "gives the same elements" : "agrees as far as a random pipeline can be compared");
 }
 
-Verification verifyExport(const Document& original, Environment& environment, const VerifyRequest& request) {
+Document withCachesInMemory(Document document) {
+  for (const proto::Stage& stage : document.stages()) {
+    if (stage.op() == "cache") { setArgument(document, stage.id(), "filename", ""); }
+  }
+  return document;
+}
+
+Verification verifyExport(const Document& original, const std::filesystem::path& baseDirectory, const VerifyRequest& request) {
+  Environment environment(baseDirectory);
   Verification result;
-  const Document active = withoutBypassedStages(original);
-  const Document document = withFixedOrder(active, planDocument(active, environment, request.python.stop), result.findings);
+  std::vector<std::string> notes;
+  const Document local = withCachesInMemory(withoutBypassedStages(original));
+  const Document document = withFixedOrder(local, planDocument(local, environment, request.python.stop), notes);
   const Plan plan = planDocument(document, environment, request.python.stop);
+  plan.requireOutput();
+  request.onProgress("Loading TensorFlow…");
   Verifier verifier(document, environment, request);
   result.tensorFlowVersion = verifier.version();
-
-  const std::vector<const proto::Stage*> stages = stagesInOrder(document, document.output());
-  const auto isFreeOfChance = [&](const proto::Stage* stage) { return chanceIn(plan.findStage(stage->id())->dataset).empty(); };
-  std::vector<const proto::Stage*> targets = {stages.back()};
-  if (const auto exact = std::find_if(stages.rbegin(), stages.rend(), isFreeOfChance); exact != stages.rbegin() && exact != stages.rend()) { targets.insert(targets.begin(), *exact); }
-  for (const proto::Stage* target : targets) {
-    const StageCheck check = verifier.check(target->id());
-    if (check.difference.empty()) {
-      result.findings.push_back(describeAgreement(target->name(), check));
-      continue;
+  for (const proto::Stage* target : stagesToCompare(document, plan)) {
+    const StageCheck check = verifier.check(*target, request.limit);
+    if (!check.difference.empty()) {
+      verifier.blame(*target, check, result);
+      break;
     }
-    for (const proto::Stage* stage : stagesInOrder(document, target->id())) {
-      result.difference = stage == target ? check.difference : verifier.check(stage->id()).difference;
-      if (!result.agrees()) {
-        result.stageId = stage->id();
-        result.stageName = stage->name();
-        return result;
-      }
-    }
+    result.comparedAllValues = check.randomParts.empty();
+    result.findings.push_back(describeAgreement(target->name(), check));
   }
+  result.findings.insert(result.findings.end(), notes.begin(), notes.end());
   return result;
 }
 

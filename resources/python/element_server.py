@@ -7,12 +7,14 @@ A request is one line of JSON. A reply is a frame of JSON, then as many frames o
 # Annotations stay unevaluated, so that any Python that can have TensorFlow 2 runs this.
 from __future__ import annotations
 
+import importlib
 import json
 import os
-import runpy
 import socket
+import sys
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 LONGEST_NESTED_DATASET = 1000
@@ -98,7 +100,15 @@ def measure(tf: Any, dataset: Any, seconds: float) -> dict[str, Any]:
 
 def build(tf: Any, path: str) -> Any:
     tf.random.set_seed(None)
-    return runpy.run_path(path)["build_dataset"]()
+    # AutoGraph converts only the functions of a module that it can find, so the file is imported and not just run.
+    file = Path(path)
+    sys.path.insert(0, str(file.parent))
+    try:
+        importlib.invalidate_caches()
+        sys.modules.pop(file.stem, None)
+        return importlib.import_module(file.stem).build_dataset()
+    finally:
+        sys.path.remove(str(file.parent))
 
 
 def serve(tf: Any, channel: socket.socket) -> None:

@@ -4,6 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
 add_executable(millrace-desktop-tests ${sources})
 set_target_properties(millrace-desktop-tests PROPERTIES AUTOMOC ON)
 target_link_libraries(millrace-desktop-tests PRIVATE millrace_desktop Qt6::Test)
+target_compile_definitions(millrace-desktop-tests PRIVATE MILLRACE_FAKE_PYTHON="${PROJECT_SOURCE_DIR}/tests/cli/fake_python.py")
 add_dependencies(millrace-desktop-tests millrace)
 
 foreach(source ${sources})
