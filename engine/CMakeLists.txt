@@ -25,6 +25,8 @@ foreach(layer core io function kernels runtime stages script pipeline analysis e
 endforeach()
 
 millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/resources/python/element_server.py elementServerProgram)
+millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/resources/python/export_profiler.py exportProfilerProgram)
+millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/python/millrace_capture.py captureModule)
 
 # Integers wrap as they do in TensorFlow, and loops over tensors vectorize whatever their length.
 foreach(layer core kernels)

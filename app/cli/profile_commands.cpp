@@ -2,11 +2,13 @@
 
 #include "app/cli/pipeline_file.h"
 #include "app/cli/profile_table.h"
+#include "app/cli/verify_command.h"
 #include "engine/analysis/comparison.h"
 #include "engine/analysis/sweep.h"
 #include "engine/analysis/throughput_model.h"
 #include "engine/exchange/profile_export.h"
 #include "engine/exchange/profile_file.h"
+#include "engine/exchange/profile_in_tensorflow.h"
 #include "engine/io/atomic_file.h"
 #include <CLI/CLI.hpp>
 #include <unistd.h>
@@ -21,7 +23,9 @@ struct ProfileLine : CommandLine {
   std::string traceFile;
   std::string csvFile;
   std::string baselineFile;
-  double tolerancePercent = 10;
+  std::optional<double> tolerancePercent;
+  std::string engine = "builtin";
+  PythonSettings python;
   int whatIfCores = 0;
   std::string stage;
   SweepRequest sweep;
@@ -46,6 +50,17 @@ ProfileRequest requestFor(const ProfileLine& line, const PipelineFile& file) {
   return request;
 }
 
+void printSideBySide(const Comparison& comparison) {
+  const auto printRow = [](const std::string& name, const std::string& before, const std::string& after) {
+    printLine(fmt::format("  {:<28} {:>11} {:>11}", name, before, after));
+  };
+  printRow("work per output element", comparison.baselineTitle, comparison.currentTitle);
+  for (const StageDifference& stage : comparison.stages) {
+    printRow(stage.name, stage.isInBaseline ? formatDuration(stage.work.before) : "-",
+             stage.isInCurrent ? formatDuration(stage.work.after) : "-");
+  }
+}
+
 void judgeAgainst(const ProfiledRun& baseline, const ProfiledRun& run, const ProfileLine& line) {
   const Comparison comparison = compareProfiles(*baseline.profile, *run.profile);
   for (const std::string& caveat : comparison.caveats) {
@@ -56,19 +71,23 @@ void judgeAgainst(const ProfiledRun& baseline, const ProfiledRun& run, const Pro
     for (const std::string& change : describeChanges(baseline.document, run.document)) {
       printLine("  " + change);
     }
+    if (comparison.isAcrossEngines) {
+      printSideBySide(comparison);
+    }
     for (const StageDifference& stage : comparison.stages) {
-      if (!stage.work.isWithinNoise()) {
+      if (!comparison.isAcrossEngines && !stage.work.isWithinNoise()) {
         printLine(fmt::format("  “{}” took {} for each output element, and takes {}.", stage.name,
                               formatDuration(stage.work.before), formatDuration(stage.work.after)));
       }
     }
   }
   const Difference& rate = comparison.elementsPerSecond;
-  if (rate.after < rate.before * (1 - line.tolerancePercent / 100)) {
+  // That one engine is slower than the other is no regression.
+  const double tolerance = line.tolerancePercent.value_or(comparison.isAcrossEngines ? 100 : 10);
+  if (rate.after < rate.before * (1 - tolerance / 100)) {
     fail(ErrorCode::FailedPrecondition,
          "{} elements/s is {:.0f}% below the {} of the baseline {}, and the tolerance is {}%{}",
-         formatQuantity(rate.after), -100 * *rate.change(), formatQuantity(rate.before), line.baselineFile,
-         line.tolerancePercent,
+         formatQuantity(rate.after), -100 * *rate.change(), formatQuantity(rate.before), line.baselineFile, tolerance,
          rate.isWithinNoise() ? "; the runs are too noisy to be sure, so profile for longer" : "");
   }
 }
@@ -105,18 +124,23 @@ void profileCommand(const ProfileLine& line) {
   const PipelineFile file(line);
   const std::optional<ProfiledRun> baseline = baselineOf(line);
   // A kept profile refers to its stages by their ids in the document that is kept with it.
-  const bool needsDocument = !line.output.empty() || baseline;
+  const bool isInTensorFlow = line.engine == "tensorflow";
+  const bool needsDocument = !line.output.empty() || baseline || isInTensorFlow;
   ProfiledRun run{.document = needsDocument ? file.document() : Document(),
                   .baseDirectory = file.environment->baseDirectory()};
   const auto plan = std::make_shared<Plan>(needsDocument ? planDocument(run.document, *file.environment) : file.plan());
-  if (needsDocument && plan->outputProblem) {
+  if (needsDocument && plan->outputProblem &&
+      !(isInTensorFlow && plan->outputProblem->code == ErrorCode::Unimplemented)) {
     file.plan().requireOutput();
   }
   ProfileRequest request = requestFor(line, file);
   request.trace.stages = request.trace.storage = !line.output.empty() || !line.traceFile.empty();
-  run.profile = profileToEnd(plan, file.environment, request, {}, [](const Profile& soFar) {
+  const auto onProgress = [](const Profile& soFar) {
     showProgress(fmt::format("{} elements in {:.1f} s", soFar.elements, soFar.seconds));
-  });
+  };
+  run.profile = isInTensorFlow
+                    ? profileInTensorFlow(run.document, *plan, run.baseDirectory, request, line.python, onProgress)
+                    : profileToEnd(plan, file.environment, request, {}, onProgress);
   showProgress("");
   warnIfEmpty(run.profile->elements, *file.environment);
   if (!line.output.empty()) {
@@ -188,8 +212,9 @@ void addReportOptions(CLI::App* command, ProfileLine& line) {
       ->excludes(json);
   CLI::Option* baseline =
       command->add_option("--baseline", line.baselineFile, "Compare with this profile, and fail if slower");
-  command->add_option("--tolerance", line.tolerancePercent, "The percentage by which it may be slower")
-      ->capture_default_str()
+  command
+      ->add_option("--tolerance", line.tolerancePercent,
+                   "The percentage by which it may be slower; 10 on the same engine")
       ->check(CLI::Range(0.0, 100.0).description(""))
       ->needs(baseline);
 }
@@ -202,12 +227,14 @@ void declareProfileCommands(CLI::App& app) {
     profileCommand(*line);
   });
   addRunOptions(profile, *line, "Stop after this long; 10 for an endless pipeline");
-  profile->add_option("--engine", "The engine to run on")->check(CLI::IsMember({"builtin"}));
+  profile->add_option("--engine", line->engine, "The engine to run on")
+      ->check(CLI::IsMember({"builtin", "tensorflow"}));
+  addPythonOptions(*profile, line->python);
   profile->add_option("-o,--output", line->output, "Save the profile, with its document and a trace");
   addReportOptions(profile, *line);
 
   CLI::App* saved = app.add_subcommand("report", "Show a saved profile")->callback([line] { reportCommand(*line); });
-  saved->add_option("PROFILE", line->file, "A .millprof file")->required();
+  saved->add_option("PROFILE", line->file, "A .millprof file, saved or captured")->required();
   addReportOptions(saved, *line);
 
   CLI::App* sweep = app.add_subcommand("sweep", "Profile with each of several values of one setting")->callback([line] {

@@ -20,10 +20,11 @@ std::string profileTable(const Profile& profile) {
   const auto setting = [](std::int64_t value, bool isTuned) {
     return value == 0 ? "" : fmt::format("{}{}", value, isTuned ? " (auto)" : "");
   };
-  std::string table = fmt::format(
-      "{}\n{}\n\n{} elements in {}: {} per second, using {} of CPU on {} cores\n", profile.verdict.headline,
-      profile.verdict.detail, formatQuantity(static_cast<double>(profile.elements)), formatDuration(profile.seconds),
-      formatQuantity(profile.elementsPerSecond()), formatDuration(profile.cpuSeconds), profile.cores);
+  std::string table = fmt::format("{}\n{}\n\n{} elements in {}: {} per second, using {} of CPU on {} cores ({})\n",
+                                  profile.verdict.headline, profile.verdict.detail,
+                                  formatQuantity(static_cast<double>(profile.elements)),
+                                  formatDuration(profile.seconds), formatQuantity(profile.elementsPerSecond()),
+                                  formatDuration(profile.cpuSeconds), profile.cores, profile.engineName());
   if (profile.steadyFromSeconds > 0) {
     table += fmt::format("After the first {}: {} per second\n", formatDuration(profile.steadyFromSeconds),
                          formatQuantity(profile.steadyElementsPerSecond));

@@ -11,20 +11,28 @@ using Tone = BannerMessage::Tone;
 
 bool hasVerdict(const ProfileController& profiles) {
   const Verdict& verdict = shownVerdict(profiles);
+  if (const Profile& profile = *profiles.profile(); profile.tensorflow) {
+    return !verdict.bottleneckId.empty();
+  }
   return profiles.range() || verdict.limit == Verdict::Limit::ShuffleFilling ||
          (profiles.profile()->elements > 0 && !verdict.bottleneckId.empty());
 }
 
 QString scopedHeadline(const ProfileController& profiles) {
-  return toQString((profiles.range()       ? "From " + describeTimeOf(*profiles.shownPart()) + ": "
-                    : profiles.isRunning() ? "So far: "
-                                           : "") +
+  return toQString((profiles.range()                 ? "From " + describeTimeOf(*profiles.shownPart()) + ": "
+                    : profiles.isRunning()           ? "So far: "
+                    : profiles.profile()->tensorflow ? "In TensorFlow: "
+                                                     : "") +
                    shownVerdict(profiles).headline);
 }
 
 BannerMessage verdictMessage(const ProfileController& profiles) {
   const Profile& profile = *profiles.profile();
   const Verdict& verdict = shownVerdict(profiles);
+  if (!hasVerdict(profiles) && profile.tensorflow && profile.elements > 0) {
+    return {Tone::Neutral, "Stopped before TensorFlow traced the stages.",
+            "Only the throughput was measured. For a shorter run, lower Stop after."};
+  }
   if (!hasVerdict(profiles)) {
     return {Tone::Neutral,
             profile.state == Profile::State::Stopped ? "Stopped before the first element."
@@ -41,6 +49,11 @@ BannerMessage verdictMessage(const ProfileController& profiles) {
 /// Its detail stays on one line, so that the canvas under it does not move.
 BannerMessage runningMessage(const ProfileController& profiles) {
   const QString running = "Profiling… Shift+F5 stops.";
+  if (const auto& tensorflow = profiles.profile()->tensorflow) {
+    return {Tone::Busy, "Profiling in TensorFlow… Shift+F5 stops.",
+            tensorflow->version.empty() ? "Loading TensorFlow and waiting for the first element."
+                                        : "First the throughput, then a few traced seconds for the stages."};
+  }
   if (!hasVerdict(profiles)) {
     return {Tone::Busy, running, "Waiting for the first element."};
   }
@@ -92,10 +105,10 @@ QString presentRunStatus(const Profile* profile) {
   static constexpr std::array states = {"Running", "Finished", "Stopped", "Failed"};
   QString status = states.at(static_cast<std::size_t>(profile->state));
   if (profile->seconds > 0) {
-    status +=
-        QString(" · %1 in %2 · %3 of %4 busy · built-in engine")
-            .arg(counted(profile->elements, "element"), toQString(formatDuration(profile->seconds)),
-                 QString::number(profile->cpuSeconds / profile->seconds, 'f', 1), counted(profile->cores, "core"));
+    status += QString(" · %1 in %2 · %3 of %4 busy · %5")
+                  .arg(counted(profile->elements, "element"), toQString(formatDuration(profile->seconds)),
+                       QString::number(profile->cpuSeconds / profile->seconds, 'f', 1), counted(profile->cores, "core"),
+                       toQString(profile->engineName()));
   }
   return status;
 }

@@ -7,6 +7,7 @@
 #include "app/desktop/recent_files.h"
 #include "app/desktop/simulation_fields.h"
 #include "app/desktop/workbench.h"
+#include "engine/pipeline/captured_document.h"
 #include "widgets/common/notice_bar.h"
 #include "widgets/common/theme.h"
 #include <QApplication>
@@ -189,7 +190,10 @@ QWidget* MainWindow::makeOriginBar() {
     if (isFromFile) {
       const bool cannotRun = workspace_.checks.result().plan->outputProblem && !workspace_.profiles.isStale();
       text->setFullText(shown->fileName + " was taken " + shown->origin() + '.' +
-                        (cannotRun ? " Its pipeline cannot run on this machine: Problems says why." : ""));
+                        (isCaptured(workspace_.document.document())
+                             ? " It is a capture, so only its own script can run it."
+                         : cannotRun ? " Its pipeline cannot run on this machine: Problems says why."
+                                     : ""));
     }
   };
   connect(&workspace_.profiles, &ProfileController::runsChanged, bar, showOrigin);

@@ -10,6 +10,7 @@
 #include "app/desktop/verify_dialog.h"
 #include "app/desktop/workbench.h"
 #include "app/desktop/workers_dialog.h"
+#include "engine/pipeline/captured_document.h"
 #include "widgets/common/theme.h"
 #include <QApplication>
 #include <QMenuBar>
@@ -226,7 +227,8 @@ void MainWindow::makeRunMenu() {
   const auto showState = [this, profile, stop, writers] {
     const ProfileController& profiles = workspace_.profiles;
     const bool isBusy = profiles.isRunning() || workspace_.sweeps.isRunning();
-    profile->setEnabled(!isBusy && !workspace_.document.document().stages().empty());
+    const Document& document = workspace_.document.document();
+    profile->setEnabled(!isBusy && !document.stages().empty() && !isCaptured(document));
     stop->setEnabled(isBusy);
     for (QAction* writer : writers) {
       writer->setEnabled(profiles.profile() != nullptr && !profiles.isRunning() && !profiles.profile()->stages.empty());
@@ -271,6 +273,7 @@ void MainWindow::makeToolBar() {
   add("profile", "primary");
   add("stop");
   bar.addSeparator();
+  addEngineField(bar, workspace_.profiles);
   addSimulationFields(bar, workspace_.document);
   add("storage");
   for (const auto& group :

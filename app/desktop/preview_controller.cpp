@@ -1,6 +1,7 @@
 #include "app/desktop/preview_controller.h"
 
 #include "app/desktop/element_reader.h"
+#include "engine/pipeline/captured_document.h"
 #include "widgets/common/plain_text.h"
 
 namespace millrace {
@@ -57,6 +58,8 @@ void PreviewController::refresh() {
     show({.note = "Select a stage to see the elements that it gives."});
   } else if (stage == nullptr || !checks_->isCurrent()) {
     show({.note = "Checking the pipeline…"});
+  } else if (isCaptured(document_->document())) {
+    show({.note = "A capture holds no elements."});
   } else if (!stage->dataset) {
     const std::string culprit = stage->problem ? stage->problem->stageName : "";
     show({.note = culprit.empty() ? "Fix the problem to see elements."

@@ -1,6 +1,8 @@
 #include "app/desktop/profile_controller.h"
 
+#include "app/desktop/python_choice.h"
 #include "app/desktop/simulation_fields.h"
+#include "engine/exchange/profile_in_tensorflow.h"
 #include "engine/pipeline/document_edits.h"
 
 namespace millrace {
@@ -23,22 +25,50 @@ void ProfileController::start(const ProfileRequest& request) {
   range_.reset();
   fingerprint_ = document_->fingerprint();
   log_ = std::make_shared<WarningLog>(document_->source().baseDirectory);
-  // Planned afresh, because files may have changed since the last check.
-  planning_.start(
-      [this, log = log_, document = document_->document()](const std::stop_token& stop) {
-        auto plan = std::make_shared<const Plan>(planDocument(document, log->environment(), stop));
-        return [this, log, plan] {
-          profiler_ =
-              std::make_unique<Profiler>(plan, std::shared_ptr<Environment>(log, &log->environment()), request_);
-          pollTimer_.start();
-        };
-      },
-      [this](const Error& error) {
-        show(std::make_shared<Profile>(Profile{.state = Profile::State::Failed, .error = error}));
-      });
-  show(std::make_shared<Profile>(Profile{.stepSeconds = request.stepSeconds}));
+  const bool isInTensorFlow = engine_ == Engine::TensorFlow;
+  planning_.start(isInTensorFlow ? tensorFlowWork() : builtInWork(), [this](const Error& error) {
+    show(std::make_shared<Profile>(
+        Profile{.state = Profile::State::Failed, .error = error, .tensorflow = profile_->tensorflow}));
+  });
+  show(
+      std::make_shared<Profile>(Profile{.stepSeconds = request.stepSeconds,
+                                        .tensorflow = isInTensorFlow ? std::optional(TensorFlowRun()) : std::nullopt}));
   emit started();
   emit runsChanged();
+}
+
+BackgroundJob::Work ProfileController::builtInWork() {
+  // Planned afresh, because files may have changed since the last check.
+  return [this, log = log_, document = document_->document()](const std::stop_token& stop) {
+    auto plan = std::make_shared<const Plan>(planDocument(document, log->environment(), stop));
+    return [this, log, plan] {
+      profiler_ = std::make_unique<Profiler>(plan, std::shared_ptr<Environment>(log, &log->environment()), request_);
+      pollTimer_.start();
+    };
+  };
+}
+
+BackgroundJob::Work ProfileController::tensorFlowWork() {
+  return [this, log = log_, document = document_->document(), request = request_,
+          chosen = pythonSettings()](const std::stop_token& stop) {
+    PythonSettings python = chosen;
+    python.stop = stop;
+    const auto showLater = [&](const Profile& soFar) {
+      QMetaObject::invokeMethod(
+          this,
+          [this, log, profile = std::make_shared<const Profile>(soFar)] {
+            // Each run has its own log, and one that has ended has none.
+            if (log == log_) {
+              show(profile);
+            }
+          },
+          Qt::QueuedConnection);
+    };
+    Environment& environment = log->environment();
+    auto profile = profileInTensorFlow(document, planDocument(document, environment, stop), environment.baseDirectory(),
+                                       request, python, showLater);
+    return [this, profile] { show(profile); };
+  };
 }
 
 void ProfileController::stop() {
@@ -46,7 +76,9 @@ void ProfileController::stop() {
     profiler_->stop();
   } else if (isRunning()) {
     planning_.cancel();
-    show(std::make_shared<Profile>(Profile{.state = Profile::State::Stopped}));
+    auto stopped = std::make_shared<Profile>(*profile_);
+    stopped->state = Profile::State::Stopped;
+    show(std::move(stopped));
   }
 }
 

@@ -17,13 +17,18 @@ struct TimeRange {
   double toSeconds = 0;
 };
 
-/// Runs the document on the engine, keeps its runs, and holds the one snapshot that all views show.
+enum class Engine : std::uint8_t { BuiltIn, TensorFlow };
+
+/// Runs the document on an engine, keeps its runs, and holds the one snapshot that all views show.
 class ProfileController : public QObject {
   Q_OBJECT
 
 public:
   explicit ProfileController(OpenDocument& document);
 
+  /// For the runs to come.
+  Engine engine() const { return engine_; }
+  void setEngine(Engine engine) { engine_ = engine; }
   void start(const ProfileRequest& request);
   void stop();
   bool isRunning() const { return profile_ && profile_->state == Profile::State::Running; }
@@ -71,6 +76,8 @@ signals:
   void ended();
 
 private:
+  BackgroundJob::Work builtInWork();
+  BackgroundJob::Work tensorFlowWork();
   void poll();
   void followStep();
   void show(std::shared_ptr<const Profile> profile);
@@ -79,6 +86,7 @@ private:
   void forget();
 
   OpenDocument* document_;
+  Engine engine_ = Engine::BuiltIn;
   std::string fingerprint_;
   std::shared_ptr<WarningLog> log_;
   std::shared_ptr<const Profile> profile_;
@@ -94,6 +102,7 @@ private:
   QThreadPool disposal_;
   std::unique_ptr<Profiler> profiler_;
   QTimer pollTimer_;
+  /// A run in TensorFlow takes place within it too.
   BackgroundJob planning_;
 };
 

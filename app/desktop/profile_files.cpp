@@ -12,7 +12,8 @@ namespace millrace {
 bool holdsProfile(const QString& path) {
   QFile file(path);
   return path.endsWith(".millprof") ||
-         (QFileInfo(path).isFile() && file.open(QIODevice::ReadOnly) && file.read(17) == "MILLRACE PROFILE\n");
+         (QFileInfo(path).isFile() && file.open(QIODevice::ReadOnly) &&
+          QByteArrayList{"MILLRACE PROFILE\n", "MILLRACE CAPTURE\n"}.contains(file.read(17)));
 }
 
 ProfileFiles::ProfileFiles(ProfileController& profiles, FileController& files, OpenDocument& document, QWidget& window)

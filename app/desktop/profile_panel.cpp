@@ -2,8 +2,10 @@
 
 #include "app/desktop/banner_presenter.h"
 #include "app/desktop/dialogs.h"
+#include "app/desktop/tensorflow_pages.h"
 #include "engine/core/text.h"
 #include "widgets/charts/time_chart.h"
+#include "widgets/common/empty_state.h"
 #include <QBoxLayout>
 #include <QDockWidget>
 #include <QMainWindow>
@@ -39,7 +41,8 @@ QString caveatsOf(const Profile& whole) {
 } // namespace
 
 ProfilePanel::ProfilePanel(Workspace& workspace)
-    : workspace_(&workspace), list_(new QHBoxLayout), pages_(new QStackedWidget), scope_(new ElidedLabel("hint")),
+    : workspace_(&workspace), list_(new QHBoxLayout), pages_(new QStackedWidget), substitute_(new EmptyState(pages_)),
+      engine_(plainLabel({}, "hint")), scope_(new ElidedLabel("hint")),
       clearRange_(rowButton("Clear range", "clearRange", "scope")),
       notes_(rowButton("Notes", "profileNotes", "scope")) {
   QPushButton* large = rowButton("Enlarge", "enlargeProfile", "page");
@@ -49,7 +52,12 @@ ProfilePanel::ProfilePanel(Workspace& workspace)
   scope_->setAlignment(Qt::AlignRight);
   list_->setSpacing(1);
   list_->addWidget(scope_, 1);
+  list_->addSpacing(2);
+  engine_->setObjectName("profileEngine");
+  engine_->setToolTip("The engine that this page’s figures come from.");
+  list_->addWidget(engine_);
   list_->addSpacing(6);
+  substitute_->setObjectName("profilePages");
   for (QPushButton* button : {clearRange_, notes_, large}) {
     list_->addWidget(button);
   }
@@ -57,7 +65,7 @@ ProfilePanel::ProfilePanel(Workspace& workspace)
   layout->setContentsMargins(11, 0, 11, 6);
   layout->setSpacing(4);
   layout->addLayout(list_);
-  layout->addWidget(pages_, 1);
+  layout->addWidget(substitute_, 1);
 
   connect(&choices_, &QButtonGroup::idClicked, pages_, &QStackedWidget::setCurrentIndex);
   connect(clearRange_, &QPushButton::clicked, this, [this] { workspace_->profiles.setRange(std::nullopt); });
@@ -135,6 +143,7 @@ void ProfilePanel::refresh() {
   }
   const ShownRun run = shownRun();
   showScope(run);
+  showEngine(run.whole.get());
   if (const auto feed = feeds_.find(pages_->currentIndex()); feed != feeds_.end()) {
     feed->second(run);
   }
@@ -162,6 +171,17 @@ void ProfilePanel::showScope(const ShownRun& run) {
   const QString caveats = caveatsOf(*run.whole);
   notes_->setText(caveats.isEmpty() ? "Notes" : "Notes: " + caveats);
   notes_->setToolTip(plainToolTip(toQString(joined(disclosuresOf(*run.whole), "\n"))));
+}
+
+void ProfilePanel::showEngine(const Profile* profile) {
+  const QString page = choices_.button(pages_->currentIndex())->text();
+  const bool isTensorFlow = profile != nullptr && profile->tensorflow && !isAlwaysBuiltIn(page);
+  engine_->setText(profile == nullptr ? "" : isTensorFlow ? "in TensorFlow" : "on the built-in engine");
+  if (const auto message = isTensorFlow ? tensorFlowSubstitute(page, *profile) : std::nullopt) {
+    substitute_->showMessage(message->title, message->text);
+  } else {
+    substitute_->showContent();
+  }
 }
 
 void ProfilePanel::listNotes() {

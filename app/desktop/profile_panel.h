@@ -11,6 +11,7 @@ class QPushButton;
 namespace millrace {
 
 class ElidedLabel;
+class EmptyState;
 class TimeChart;
 
 /// The pages about a run, under a row that chooses one and says what the figures cover. profile_pages.cpp says which
@@ -42,6 +43,7 @@ private:
   ShownRun shownRun() const;
   void refresh();
   void showScope(const ShownRun& run);
+  void showEngine(const Profile* profile);
   void listNotes();
   void enlarge(bool isLarge);
 
@@ -49,6 +51,9 @@ private:
   QButtonGroup choices_;
   QBoxLayout* list_;
   QStackedWidget* pages_;
+  /// Stands in for a page that TensorFlow's run cannot fill.
+  EmptyState* substitute_;
+  QLabel* engine_;
   ElidedLabel* scope_;
   QPushButton* clearRange_;
   QPushButton* notes_;

@@ -12,6 +12,10 @@ namespace {
 
 std::vector<std::string> changesSinceRun(const ProfiledRun& before, const ProfiledRun& after) {
   std::vector<std::string> changes = describeChanges(before.document, after.document);
+  if (after.profile->engineName() != before.profile->engineName()) {
+    changes.push_back(
+        fmt::format("It ran in {}{}.", after.profile->tensorflow ? "" : "the ", after.profile->engineName()));
+  }
   if (const double step = after.profile->stepSeconds; step != before.profile->stepSeconds) {
     changes.push_back(step > 0 ? fmt::format("The training step is {}.", formatDuration(step))
                                : "There is no training step.");
@@ -36,7 +40,8 @@ void dropTrace(KeptRun& kept) {
 QString KeptRun::origin() const {
   return QDateTime::fromSecsSinceEpoch(std::chrono::system_clock::to_time_t(run.takenAt))
              .toString("d MMM yyyy, HH:mm") +
-         " on " + toQString(run.machine.describe(run.profile->cores));
+         (run.profile->tensorflow ? " in " + toQString(run.profile->engineName()) : QString()) + " on " +
+         toQString(run.machine.describe(run.profile->cores));
 }
 
 const KeptRun& RunHistory::add(KeptRun run) {

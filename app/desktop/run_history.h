@@ -6,8 +6,10 @@
 namespace millrace {
 
 struct KeptRun {
-  /// "Run 3", or the name of its file.
-  QString title() const { return fileName.isEmpty() ? QString("Run %1").arg(number) : fileName; }
+  /// "Run 3", "Run 4 (TF)" for one in TensorFlow, or the name of its file.
+  QString title() const {
+    return fileName.isEmpty() ? QString(run.profile->tensorflow ? "Run %1 (TF)" : "Run %1").arg(number) : fileName;
+  }
   /// Such as "25 Dec 2026, 16:20 on AMD EPYC 7B13, 2 cores, 23 GiB, Linux 6.1".
   QString origin() const;
 

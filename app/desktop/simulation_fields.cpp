@@ -1,5 +1,7 @@
 #include "app/desktop/simulation_fields.h"
 
+#include "app/desktop/profile_controller.h"
+#include "engine/pipeline/captured_document.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/experiments/controls.h"
 #include <QComboBox>
@@ -97,6 +99,26 @@ QComboBox* storagePresetBox(OpenDocument& open) {
 
 } // namespace
 
+void addEngineField(QToolBar& bar, ProfileController& profiles) {
+  auto* box = new QComboBox;
+  box->setObjectName("engine");
+  box->setAccessibleName("Engine");
+  box->setToolTip(plainToolTip("What runs a profile. The built-in engine starts at once and shows the most; TensorFlow "
+                               "runs the exported pipeline in your own Python."));
+  box->addItems({"Built-in", "TensorFlow"});
+  box->setFocusPolicy(Qt::TabFocus);
+  QObject::connect(box, &QComboBox::currentIndexChanged, &profiles,
+                   [&profiles](int index) { profiles.setEngine(static_cast<Engine>(index)); });
+  QObject::connect(&profiles, &ProfileController::runsChanged, box, [&profiles, box] {
+    const bool showsCapture = profiles.shownRun() != nullptr && isCaptured(profiles.shownRun()->run.document);
+    const QSignalBlocker quiet(box);
+    box->setCurrentIndex(static_cast<int>(showsCapture ? Engine::TensorFlow : profiles.engine()));
+    box->setEnabled(!profiles.isRunning() && !showsCapture);
+  });
+  bar.addWidget(plainLabel(" Engine", "muted"));
+  bar.addWidget(box);
+}
+
 proto::Simulation simulationOf(const Document& document) {
   proto::Simulation usual;
   usual.set_step_ms(20);
@@ -108,7 +130,7 @@ void addSimulationFields(QToolBar& bar, OpenDocument& document) {
   addSimulationField(bar, document,
                      {"step", "Training step", " ms", "none",
                       "How long your model takes for one element of the pipeline’s output. With 0, the pipeline runs "
-                      "flat out. During a profile, a change takes effect at once.",
+                      "flat out. During a built-in profile, a change takes effect at once.",
                       &proto::Simulation::step_ms, &proto::Simulation::set_step_ms});
   addSimulationField(bar, document,
                      {"limit", "Stop after", " s", "one pass",

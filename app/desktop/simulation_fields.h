@@ -7,6 +7,11 @@ class QToolBar;
 
 namespace millrace {
 
+class ProfileController;
+
+/// The Engine switch.
+void addEngineField(QToolBar& bar, ProfileController& profiles);
+
 /// The document's own settings; one that has none is profiled with a step of 20 ms, for up to 15 s.
 proto::Simulation simulationOf(const Document& document);
 /// Training step and Stop after, which edit those settings.

@@ -91,6 +91,10 @@ double bytesPerElement(const Profile& profile) {
 
 std::vector<std::string> caveatsFor(const Profile& before, const Profile& after) {
   std::vector<std::string> caveats;
+  if (before.engineName() != after.engineName()) {
+    caveats.push_back(fmt::format("The engines differ: {} in the baseline, and {} in this run.", before.engineName(),
+                                  after.engineName()));
+  }
   if (before.cores != after.cores) {
     caveats.push_back(fmt::format("The baseline ran on {} cores and this run on {}.", before.cores, after.cores));
   }
@@ -102,7 +106,7 @@ std::vector<std::string> caveatsFor(const Profile& before, const Profile& after)
     caveats.emplace_back("The simulated storage differs.");
   }
   if (const double was = bytesPerElement(before), is = bytesPerElement(after);
-      std::abs(is - was) > 0.25 * std::max(was, is)) {
+      !before.tensorflow && !after.tensorflow && std::abs(is - was) > 0.25 * std::max(was, is)) {
     caveats.push_back(fmt::format("An element was {} and is {}, so the rates count different things.", formatBytes(was),
                                   formatBytes(is)));
   }
@@ -190,6 +194,11 @@ Comparison compareProfiles(const Profile& baseline, const Profile& current) {
   }
   result.headline = headlineFor(result.elementsPerSecond);
   result.caveats = caveatsFor(before.whole, after.whole);
+  result.isAcrossEngines = baseline.tensorflow.has_value() != current.tensorflow.has_value();
+  if (result.isAcrossEngines) {
+    result.baselineTitle = baseline.tensorflow ? "TensorFlow" : "Built-in";
+    result.currentTitle = current.tensorflow ? "TensorFlow" : "Built-in";
+  }
   return result;
 }
 

@@ -36,6 +36,10 @@ struct Comparison {
   std::string headline;
   /// Why the two may not be comparable: another core count, step, storage or size of element.
   std::vector<std::string> caveats;
+  bool isAcrossEngines = false;
+  /// For the two columns of a table: the engines, if they differ.
+  std::string baselineTitle = "Baseline";
+  std::string currentTitle = "This run";
 };
 
 Comparison compareProfiles(const Profile& baseline, const Profile& current);

@@ -86,6 +86,22 @@ std::ptrdiff_t lastUnsteadySample(const Recording& recording) {
   return -1;
 }
 
+void discloseTracing(const Profile& profile, std::vector<std::string>& notes) {
+  const TensorFlowRun& run = *profile.tensorflow;
+  if (run.tracedSeconds <= 0) {
+    notes.emplace_back("The run has no traced pass, from which TensorFlow's stage figures come.");
+    return;
+  }
+  notes.push_back(fmt::format(
+      "The throughput is that of an untraced pass. Each stage's share of the time, its latencies and the timeline come "
+      "from {} under TensorFlow's profiler, at {} elements/s, and are the same for any part of the run.",
+      formatDuration(run.tracedSeconds), formatQuantity(static_cast<double>(run.tracedElements) / run.tracedSeconds)));
+  notes.emplace_back(
+      "TensorFlow times by the clock, so work includes waiting for files, for a core and for Python's lock. Its counts "
+      "of a stage's elements are approximate, and it reports no bytes, memory or origins.");
+  notes.insert(notes.end(), run.rewrites.begin(), run.rewrites.end());
+}
+
 } // namespace
 
 const StageProfile* Profile::findStage(std::string_view id) const {
@@ -148,6 +164,9 @@ std::vector<std::string> disclosuresOf(const Profile& profile) {
                                                                        : ""));
   } else if (!recording.samples.empty()) {
     notes.emplace_back("Too little of the run came after the warm-up to leave that out.");
+  }
+  if (profile.tensorflow) {
+    discloseTracing(profile, notes);
   }
   std::vector<std::string> sampled;
   for (const StageProfile& stage : profile.stages) {

@@ -112,12 +112,23 @@ struct ThroughputSample {
   double elementsPerSecond;
 };
 
+/// What a run in TensorFlow adds to its recording, whose nodes are those of a traced pass scaled to an untraced one.
+struct TensorFlowRun {
+  std::string version;
+  /// What its rewrites were seen to do, as sentences.
+  std::vector<std::string> rewrites;
+  /// 0 until the traced pass has ended.
+  double tracedSeconds = 0;
+  std::int64_t tracedElements = 0;
+};
+
 /// One immutable view of a run, or of a part of one, which all charts share.
 struct Profile {
   enum class State : std::uint8_t { Running, Finished, Stopped, Failed };
 
   double elementsPerSecond() const { return seconds > 0 ? static_cast<double>(elements) / seconds : 0; }
   const StageProfile* findStage(std::string_view id) const;
+  std::string engineName() const { return tensorflow ? "TensorFlow " + tensorflow->version : "built-in engine"; }
   double runSeconds() const { return recording.samples.empty() ? 0 : recording.samples.back()->seconds; }
 
   State state = State::Running;
@@ -132,6 +143,8 @@ struct Profile {
   Recording recording;
   /// Empty unless the options attach an aggregator.
   std::vector<Statistic> statistics;
+  /// Unset for the built-in engine.
+  std::optional<TensorFlowRun> tensorflow;
 
   // The rest follows from the above.
 

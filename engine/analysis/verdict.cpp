@@ -44,6 +44,12 @@ std::string explain(const Profile& profile, const StageProfile& stage, Limit lim
   case Limit::Parallelism:
     return fmt::format("{}, with at most {} at once.", share, stage.parallelism);
   default:
+    // TensorFlow's trace cannot tell work from waiting, but the process's CPU time can.
+    if (profile.tensorflow && profile.cpuSeconds < 0.6 * profile.cores * profile.seconds) {
+      return fmt::format("{} and fills the pool, but only {:.1f} of {} cores were busy: it waits for files, Python's "
+                         "lock or other programs.",
+                         share, profile.cpuSeconds / profile.seconds, profile.cores);
+    }
     return fmt::format("{}, and that is enough to keep {} busy. Only less work or more cores can help.", share,
                        profile.cores == 1 ? "the one core" : fmt::format("all {} cores", profile.cores));
   }
@@ -55,7 +61,8 @@ bool sharesTheMachine(const Profile& profile, const Bound& bound) {
   for (const StageProfile& stage : profile.stages) {
     cpuWait += stage.cpuWaitSeconds;
   }
-  return cpuWait > 0.5 * bound.secondsOnAllCores * profile.cores &&
+  // In TensorFlow that figure is the wait for a thread of its pool.
+  return !profile.tensorflow && cpuWait > 0.5 * bound.secondsOnAllCores * profile.cores &&
          profile.cpuSeconds < 0.7 * profile.cores * profile.seconds;
 }
 

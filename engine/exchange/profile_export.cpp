@@ -42,6 +42,7 @@ ProfileJson stageColumns(const StageProfile& stage) {
 
 ProfileJson stageJson(const StageProfile& stage) {
   ProfileJson json = stageColumns(stage);
+  json["fused_into"] = stage.fusedInto.empty() ? ProfileJson() : ProfileJson(stage.fusedInto);
   json["slowest"] = json["lines"] = ProfileJson::array();
   for (const SlowElement& slow : stage.slowest) {
     json["slowest"].push_back(
@@ -156,7 +157,7 @@ std::string stagesCsv(const Profile& profile) {
 }
 
 std::string profileJson(const Profile& profile) {
-  ProfileJson json = {{"engine", "builtin"},
+  ProfileJson json = {{"engine", profile.tensorflow ? "tensorflow" : "builtin"},
                       {"elements", profile.elements},
                       {"seconds", profile.seconds},
                       {"elements_per_second", profile.elementsPerSecond()},
@@ -172,6 +173,12 @@ std::string profileJson(const Profile& profile) {
                       {"ceiling", profile.verdict.ceiling},
                       {"verdict", profile.verdict.headline + " " + profile.verdict.detail},
                       {"notes", disclosuresOf(profile)}};
+  if (profile.tensorflow) {
+    json["tensorflow"] = {{"version", profile.tensorflow->version},
+                          {"rewrites", profile.tensorflow->rewrites},
+                          {"traced_seconds", profile.tensorflow->tracedSeconds},
+                          {"traced_elements", profile.tensorflow->tracedElements}};
+  }
   json["stages"] = json["added_stages"] = json["statistics"] = ProfileJson::array();
   for (const StageProfile& stage : profile.stages) {
     json[stage.isAdded ? "added_stages" : "stages"].push_back(stageJson(stage));

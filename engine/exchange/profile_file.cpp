@@ -1,6 +1,7 @@
 #include "engine/exchange/profile_file.h"
 
 #include "engine/core/text.h"
+#include "engine/exchange/capture_file.h"
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
 #include "engine/io/sealed_file.h"
@@ -145,6 +146,12 @@ public:
               "a statistic is incomplete");
       profile.statistics.push_back({statistic.name(), static_cast<Statistic::Kind>(statistic.kind()), statistic.count(),
                                     figures[0], figures[1], figures[2], figures[3], figures[4], figures[5]});
+    }
+    if (!saved_.tensorflow_version().empty()) {
+      profile.tensorflow = {saved_.tensorflow_version(),
+                            {saved_.rewrites().begin(), saved_.rewrites().end()},
+                            time(saved_.traced().seconds()),
+                            amount(saved_.traced().elements())};
     }
     analyse(profile);
     return profile;
@@ -295,6 +302,12 @@ void saveProfile(const ProfiledRun& run, const std::filesystem::path& path) {
   saved.set_storage_latency_seconds(profile.storage.latencySeconds);
   saved.set_storage_bytes_per_second(profile.storage.bytesPerSecond);
   writeRecording(profile.recording, saved);
+  if (const auto& tensorflow = profile.tensorflow) {
+    saved.set_tensorflow_version(tensorflow->version);
+    saved.mutable_rewrites()->Add(tensorflow->rewrites.begin(), tensorflow->rewrites.end());
+    saved.mutable_traced()->set_seconds(tensorflow->tracedSeconds);
+    saved.mutable_traced()->set_elements(tensorflow->tracedElements);
+  }
   for (const Statistic& statistic : profile.statistics) {
     Saved::Statistic& written = *saved.add_statistics();
     written.set_name(statistic.name);
@@ -309,7 +322,8 @@ void saveProfile(const ProfiledRun& run, const std::filesystem::path& path) {
 }
 
 ProfiledRun parseProfile(std::string_view bytes, const std::filesystem::path& path) {
-  const auto saved = unsealMessage<Saved>(profileFormat, bytes, path.string());
+  const Saved saved = bytes.starts_with(captureHeader) ? readCapture(bytes.substr(captureHeader.size()), path.string())
+                                                       : unsealMessage<Saved>(profileFormat, bytes, path.string());
   Document document = parseDocument(saved.document(), path.string());
   const std::filesystem::path baseDirectory = baseDirectoryOf(document, path);
   constexpr std::int64_t latestTime = std::int64_t{1} << 33;
@@ -318,6 +332,10 @@ ProfiledRun parseProfile(std::string_view bytes, const std::filesystem::path& pa
           baseDirectory,
           {saved.machine().processor(), saved.machine().memory_bytes(), saved.machine().system()},
           std::chrono::system_clock::from_time_t(std::clamp<std::int64_t>(saved.taken_at(), 0, latestTime))};
+}
+
+Profile parseCapturedProfile(std::string_view json, const std::string& fileName) {
+  return ProfileReader(readCapture(json, fileName), fileName).read();
 }
 
 ProfiledRun loadProfile(const std::filesystem::path& path) {

@@ -30,8 +30,10 @@ struct ProfiledRun {
 
 /// Leaves any old file whole on failure.
 void saveProfile(const ProfiledRun& run, const std::filesystem::path& path);
-/// Fails, naming the file, if it is damaged or from a newer version.
+/// Reads captures too. Fails, naming the file, if it is damaged or from a newer version.
 ProfiledRun loadProfile(const std::filesystem::path& path);
 ProfiledRun parseProfile(std::string_view bytes, const std::filesystem::path& path);
+/// From a capture's JSON. One of a run that has yet to end counts as stopped.
+Profile parseCapturedProfile(std::string_view json, const std::string& fileName);
 
 } // namespace millrace

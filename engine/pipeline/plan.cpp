@@ -2,6 +2,7 @@
 
 #include "engine/pipeline/mistakes.h"
 
+#include "engine/pipeline/captured_document.h"
 #include "engine/pipeline/wiring.h"
 #include "engine/script/pipeline_value.h"
 #include "engine/stages/options_merge.h"
@@ -37,6 +38,16 @@ void finishPlan(Plan& plan, PipelineTrace& trace, const std::string& outputId) {
   plan.globalSeed = trace.globalSeed();
   plan.sites = trace.sites;
   plan.pathLiterals = std::move(trace.pathLiterals);
+}
+
+/// Nothing is wrong with its stages, so it has no problems to list, although none can run.
+Plan planCaptured(const Document& document) {
+  Plan plan{.outputProblem = Error(ErrorCode::FailedPrecondition, std::string(whyCapturesCannotRun)),
+            .options = document.options()};
+  for (const proto::Stage& stage : document.stages()) {
+    plan.stages.push_back({stage.id(), stage.name(), stage.op(), nullptr, plan.outputProblem});
+  }
+  return plan;
 }
 
 class StageCollector final : public StageObserver {
@@ -190,7 +201,7 @@ std::string sourceNameOf(const proto::Stage& stage, std::string_view argument) {
 }
 
 Plan planDocument(const Document& document, Environment& environment, const std::stop_token& stop) {
-  return DocumentPlanner(document, environment, stop).plan();
+  return isCaptured(document) ? planCaptured(document) : DocumentPlanner(document, environment, stop).plan();
 }
 
 Plan planScript(const Script& script, Environment& environment, const std::stop_token& stop) {

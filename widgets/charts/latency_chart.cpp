@@ -61,10 +61,11 @@ void LatencyChart::setRun(const ShownRun& run) {
   const StageProfile* stage = run.stageInFocus();
   setTitle(stage == nullptr ? "Latency" : "Latency of “" + toQString(stage->name) + "” (elements by time taken)");
   if (stage == nullptr) {
-    showHint(!run.part                  ? "Press F5, then select a stage to see how its time per element is spread."
-             : run.part->stages.empty() ? "No stage has run."
-             : run.selectedId.empty()   ? "Select a stage."
-                                        : "This stage was not part of the run.");
+    showHint(!run.part ? "Press F5, then select a stage to see how its time per element is spread."
+             : run.part->stages.empty()
+                 ? run.part->tensorflow ? "TensorFlow traces the stages at the end of a run." : "No stage has run."
+             : run.selectedId.empty() ? "Select a stage."
+                                      : "This stage was not part of the run.");
   } else if (stage->latency.total() == 0) {
     showHint("This stage gave no timed element in this part of the run. Drag across a time chart to choose another.");
   } else {

@@ -69,7 +69,8 @@ void TimelineChart::plotRun() {
   const std::int64_t dropped = whole != nullptr ? whole->recording.trace.droppedSpans : 0;
   setTitle(dropped > 0
                ? "Threads over time (the trace is full: the last " + counted(dropped, "span") + " went unrecorded)"
-               : "Threads over time");
+           : whole != nullptr && whole->tensorflow ? "Threads over time, in the traced pass"
+                                                   : "Threads over time");
   buffers_.clear();
   if (whole == nullptr || whole->stages.empty()) {
     showHint("Press F5 to see what each thread does, how full the buffers are, and what AUTOTUNE decides.");
@@ -82,7 +83,8 @@ void TimelineChart::plotRun() {
   const StageColors colors(whole->recording);
   for (const StageProfile& stage : whole->stages) {
     legend.push_back({toQString(stage.name), colors.of(stage.id), stage.id});
-    if (stage.bufferCapacity > 0) {
+    // TensorFlow's trace gives a buffer's mean fill only.
+    if (stage.bufferCapacity > 0 && !whole->tensorflow) {
       buffers_.push_back({stage.id, stage.name, levelsOf(*whole, stage.id)});
     }
   }

@@ -121,7 +121,8 @@ void WorkChart::plotProfile() {
   }
   if (profile == nullptr || profile->elements == 0) {
     showHint(profile == nullptr ? "Press F5 to see how long each stage works, and how long it only waits."
-                                : "The pipeline gave no element in this time.");
+             : profile->tensorflow && profile->stages.empty() ? "TensorFlow traces the stages at the end of a run."
+                                                              : "The pipeline gave no element in this time.");
     return;
   }
   if (profile->stages.size() > mostBars) {

@@ -65,6 +65,8 @@ DifferenceTable::DifferenceTable()
 }
 
 void DifferenceTable::setComparison(const Comparison& comparison) {
+  table_->horizontalHeaderItem(1)->setText(toQString(comparison.baselineTitle));
+  table_->horizontalHeaderItem(2)->setText(toQString(comparison.currentTitle));
   double largest = 1e-12;
   for (const StageDifference& stage : comparison.stages) {
     largest = std::max({largest, stage.work.before, stage.work.after});

@@ -1,0 +1,133 @@
+"""Profiles an exported pipeline for Millrace, which starts it with a socket as standard input and millrace_capture.py
+beside it.
+
+The request is one line of JSON. Each reply is a frame: its length in eight little-endian bytes, then JSON. After the
+greeting, each is a capture, and the last has a state other than RUNNING.
+"""
+
+from __future__ import annotations
+
+import ast
+import base64
+import importlib
+import json
+import os
+import re
+import socket
+import sys
+import types
+from pathlib import Path
+from typing import Any
+
+MARK = "millrace_stage_"
+STATUSES = (
+    "InvalidArgumentError",
+    "NotFoundError",
+    "AlreadyExistsError",
+    "PermissionDeniedError",
+    "ResourceExhaustedError",
+    "FailedPreconditionError",
+    "UnimplementedError",
+    "InternalError",
+    "DataLossError",
+)
+
+
+def mark(value: Any, name: str) -> Any:
+    return value.skip(0, name=name) if hasattr(value, "element_spec") else value
+
+
+def build(request: dict[str, Any]) -> Any:
+    """Runs build_dataset with a named op after each stage, since one stage may be many of TensorFlow's ops."""
+    module = ast.parse(Path(request["file"]).read_text(encoding="utf-8"))
+    for statement in ast.walk(module):
+        if isinstance(statement, ast.Assign):
+            for index, stage in enumerate(request["stages"][:-1]):
+                if stage["first_line"] <= statement.lineno <= stage["last_line"]:
+                    marker = ast.Name("_millrace_mark", ast.Load())
+                    statement.value = ast.Call(marker, [statement.value, ast.Constant(f"{MARK}{index}")], [])
+    # AutoGraph finds a function's source through its module.
+    pipeline = sys.modules["millrace_pipeline"] = types.ModuleType("millrace_pipeline")
+    vars(pipeline).update(__file__=os.path.abspath("pipeline.py"), _millrace_mark=mark)
+    exec(compile(ast.fix_missing_locations(module), request["file"], "exec"), vars(pipeline))
+    return pipeline.build_dataset()
+
+
+def remove_marks(capture: Any, graph: Any, stages: list[dict[str, Any]]) -> dict[str, Any]:
+    """Gives the stage of each dataset op."""
+    owners = {}
+    pending = [(graph.result, stages[-1])]
+    for op, reader in pending:
+        for index in range(len(op.input)):
+            source, stage = graph.input(op, index), reader
+            while (name := capture.name_of(source)).startswith(MARK):
+                op.input[index], stage = source.input[0], stages[int(name[len(MARK) :])]
+                source = graph.input(source, 0)
+            owners[source.name] = capture.Stage(stage["id"], stage["name"], stage["op"])
+            pending.append((source, stage))
+    return owners
+
+
+def profile(tf: Any, request: dict[str, Any], reply: Any) -> Any:
+    capture = importlib.import_module("millrace_capture")
+    os.chdir(request["directory"])
+    dataset = build(request)
+    if "workers" in request:
+        distribute = importlib.import_module("tensorflow.python.data.experimental.ops.distribute")
+        dataset = distribute._AutoShardDataset(dataset, request["workers"], request["worker_index"])
+    graph = capture.Graph.of(dataset)
+    length = int(dataset.cardinality())
+    is_endless = length == tf.data.INFINITE_CARDINALITY or (length < 0 and graph.is_endless())
+    seconds = request.get("seconds", capture.ENDLESS_SECONDS if is_endless else float("inf"))
+    stages = remove_marks(capture, graph, request["stages"])
+    reported = 0
+
+    def on_progress(so_far: dict[str, Any]) -> None:
+        # Silence is how Millrace knows of a hang.
+        nonlocal reported
+        if so_far["samples"][-1]["elements"] > reported:
+            reported = so_far["samples"][-1]["elements"]
+            reply(so_far)
+
+    result, nodes = capture.measure(graph, stages, seconds, request["step_seconds"], on_progress)
+    return {**result, "nodes": [node.describe() for node in nodes]}
+
+
+def main() -> None:
+    channel = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def reply(message: dict[str, Any]) -> None:
+        frame = json.dumps(message).encode()
+        channel.sendall(len(frame).to_bytes(8, "little") + frame)
+
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    # An input pipeline needs no accelerator, and a training job may be using it.
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    # What a stopped run leaves behind goes with this folder.
+    os.environ["TMPDIR"] = os.path.dirname(os.path.abspath(__file__))
+    try:
+        tf = importlib.import_module("tensorflow")
+        reply({"version": tf.__version__})
+    except Exception as error:
+        reply({"missing": str(error)})
+        return
+    try:
+        reply(profile(tf, json.loads(channel.makefile(encoding="utf-8").readline()), reply))
+    except Exception as error:
+        kind, text = type(error).__name__, str(getattr(error, "message", error))
+        is_status = isinstance(error, tf.errors.OpError) and kind in STATUSES
+        text = re.sub(r"\{\{function_node [^}]*\}\} ", "", text if is_status else f"{kind}: {text}")
+        reply(
+            {
+                "state": "FAILED",
+                "tensorflow_version": tf.__version__,
+                "cores": 1,
+                "error_code": kind.removesuffix("Error") if is_status else "InvalidArgument",
+                "error_text": base64.b64encode(text.encode(errors="replace")).decode(),
+            }
+        )
+
+
+if __name__ == "__main__":
+    main()
