@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/exchange/import.h"
 #include "engine/io/input_stream.h"
+#include "engine/pipeline/mistakes.h"
 
 namespace CLI {
 class App;
@@ -35,7 +36,7 @@ public:
         [](const std::string& text) { printToErrors("warning: " + text); }, printToErrors);
   }
 
-  Plan plan() const { return isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment); }
+  Plan plan() const { return checked(isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment)); }
   Document document() const { return isScript_ ? importScript(script(), *environment) : document_; }
   /// Empty for a script.
   const proto::Simulation& simulation() const { return document_.simulation(); }
@@ -43,15 +44,19 @@ public:
     return line_.workers ? std::optional(WorkerShard{*line_.workers, line_.workerIndex}) : std::nullopt;
   }
 
-  /// For a document that was just imported, and whose notes have been shown.
+  /// For a document that was just imported, and whose notes have been shown. It warns only of silent mistakes.
   Plan planQuietly(const Document& document) const {
     Environment quiet(environment->baseDirectory());
-    return planDocument(document, quiet);
+    return checked(planDocument(document, quiet));
   }
 
   std::shared_ptr<Environment> environment;
 
 private:
+  Plan checked(Plan plan) const {
+    warnOfSilentMistakes(plan, *environment, {.workers = line_.workers.value_or(1)});
+    return plan;
+  }
   Script script() const { return {readTextFile(line_.file), line_.file, line_.variable}; }
 
   const CommandLine& line_;

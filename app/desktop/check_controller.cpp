@@ -26,6 +26,21 @@ Plan planWithWarnings(const Document& document, const std::filesystem::path& bas
   return planDocument(document, environment, stop);
 }
 
+/// A stage that is made in the definitions is not there to be edited, so its mistake is left without a fix.
+std::vector<Mistake> mistakesOf(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory, const std::stop_token& stop) {
+  std::vector<Mistake> mistakes = findMistakes(plan, Environment(baseDirectory), {.stop = stop});
+  for (Mistake& mistake : mistakes) {
+    try {
+      if (Document trial = document; mistake.fix.apply) {
+        mistake.fix.apply(trial);
+      }
+    } catch (const Error&) {
+      mistake.fix = {};
+    }
+  }
+  return mistakes;
+}
+
 CheckResult checkDocument(const Document& document, const std::filesystem::path& baseDirectory,
                           const std::stop_token& stop) {
   std::vector<std::string> warnings;
@@ -33,7 +48,7 @@ CheckResult checkDocument(const Document& document, const std::filesystem::path&
   for (const auto& problems : {rangeProblems(document.options()), rangeProblems(document.run_options())}) {
     plan->problems.insert(plan->problems.end(), problems.begin(), problems.end());
   }
-  CheckResult result{.plan = plan, .warnings = std::move(warnings)};
+  CheckResult result{.plan = plan, .warnings = std::move(warnings), .mistakes = mistakesOf(document, *plan, baseDirectory, stop)};
   try {
     result.rewrites = plan->output ? std::make_shared<RewriteReport>(describeRewrites(*plan)) : nullptr;
   } catch (const Error& error) {

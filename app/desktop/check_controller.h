@@ -2,6 +2,7 @@
 
 #include "app/desktop/background_job.h"
 #include "app/desktop/open_document.h"
+#include "engine/pipeline/mistakes.h"
 #include "engine/pipeline/rewrite_report.h"
 #include <QTimer>
 
@@ -11,6 +12,7 @@ namespace millrace {
 struct CheckResult {
   std::shared_ptr<const Plan> plan = std::make_shared<Plan>();
   std::vector<std::string> warnings;
+  std::vector<Mistake> mistakes;
   /// Null if the pipeline cannot run.
   std::shared_ptr<const RewriteReport> rewrites;
 };

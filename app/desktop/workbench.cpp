@@ -83,6 +83,7 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
     problems->setProblems(entries);
     problemsDock_->setWindowTitle(entries.empty() ? "Problems" : QString("Problems (%1)").arg(entries.size()));
   });
+  connect(problems, &ProblemList::fixRequested, &workspace, &Workspace::applyFix);
   connect(problems, &ProblemList::problemChosen, this, [this, inspector](const ProblemEntry& problem) {
     if (!problem.stageId.isEmpty()) {
       canvasPanel_->showStage(problem.stageId);

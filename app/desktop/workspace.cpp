@@ -95,11 +95,22 @@ const ProblemEntry* Workspace::findProblem(const QString& stageId, bool isWarnin
   return found == problems_.end() ? nullptr : &*found;
 }
 
+void Workspace::applyFix(const ProblemEntry& problem) {
+  const auto found = std::ranges::find(problems_, problem);
+  if (found != problems_.end() && checks.isCurrent()) {
+    const Fix fix = fixes_.at(found - problems_.begin());
+    document.edit(toQString(fix.title), fix.apply);
+  }
+}
+
 void Workspace::gatherProblems() {
   std::vector<ProblemEntry> found;
-  const auto add = [&](const ProblemEntry& entry) {
+  fixes_.clear();
+  const auto add = [&](ProblemEntry entry, const Fix& fix = {}) {
+    entry.fixTitle = toQString(fix.title);
     if (std::find(found.begin(), found.end(), entry) == found.end()) {
-      found.push_back(entry);
+      found.push_back(std::move(entry));
+      fixes_.push_back(fix);
     }
   };
   std::vector<Error> errors = checks.result().plan->problems;
@@ -117,13 +128,28 @@ void Workspace::gatherProblems() {
   for (const Error& error : errors) {
     add(problemEntryOf(error, document.document()));
   }
+  std::set<std::string> unfilledCaches;
+  for (const Mistake& mistake : checks.result().mistakes) {
+    const bool isDrawn = findDocumentStage(document.document(), mistake.stageId) != nullptr;
+    QString message = toQString(mistake.text) + '.';
+    message[0] = message[0].toUpper();
+    add({.isWarning = true, .place = toQString(mistake.stageName), .message = message, .stageId = isDrawn ? toQString(mistake.stageId) : QString()}, mistake.fix);
+    if (mistake.kind == "cache_never_filled") {
+      unfilledCaches.insert(mistake.stageId);
+    }
+  }
   for (const std::string& warning : document.source().importWarnings) {
     add({.isWarning = true, .place = "Import", .message = toQString(warning)});
   }
   for (const std::vector<std::string>& warnings : {checks.result().warnings, previews.warnings(),
                                                    runIsCurrent ? profiles.warnings() : std::vector<std::string>()}) {
     for (const std::string& warning : warnings) {
-      add(warningEntryOf(warning, document.document()));
+      const ProblemEntry entry = warningEntryOf(warning, document.document());
+      const proto::Stage* stage = findDocumentStage(document.document(), entry.stageId.toStdString());
+      // A run would say again, and less exactly, what checking has said.
+      if (stage == nullptr || !unfilledCaches.contains(stage->id())) {
+        add(entry, stage != nullptr ? fixForRunWarning(warning, *stage) : Fix());
+      }
     }
   }
   if (found != problems_) {

@@ -21,6 +21,9 @@ public:
   /// The first warning about that stage, or null.
   const ProblemEntry* warningOf(const QString& stageId) const;
 
+  /// Makes the problem's fix, as one undo step. Does nothing while an edit is still being checked.
+  void applyFix(const ProblemEntry& problem);
+
   OpenDocument document;
   CheckController checks{document};
   ProfileController profiles{document};
@@ -35,6 +38,8 @@ private:
   const ProblemEntry* findProblem(const QString& stageId, bool isWarning) const;
 
   std::vector<ProblemEntry> problems_;
+  /// One for each problem.
+  std::vector<Fix> fixes_;
 };
 
 } // namespace millrace

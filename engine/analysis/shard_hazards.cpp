@@ -1,15 +1,11 @@
 #include "engine/analysis/shard_hazards.h"
 
+#include "engine/pipeline/mistakes.h"
 #include "engine/runtime/dataset_graph.h"
 
 namespace millrace {
 
 namespace {
-
-bool drawsWithoutSeed(const Dataset& stage) {
-  return stage.descriptor().op != "random" && stage.has("seed") &&
-         stage.tensor("seed").integers() == std::vector<std::int64_t>{0, 0};
-}
 
 bool mayReorder(const Dataset& stage, const proto::Options& options) {
   return stage.has("num_parallel_calls") &&

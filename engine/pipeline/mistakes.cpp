@@ -1,37 +1,48 @@
 #include "engine/pipeline/mistakes.h"
 
+#include "engine/pipeline/mistake_search.h"
+
 namespace millrace {
 
-namespace {
+std::string Mistake::describe() const { return fmt::format("stage \"{}\": {}", stageName, text); }
 
-/// The shuffle that gives `stage` a new order on each pass, looking only through stages that keep positions.
-const Dataset* reshuffleBefore(const Dataset& stage) {
-  const Dataset& input = stage.input();
-  const std::string& op = input.descriptor().op;
-  if (op == "shuffle" && input.flag("reshuffle_each_iteration", true)) {
-    return &input;
+std::vector<Mistake> findMistakes(const Plan& plan, const Environment& environment, const MistakeRequest& request) {
+  MistakeSearch search(plan, environment, request);
+  for (const DatasetPtr& stage : search.stages) {
+    checkStop(request.stop);
+    if (isOp(*stage, "cache")) {
+      checkCache(search, stage);
+    } else if (isOp(*stage, "shuffle") && standsAlone(*stage)) {
+      checkShuffle(search, stage);
+    } else if (isOp(*stage, "shard")) {
+      checkShard(search, stage);
+    } else if (isOp(*stage, "take") && stage->integer("count") > 0) {
+      checkSplit(search, stage);
+      checkTakeAfterCache(search, stage);
+    }
   }
-  return op == "map" || op == "batch" || op == "prefetch" || op == "with_options" ? reshuffleBefore(input) : nullptr;
+  checkAutoSharding(search);
+  return std::move(search.mistakes);
 }
 
-} // namespace
-
-void warnOfSilentMistakes(const Plan& plan, Environment& environment) {
-  std::map<const Dataset*, std::map<std::string, std::string>> splits;
-  for (const PlannedStage& stage : plan.stages) {
-    const Dataset* shuffle =
-        stage.dataset && (stage.op == "take" || stage.op == "skip") ? reshuffleBefore(*stage.dataset) : nullptr;
-    if (shuffle == nullptr) {
-      continue;
-    }
-    auto& parts = splits[shuffle];
-    if (parts.emplace(stage.op, stage.name).second && parts.size() == 2) {
-      environment.warn(
-          fmt::format(R"("{}" and "{}" split the output of "{}", which shuffles anew for each, so the two )"
-                      R"(parts overlap; set reshuffle_each_iteration=False, or split first)",
-                      parts["take"], parts["skip"], shuffle->identity().name));
-    }
+void warnOfSilentMistakes(const Plan& plan, Environment& environment, const MistakeRequest& request) {
+  for (const Mistake& mistake : findMistakes(plan, environment, request)) {
+    environment.warn(mistake.describe());
   }
+}
+
+Fix fixForRunWarning(std::string_view warning, const proto::Stage& stage) {
+  if (stage.op() == "text_lines" && warning.ends_with(R"(set compression_type="GZIP")")) {
+    return {"Read as GZIP", [id = stage.id()](Document& document) { setArgument(document, id, "compression_type", R"("GZIP")"); }};
+  }
+  if (stage.op() == "cache" && warning.ends_with("put take before cache")) {
+    return {"Remove the cache", [id = stage.id()](Document& document) { removeStage(document, id); }};
+  }
+  return {};
+}
+
+bool drawsWithoutSeed(const Dataset& stage) {
+  return !isOp(stage, "random") && stage.has("seed") && stage.tensor("seed").integers() == std::vector<std::int64_t>{0, 0};
 }
 
 } // namespace millrace

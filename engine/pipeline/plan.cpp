@@ -1,7 +1,5 @@
 #include "engine/pipeline/plan.h"
 
-#include "engine/pipeline/mistakes.h"
-
 #include "engine/pipeline/captured_document.h"
 #include "engine/pipeline/wiring.h"
 #include "engine/script/pipeline_value.h"
@@ -34,7 +32,6 @@ void finishPlan(Plan& plan, PipelineTrace& trace, const std::string& outputId) {
   if (plan.output) {
     gatherAttachedOptions(plan.output, plan.options, trace.environment());
   }
-  warnOfSilentMistakes(plan, trace.environment());
   plan.globalSeed = trace.globalSeed();
   plan.sites = trace.sites;
   plan.pathLiterals = std::move(trace.pathLiterals);

@@ -24,6 +24,8 @@ struct ProblemEntry {
   /// Counts from 1 in the argument or the definitions; 0 if unknown.
   int line = 0;
   int column = 0;
+  /// What its fix does; empty if it has none.
+  QString fixTitle;
 };
 
 class ProblemList : public EmptyState {
@@ -36,9 +38,11 @@ public:
 
 signals:
   void problemChosen(const millrace::ProblemEntry& problem);
+  void fixRequested(const millrace::ProblemEntry& problem);
 
 private:
   void showRows();
+  QWidget* makeFixCell(const ProblemEntry& problem);
 
   QTableWidget* table_;
   std::vector<ProblemEntry> problems_;

@@ -1,0 +1,59 @@
+#include "tests/desktop/window_driver.h"
+#include "tests/suites.h"
+
+namespace millrace {
+
+class ProblemsTest : public QObject {
+  Q_OBJECT
+
+  ScratchFolder folder_;
+
+  QString scriptOf(const QByteArray& dataset) const { return folder_.write("p.py", "import tensorflow as tf\nds = tf.data." + dataset + '\n'); }
+
+private slots:
+  void aMistakeIsMarkedAndFixedInOneUndoStep() {
+    WindowDriver app(scriptOf("Dataset.range(20).shuffle(20).repeat().batch(2).cache()"));
+    const std::string before = printDocument(app.document());
+    QCOMPARE(app.workspace().problems().size(), 1);
+    QVERIFY(app.node("cache").warning.contains("never ends"));
+    app.clickTab("Problems");
+    app.click("fix cache");
+    QCOMPARE(app.chain(), "range cache shuffle repeat batch");
+    app.waitUntilChecked();
+    QCOMPARE(app.workspace().problems().size(), 0);
+    QCOMPARE(app.node("cache").warning, "");
+    app.press(Qt::Key_Z, Qt::ControlModifier);
+    QCOMPARE(printDocument(app.document()), before);
+    app.waitUntilChecked();
+    QCOMPARE(app.workspace().problems().size(), 1);
+  }
+
+  void aMistakeAppearsWithTheEditThatMakesIt() {
+    WindowDriver app(scriptOf("Dataset.range(20).batch(2)"));
+    QCOMPARE(app.workspace().problems().size(), 0);
+    app.addFromPalette("shuffle");
+    app.waitUntilChecked();
+    QCOMPARE(app.workspace().problems().at(0).fixTitle, "Shuffle before batching");
+  }
+
+  void aRunDoesNotRepeatWhatCheckingSaid() {
+    WindowDriver app(scriptOf("Dataset.range(20).cache().take(3).repeat(2)"));
+    app.profile();
+    QCOMPARE(app.workspace().problems().size(), 1);
+  }
+
+  void aWarningFromARunCanHaveAFix() {
+    WindowDriver app(scriptOf("Dataset.range(20).filter(lambda x: x > 1).cache().take(3).repeat(2)"));
+    QCOMPARE(app.workspace().problems().size(), 0);
+    app.profile();
+    app.clickTab("Problems");
+    app.click("fix cache");
+    QCOMPARE(app.chain(), "range filter take repeat");
+  }
+};
+
+const bool problemsSuite = addSuite<ProblemsTest>("problems");
+
+} // namespace millrace
+
+#include "problems_test.moc"
