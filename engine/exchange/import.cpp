@@ -164,6 +164,27 @@ std::set<std::size_t> stagesNeededBy(const std::vector<RecordedStage>& stages, s
   return needed;
 }
 
+/// Adds the other part of each take/skip split of shuffled data, without which a leak between them could not be seen.
+std::set<std::size_t> withOtherPartsOfSplits(const std::vector<RecordedStage>& stages,
+                                             const std::set<std::size_t>& needed) {
+  std::set<std::size_t> kept = needed;
+  const auto shuffles = [&](std::size_t index) {
+    return stages[index].op == "shuffle" || stages[index].op == "list_files";
+  };
+  for (const std::size_t part : needed) {
+    const std::string& op = stages[part].op;
+    if ((op != "take" && op != "skip") || std::ranges::none_of(stagesNeededBy(stages, part), shuffles)) {
+      continue;
+    }
+    for (std::size_t other = 0; other < stages.size(); ++other) {
+      if (stages[other].op == (op == "take" ? "skip" : "take") && stages[other].inputs == stages[part].inputs) {
+        kept.insert(other);
+      }
+    }
+  }
+  return kept;
+}
+
 /// A stage that was numbered only to differ from one of another pipeline in the script gets its plain name.
 std::string nameAmongNeeded(const std::string& name, std::set<std::string>& spareNames) {
   const std::size_t separator = name.rfind('_');
@@ -193,7 +214,7 @@ std::string argumentSource(const RecordedArgument& argument, DefinitionsWriter& 
 
 Document assemble(const ParsedSource& script, const std::vector<RecordedStage>& stages, std::size_t output,
                   DefinitionsWriter& writer, Environment& environment) {
-  const std::set<std::size_t> needed = stagesNeededBy(stages, output);
+  const std::set<std::size_t> needed = withOtherPartsOfSplits(stages, stagesNeededBy(stages, output));
   for (const std::size_t index : needed) {
     for (const RecordedArgument& argument :
          stages[index].options ? std::vector<RecordedArgument>() : stages[index].arguments) {

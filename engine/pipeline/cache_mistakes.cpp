@@ -5,7 +5,9 @@ namespace millrace {
 
 namespace {
 
-bool repeatsForEver(const Dataset& stage) { return isOp(stage, "repeat") && stage.integerOr("count", -1) < 0 && stage.cardinality() != 0; }
+bool repeatsForEver(const Dataset& stage) {
+  return isOp(stage, "repeat") && stage.integerOr("count", -1) < 0 && stage.cardinality() != 0;
+}
 
 /// A function that ignores its input makes up data, which may well be meant to stay the same.
 bool augmentsAtRandom(const Dataset& stage) {
@@ -13,9 +15,12 @@ bool augmentsAtRandom(const Dataset& stage) {
     return false;
   }
   const Function& function = stage.function("map_func");
-  const auto isParameter = [&](const NodeInput& input) { return input.slot >= 0 && input.slot < function.parameterCount; };
+  const auto isParameter = [&](const NodeInput& input) {
+    return input.slot >= 0 && input.slot < function.parameterCount;
+  };
   return std::ranges::any_of(function.results, isParameter) ||
-         std::ranges::any_of(function.nodes, [&](const Node& node) { return std::ranges::any_of(node.inputs, isParameter); });
+         std::ranges::any_of(function.nodes,
+                             [&](const Node& node) { return std::ranges::any_of(node.inputs, isParameter); });
 }
 
 Fix cacheRemoval(const DatasetPtr& cache) {
@@ -43,11 +48,13 @@ Fix cacheReordering(const MistakeSearch& search, const DatasetPtr& cache, std::s
       reshufflesFiles = true;
     } else if (isOp(**stage, "shuffle") || isOp(**stage, "repeat")) {
       delayed.push_back(idOfStage(*stage));
-    } else if (augmentsAtRandom(**stage) || !(isPerElement(**stage) || readsFiles(**stage) || isOp(**stage, "flat_map") || isOp(**stage, "interleave"))) {
+    } else if (augmentsAtRandom(**stage) || !(isPerElement(**stage) || readsFiles(**stage) ||
+                                              isOp(**stage, "flat_map") || isOp(**stage, "interleave"))) {
       barrier = idOfStage(*stage);
     }
   }
-  const bool addsShuffle = reshufflesFiles && !search.leadsTo(cache, reshuffles) &&
+  const bool addsShuffle =
+      reshufflesFiles && !search.leadsTo(cache, reshuffles) &&
       std::ranges::count_if(chain, [](const DatasetPtr& stage) { return reshuffles(*stage); }) == 1;
   return {addsShuffle ? "Shuffle after the cache" : "Cache earlier", [=, id = idOfStage(cache)](Document& document) {
             if (!barrier.empty()) {
@@ -84,8 +91,10 @@ void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
     }
     // A later shuffle renews the order, but not which elements share a batch.
     const auto own = find([&](const Dataset& other) { return &other == &stage; });
-    return !isShuffledLater || (standsAlone(stage) && std::any_of(own, chain.end(), [](const DatasetPtr& later) { return isBatching(*later); }) &&
-                                std::none_of(own, chain.end(), [](const DatasetPtr& later) { return readsFiles(*later); }));
+    return !isShuffledLater ||
+           (standsAlone(stage) &&
+            std::any_of(own, chain.end(), [](const DatasetPtr& later) { return isBatching(*later); }) &&
+            std::none_of(own, chain.end(), [](const DatasetPtr& later) { return readsFiles(*later); }));
   });
   const auto first = std::min({repeat, random, shuffle});
   if (first == chain.end()) {
@@ -93,27 +102,37 @@ void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
   }
   Fix fix = cacheReordering(search, cache, {first, chain.end()});
   if (repeat != chain.end()) {
-    search.report("cache_after_repeat", *cache,
-                  fmt::format(R"(it caches "{}", which never ends, so it grows until {} is full and nothing is ever read back; cache before the repeat)",
-                              nameOfStage(*repeat), cache->text("filename").empty() ? "memory" : "the disk"), std::move(fix));
+    search.report(
+        "cache_after_repeat", *cache,
+        fmt::format(
+            R"(it caches "{}", which never ends, so it grows until {} is full and nothing is ever read back; cache before the repeat)",
+            nameOfStage(*repeat), cache->text("filename").empty() ? "memory" : "the disk"),
+        std::move(fix));
   } else if (random != chain.end()) {
-    search.report("cache_after_random", *cache,
-                  fmt::format(R"(it caches what "{0}" draws with {1}, so every epoch gets the first epoch's random values; cache before "{0}")",
-                              nameOfStage(*random), (*random)->function("map_func").statefulOps.front()), std::move(fix));
+    search.report(
+        "cache_after_random", *cache,
+        fmt::format(
+            R"(it caches what "{0}" draws with {1}, so every epoch gets the first epoch's random values; cache before "{0}")",
+            nameOfStage(*random), (*random)->function("map_func").statefulOps.front()),
+        std::move(fix));
   } else {
-    search.report("cache_after_shuffle", *cache,
-                  fmt::format(R"(it caches the order that "{}" gives, so every epoch has the first epoch's {}; shuffle after the cache)",
-                              nameOfStage(*shuffle), isShuffledLater ? "batches" : "order"), std::move(fix));
+    search.report(
+        "cache_after_shuffle", *cache,
+        fmt::format(
+            R"(it caches the order that "{}" gives, so every epoch has the first epoch's {}; shuffle after the cache)",
+            nameOfStage(*shuffle), isShuffledLater ? "batches" : "order"),
+        std::move(fix));
   }
 }
 
 void checkTakeAfterCache(MistakeSearch& search, const DatasetPtr& take) {
   const std::vector<DatasetPtr> chain = chainBefore(*take, [](const Dataset& stage) {
-    return isPerElement(stage) || isBatching(stage) || isOp(stage, "shuffle") || isOp(stage, "repeat") || isOp(stage, "skip");
+    return isPerElement(stage) || isBatching(stage) || isOp(stage, "shuffle") || isOp(stage, "repeat") ||
+           isOp(stage, "skip");
   });
   const DatasetPtr& cache = chain.back();
   // Any other reader may fill it.
-  if (!isOp(*cache, "cache") || !search.isUnbranched(chain)) {
+  if (!isOp(*cache, "cache") || search.isPeek(*take) || !search.isUnbranched(chain)) {
     return;
   }
   auto read = static_cast<double>(take->integer("count"));
@@ -136,12 +155,15 @@ void checkTakeAfterCache(MistakeSearch& search, const DatasetPtr& take) {
   const bool mayMove = std::ranges::none_of(stagesOf(take), [](const DatasetPtr& stage) {
     return reshuffles(*stage) || augmentsAtRandom(*stage) || isOp(*stage, "repeat");
   });
-  search.report("cache_never_filled", *cache,
-                fmt::format(R"("{}" ends each pass after {} of {}{} elements, so the cache is never complete, is thrown away each time and saves no work; {})",
-                            nameOfStage(take), formatQuantity(read), isExact ? "its " : "about ", formatQuantity(*size),
-                            mayMove ? "cache after the take" : "remove it, or read it to its end"),
-                mayMove ? Fix{"Cache after the take", [id = idOfStage(cache), last = idOfStage(take)](Document& document) { moveStageAfter(document, id, last); }}
-                        : cacheRemoval(cache));
+  search.report(
+      "cache_never_filled", *cache,
+      fmt::format(
+          R"("{}" ends each pass after {} of {}{} elements, so the cache is never complete, is thrown away each time and saves no work; {})",
+          nameOfStage(take), formatQuantity(read), isExact ? "its " : "about ", formatQuantity(*size),
+          mayMove ? "cache after the take" : "remove it, or read it to its end"),
+      mayMove ? Fix{"Cache after the take", [id = idOfStage(cache), last = idOfStage(take)](
+                                                Document& document) { moveStageAfter(document, id, last); }}
+              : cacheRemoval(cache));
 }
 
 } // namespace millrace

@@ -1,6 +1,5 @@
 #include "engine/pipeline/mistake_search.h"
 
-
 namespace millrace {
 
 MistakeSearch::MistakeSearch(const Plan& checked, const Environment& environment, const MistakeRequest& asked)
@@ -43,20 +42,23 @@ bool MistakeSearch::feedsOutput(const DatasetPtr& stage) const {
   return stage == plan.output || leadsTo(stage, [&](const Dataset& reader) { return &reader == plan.output.get(); });
 }
 
+bool MistakeSearch::isPeek(const Dataset& stage) const {
+  constexpr std::int64_t mostPeeked = 10;
+  return isOp(stage, "take") && stage.integer("count") <= mostPeeked && &stage != plan.output.get() &&
+         readers_.at(&stage).empty();
+}
+
 bool MistakeSearch::isUnbranched(std::span<const DatasetPtr> chain) const {
-  // A script often takes a few elements only to look at them.
-  const auto isPeek = [&](const Dataset* reader) {
-    constexpr std::int64_t mostPeeked = 10;
-    return isOp(*reader, "take") && reader->integer("count") <= mostPeeked && reader != plan.output.get() && readers_.at(reader).empty();
-  };
+  const auto isBranch = [&](const Dataset* reader) { return !isPeek(*reader); };
   return std::ranges::all_of(chain, [&](const DatasetPtr& stage) {
-    return std::ranges::count_if(readers_.at(stage.get()), std::not_fn(isPeek)) + (stage == plan.output ? 1 : 0) == 1;
+    return std::ranges::count_if(readers_.at(stage.get()), isBranch) + (stage == plan.output ? 1 : 0) == 1;
   });
 }
 
 void MistakeSearch::report(std::string kind, const Dataset& stage, std::string text, Fix fix) {
   const StageIdentity& identity = stage.identity();
-  if (std::ranges::none_of(mistakes, [&](const Mistake& other) { return other.kind == kind && other.stageId == identity.id; })) {
+  if (std::ranges::none_of(mistakes,
+                           [&](const Mistake& other) { return other.kind == kind && other.stageId == identity.id; })) {
     mistakes.push_back({std::move(kind), identity.id, identity.name, std::move(text), std::move(fix)});
   }
 }
@@ -70,13 +72,15 @@ std::vector<DatasetPtr> chainBefore(const Dataset& stage, const MistakeSearch::T
 }
 
 bool isPerElement(const Dataset& stage) {
-  static const std::set<std::string_view> ops = {"map", "filter", "prefetch", "with_options", "ignore_errors", "latency_stats", "bytes_produced_stats"};
+  static const std::set<std::string_view> ops = {
+      "map", "filter", "prefetch", "with_options", "ignore_errors", "latency_stats", "bytes_produced_stats"};
   return ops.contains(stage.descriptor().op);
 }
 
 bool reshuffles(const Dataset& stage) {
   const std::int64_t count = stage.cardinality();
-  return isOp(stage, "shuffle") && stage.flag("reshuffle_each_iteration", true) && stage.integer("buffer_size") != 1 && count != 0 && count != 1;
+  return isOp(stage, "shuffle") && stage.flag("reshuffle_each_iteration", true) && stage.integer("buffer_size") != 1 &&
+         count != 0 && count != 1;
 }
 
 } // namespace millrace

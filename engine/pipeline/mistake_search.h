@@ -17,6 +17,8 @@ public:
   /// Whether a stage that reads from this one, however indirectly, passes the test.
   bool leadsTo(const DatasetPtr& stage, const Test& test) const;
   bool feedsOutput(const DatasetPtr& stage) const;
+  /// A script often takes a few elements only to look at them.
+  bool isPeek(const Dataset& stage) const;
   /// Whether each of these stages has one reader, so that reordering them affects no other branch.
   bool isUnbranched(std::span<const DatasetPtr> chain) const;
   /// Keeps one mistake of a kind for each of the user's stages.

@@ -8,20 +8,22 @@ class ProblemsTest : public QObject {
 
   ScratchFolder folder_;
 
-  QString scriptOf(const QByteArray& dataset) const { return folder_.write("p.py", "import tensorflow as tf\nds = tf.data." + dataset + '\n'); }
+  QString scriptOf(const QByteArray& dataset) const {
+    return folder_.write("p.py", "import tensorflow as tf\nds = tf.data." + dataset + '\n');
+  }
 
 private slots:
   void aMistakeIsMarkedAndFixedInOneUndoStep() {
     WindowDriver app(scriptOf("Dataset.range(20).shuffle(20).repeat().batch(2).cache()"));
     const std::string before = printDocument(app.document());
     QCOMPARE(app.workspace().problems().size(), 1);
-    QVERIFY(app.node("cache").warning.contains("never ends"));
+    QVERIFY(app.node("s5").warning.contains("never ends"));
     app.clickTab("Problems");
     app.click("fix cache");
     QCOMPARE(app.chain(), "range cache shuffle repeat batch");
     app.waitUntilChecked();
     QCOMPARE(app.workspace().problems().size(), 0);
-    QCOMPARE(app.node("cache").warning, "");
+    QCOMPARE(app.node("s5").warning, "");
     app.press(Qt::Key_Z, Qt::ControlModifier);
     QCOMPARE(printDocument(app.document()), before);
     app.waitUntilChecked();

@@ -14,21 +14,22 @@ class MistakesTest : public QObject {
   MistakeRequest request_{.memoryBytes = std::int64_t{8} << 30};
 
   static Script scriptOf(const std::string& body) {
-    return Workspace::script("r = lambda n=20: D.range(n)\nplus = lambda x: x + 1\n"
-                             "noise = lambda x: x * 1000000 + tf.random.uniform([], 0, 1000000, tf.int64)\n"
-                             "image = lambda x: tf.fill([1000, 1000], tf.cast(x, tf.float32))\n"
-                             "files = lambda **more: D.list_files('part-*', **more)\nlines = tf.data.TextLineDataset\n" +
-                             (body.find("ds = ") == std::string::npos ? "ds = " + body : body));
+    return Workspace::script(
+        "r = lambda n=20: D.range(n)\nplus = lambda x: x + 1\n"
+        "noise = lambda x: x * 1000000 + tf.random.uniform([], 0, 1000000, tf.int64)\n"
+        "image = lambda x: tf.fill([1000, 1000], tf.cast(x, tf.float32))\n"
+        "files = lambda **more: D.list_files('part-*', **more)\nlines = tf.data.TextLineDataset\n" +
+        (body.find("ds = ") == std::string::npos ? "ds = " + body : body));
   }
   Document documentOf(const std::string& body) { return importScript(scriptOf(body), workspace_.environment); }
   Plan planOf(const Document& document) { return planDocument(document, workspace_.environment); }
-  std::string kindsIn(const Plan& plan) {
+  QString kindsIn(const Plan& plan) {
     plan.requireOutput();
     std::vector<std::string> kinds;
     for (const Mistake& mistake : findMistakes(plan, workspace_.environment, request_)) {
       kinds.push_back(mistake.kind);
     }
-    return joined(kinds, " ");
+    return QString::fromStdString(joined(kinds, " "));
   }
   Document fixed(const std::string& body) {
     Document document = documentOf(body);
@@ -47,11 +48,15 @@ class MistakesTest : public QObject {
     return joined(ops, " ");
   }
   static std::size_t distinct(const Outcomes& outcomes) { return std::set(outcomes.begin(), outcomes.end()).size(); }
-  static bool halvesAgree(const Outcomes& outcomes) { return std::equal(outcomes.begin() + std::ssize(outcomes) / 2, outcomes.end(), outcomes.begin()); }
+  static bool halvesAgree(const Outcomes& outcomes) {
+    return std::equal(outcomes.begin() + std::ssize(outcomes) / 2, outcomes.end(), outcomes.begin());
+  }
   static bool hasOverlap(const Document& document) {
     std::vector<proto::Point> points = {document.output_position()};
     for (const proto::Stage& stage : document.stages()) {
-      if (std::ranges::any_of(points, [&](const proto::Point& other) { return std::abs(other.x() - stage.position().x()) < 200 && std::abs(other.y() - stage.position().y()) < 100; })) {
+      if (std::ranges::any_of(points, [&](const proto::Point& other) {
+            return std::abs(other.x() - stage.position().x()) < 200 && std::abs(other.y() - stage.position().y()) < 100;
+          })) {
         return true;
       }
       points.push_back(stage.position());
@@ -76,91 +81,108 @@ private slots:
     QTest::addColumn<QString>("ops");
     const auto row = [](const char* body, const char* kind, const char* ops) { QTest::newRow(body) << kind << ops; };
     row("s = r().shuffle(20); v = s.take(5); ds = s.skip(5)", "split_leak", "range shuffle skip shuffle");
-    row("s = r().shuffle(20, 1).map(plus).filter(lambda x: x > 2).batch(2); v = s.skip(5); ds = s.take(5).prefetch(1)", "split_leak", "range shuffle map filter batch take shuffle prefetch");
-    row("s = r().shuffle(20); v = s.skip(10).take(5); t = s.skip(15); ds = s.take(10).shuffle(10)", "split_leak", "range shuffle take shuffle");
-    row("s = files(); v = s.take(1); ds = lines(s.skip(1))", "split_leak", "list_files shuffle skip shuffle text_lines");
+    row("s = r().shuffle(20, 1).map(plus).filter(lambda x: x > 2).batch(2); v = s.skip(5); ds = s.take(5).prefetch(1)",
+        "split_leak", "range shuffle map filter batch take shuffle prefetch");
+    row("s = r().shuffle(20); v = s.skip(10).take(5); t = s.skip(15); ds = s.take(10).shuffle(10)", "split_leak",
+        "range shuffle take shuffle");
+    row("s = files(); v = s.take(1); ds = lines(s.skip(1))", "split_leak",
+        "list_files shuffle skip shuffle text_lines");
     row("r().shuffle(20).cache()", "cache_after_shuffle", "range cache shuffle");
-    row("r().shuffle(20).map(plus).batch(2).prefetch(1).cache()", "cache_after_shuffle", "range map cache shuffle batch prefetch");
+    row("r().shuffle(20).map(plus).batch(2).prefetch(1).cache()", "cache_after_shuffle",
+        "range map cache shuffle batch prefetch");
     row("r().shuffle(20).batch(2).cache().shuffle(5)", "cache_after_shuffle", "range cache shuffle batch shuffle");
     row("lines(files()).cache().repeat()", "cache_after_shuffle", "list_files text_lines cache shuffle repeat");
-    row("s = r().shuffle(20); v = s.map(plus); ds = s.cache()", "cache_after_shuffle", "range shuffle");
+    row("s = r().shuffle(20); ds = s.cache().concatenate(s)", "cache_after_shuffle", "range shuffle concatenate");
     row("r().map(plus).map(noise).batch(2).cache()", "cache_after_random", "range map cache map batch");
-    row("r().shuffle(20).map(plus).map(lambda x: noise(x) if x > 3 else x).cache()", "cache_after_random", "range map cache shuffle map");
+    row("r().shuffle(20).map(plus).map(lambda x: noise(x) if x > 3 else x).cache()", "cache_after_random",
+        "range map cache shuffle map");
     row("r().repeat().cache()", "cache_after_repeat", "range cache repeat");
-    row("r().shuffle(20).repeat(-1).filter(lambda x: x > 1).batch(2).cache()", "cache_after_repeat", "range filter cache shuffle repeat batch");
-    row("files(shuffle=False).repeat().interleave(lines).cache()", "cache_after_repeat", "list_files interleave cache repeat");
-    row("tf.data.experimental.make_csv_dataset('table.csv', 2).cache()", "cache_after_repeat", "make_csv_dataset cache repeat");
+    row("r().shuffle(20).repeat(-1).filter(lambda x: x > 1).batch(2).cache()", "cache_after_repeat",
+        "range filter cache shuffle repeat batch");
+    row("files(shuffle=False).repeat().interleave(lines).cache()", "cache_after_repeat",
+        "list_files interleave cache repeat");
+    row("tf.data.experimental.make_csv_dataset('table.csv', 2).cache()", "cache_after_repeat",
+        "make_csv_dataset cache repeat");
     row("r().cache().take(5).repeat()", "cache_never_filled", "range take cache repeat");
-    row("lines('part-0').cache().batch(10).prefetch(1).take(5)", "cache_never_filled", "text_lines batch prefetch take cache");
+    row("lines('part-0').cache().batch(10).prefetch(1).take(5)", "cache_never_filled",
+        "text_lines batch prefetch take cache");
     row("r().cache().shuffle(5).take(5)", "cache_never_filled", "range shuffle take");
     row("r().shuffle(20).map(plus).shard(2, 0)", "shard_after_unseeded_shuffle", "range shuffle map shard");
     row("files().shard(3, 1).interleave(lines)", "shard_after_unseeded_shuffle", "list_files shard interleave");
-    row("r().shuffle(20).batch(2).auto_shard(2, 0, 'DATA')", "shard_after_unseeded_shuffle", "range shuffle batch auto_shard");
+    row("r().shuffle(20).batch(2).auto_shard(2, 0, 'DATA')", "shard_after_unseeded_shuffle",
+        "range shuffle batch auto_shard");
     row("r(50000).shuffle(100)", "shuffle_too_small", "range shuffle");
-    row("files(shuffle=False).interleave(lines).repeat().shuffle(16).batch(2)", "shuffle_too_small", "list_files interleave repeat shuffle batch");
-    row("D.from_tensor_slices((tf.range(600), tf.range(600) // 300)).shuffle(100)", "shuffle_too_small", "from_tensor_slices shuffle");
+    row("files(shuffle=False).interleave(lines).repeat().shuffle(16).batch(2)", "shuffle_too_small",
+        "list_files interleave repeat shuffle batch");
+    row("D.from_tensor_slices((tf.range(600), tf.range(600) // 300)).shuffle(100)", "shuffle_too_small",
+        "from_tensor_slices shuffle");
     row("r(50000).map(image).shuffle(100)", "shuffle_too_small", "range shuffle map");
     row("r(50000).map(image).prefetch(1).shuffle(10000)", "shuffle_too_large", "range shuffle map prefetch");
-    row("lines(files()).map(lambda s: tf.zeros([tf.strings.length(s), 200000])).cache().shuffle(-2)", "shuffle_too_large", "list_files text_lines map cache shuffle");
+    row("lines(files()).map(lambda s: tf.zeros([tf.strings.length(s), 200000])).cache().shuffle(-2)",
+        "shuffle_too_large", "list_files text_lines map cache shuffle");
     row("r().batch(4).shuffle(5)", "batch_before_shuffle", "range shuffle batch");
-    row("r().map(tf.range).padded_batch(4).map(plus).cache().repeat().shuffle(2)", "batch_before_shuffle", "range map cache shuffle padded_batch map repeat");
-    row("lines(files()).batch(4).prefetch(1).shuffle(500)", "batch_before_shuffle", "list_files text_lines shuffle batch prefetch");
-    row("files(shuffle=False).shard(4, 3).shuffle(3).interleave(lines)", "too_few_files", "list_files shuffle interleave shard");
+    row("r().map(tf.range).padded_batch(4).map(plus).cache().repeat().shuffle(2)", "batch_before_shuffle",
+        "range map cache shuffle padded_batch map repeat");
+    row("lines(files()).batch(4).prefetch(1).shuffle(500)", "batch_before_shuffle",
+        "list_files text_lines shuffle batch prefetch");
+    row("files(shuffle=False).shard(4, 3).shuffle(3).interleave(lines)", "too_few_files",
+        "list_files shuffle interleave shard");
     row("lines('part-0').batch(2).auto_shard(2, 1)", "too_few_files", "text_lines batch auto_shard");
   }
   void findsAndFixes() {
     QFETCH(QString, kind);
     QFETCH(QString, ops);
     const std::string body = QTest::currentDataTag();
-    QCOMPARE(kindsIn(planScript(scriptOf(body), workspace_.environment)), kind.toStdString());
-    QCOMPARE(kindsIn(planOf(documentOf(body))), kind.toStdString());
+    QCOMPARE(kindsIn(planScript(scriptOf(body), workspace_.environment)), kind);
+    QCOMPARE(kindsIn(planOf(documentOf(body))), kind);
     const Document after = fixed(body);
-    QCOMPARE(opsOf(after), ops.toStdString());
+    QCOMPARE(QString::fromStdString(opsOf(after)), ops);
     QCOMPARE(kindsIn(planOf(after)), "");
     QVERIFY(!hasOverlap(after));
   }
 
   void nearMissesRaiseNothing_data() {
     QTest::addColumn<int>("unused");
-    for (const char* body :
-         {"s = r().shuffle(20, reshuffle_each_iteration=False); v = s.take(5); ds = s.skip(5)",
-          "s = r(); v = s.take(5); ds = s.skip(5).shuffle(15)",
-          "r().shuffle(20).skip(5).take(5)",
-          "s = r().shuffle(20); peek = s.take(1); ds = s.skip(5)",
-          "s = D.list_files('part-0').interleave(lines); v = s.take(5); ds = s.skip(5)",
-          "r().map(plus).cache().shuffle(20).map(noise).repeat().batch(2)",
-          "r().shuffle(20).map(plus).cache().shuffle(20).batch(2)",
-          "r().shuffle(20, reshuffle_each_iteration=False).cache()",
-          "r().shuffle(20).map(noise).take(5).cache()",
-          "lines(files()).batch(2).cache()",
-          "r().map(lambda x: tf.random.normal([2])).cache()",
-          "r().map(lambda x: tf.random.stateless_uniform([], [x, 1])).cache()",
-          "r().repeat().take(30).cache()",
-          "r().repeat(2).cache()",
-          "ds = r().cache().batch(2); peek = ds.take(1)",
-          "s = r().cache(); v = s.take(5); ds = s.skip(5)",
-          "r().cache().repeat().batch(4).take(6)",
-          "r().cache().shuffle(20).take(3)",
-          "lines('part-0').cache().take(1000)",
-          "r().shuffle(20, seed=1).shard(2, 0)",
-          "tf.random.set_seed(3); ds = r().shuffle(20).shard(2, 0)",
-          "r().shard(2, 0).shuffle(20)",
-          "r().shuffle(20).shard(1, 0)",
-          "lines(files()).auto_shard(3, 0)",
-          "r(60000).shuffle(1000)",
-          "r(500).shuffle(4)",
-          "r(50000).filter(lambda x: x < 100).shuffle(100)",
-          "r(50000).shuffle(50000).map(image).shuffle(64)",
-          "D.from_tensor_slices((tf.range(600), tf.range(600) % 2)).shuffle(100)",
-          "r(100).map(image).shuffle(1000000)",
-          "r().shuffle(20).batch(4).shuffle(5)",
-          "r().batch(5).map(lambda x: (x[:-1], x[1:])).shuffle(4).batch(2)",
-          "r().batch(4).map(plus).unbatch().shuffle(20)",
-          "r(3).shard(4, 0)"}) {
+    for (const char* body : {"s = r().shuffle(20, reshuffle_each_iteration=False); v = s.take(5); ds = s.skip(5)",
+                             "s = r(); v = s.take(5); ds = s.skip(5).shuffle(15)",
+                             "r().shuffle(20).skip(5).take(5)",
+                             "s = r().shuffle(20); peek = s.take(1); ds = s.skip(5)",
+                             "s = D.list_files('part-0').interleave(lines); v = s.take(5); ds = s.skip(5)",
+                             "r().map(plus).cache().shuffle(20).map(noise).repeat().batch(2)",
+                             "r().shuffle(20).map(plus).cache().shuffle(20).batch(2)",
+                             "r().shuffle(20, reshuffle_each_iteration=False).cache()",
+                             "r().shuffle(20).map(noise).take(5).cache()",
+                             "lines(files()).batch(2).cache()",
+                             "r().map(lambda x: tf.random.normal([2])).cache()",
+                             "r().map(lambda x: tf.random.stateless_uniform([], [x, 1])).cache()",
+                             "r().repeat().take(30).cache()",
+                             "r().repeat(2).cache()",
+                             "ds = r().cache().batch(2); peek = ds.take(1)",
+                             "s = r().cache(); v = s.take(5); ds = s.skip(5)",
+                             "r().cache().repeat().batch(4).take(6)",
+                             "r().cache().shuffle(20).take(3)",
+                             "lines('part-0').cache().take(1000)",
+                             "r().shuffle(20, seed=1).shard(2, 0)",
+                             "tf.random.set_seed(3); ds = r().shuffle(20).shard(2, 0)",
+                             "r().shard(2, 0).shuffle(20)",
+                             "r().shuffle(20).shard(1, 0)",
+                             "lines(files()).auto_shard(3, 0)",
+                             "r(60000).shuffle(1000)",
+                             "r(500).shuffle(4)",
+                             "r(50000).filter(lambda x: x < 100).shuffle(100)",
+                             "r(50000).shuffle(50000).map(image).shuffle(64)",
+                             "D.from_tensor_slices((tf.range(600), tf.range(600) % 2)).shuffle(100)",
+                             "r(100).map(image).shuffle(1000000)",
+                             "r().shuffle(20).batch(4).shuffle(5)",
+                             "r().batch(5).map(lambda x: (x[:-1], x[1:])).shuffle(4).batch(2)",
+                             "r().batch(4).map(plus).unbatch().shuffle(20)",
+                             "r(3).shard(4, 0)"}) {
       QTest::newRow(body) << 0;
     }
   }
-  void nearMissesRaiseNothing() { QCOMPARE(kindsIn(planScript(scriptOf(QTest::currentDataTag()), workspace_.environment)), ""); }
+  void nearMissesRaiseNothing() {
+    QCOMPARE(kindsIn(planScript(scriptOf(QTest::currentDataTag()), workspace_.environment)), "");
+  }
 
   void theFixedSplitHasEachElementOnce() {
     const std::string body = "s = r().shuffle(20, seed=1); ds = s.take(10).concatenate(s.skip(10))";
@@ -169,7 +191,8 @@ private slots:
   }
 
   void theFixedCacheLetsEpochsDiffer() {
-    for (const char* body : {"r().shuffle(20, seed=1).cache().repeat(2)", "r().map(noise).cache().repeat(2)", "r().batch(20).shuffle(2, seed=1).repeat(2)"}) {
+    for (const char* body : {"r().shuffle(20, seed=1).cache().repeat(2)", "r().map(noise).cache().repeat(2)",
+                             "r().batch(20).shuffle(2, seed=1).repeat(2)"}) {
       QVERIFY(halvesAgree(firstOf(documentOf(body))));
       QVERIFY(!halvesAgree(firstOf(fixed(body))));
     }
@@ -185,7 +208,9 @@ private slots:
   }
 
   void theFixedShardsCoverTheData() {
-    for (const auto& [source, workers, size] : {std::tuple("r().shuffle(20).shard(2, {})", 2, 20U), std::tuple("files(shuffle=False).shard(4, {}).interleave(lines)", 4, 3000U)}) {
+    for (const auto& [source, workers, size] :
+         {std::tuple("r().shuffle(20).shard(2, {})", 2, 20U),
+          std::tuple("files(shuffle=False).shard(4, {}).interleave(lines)", 4, 3000U)}) {
       Outcomes all;
       for (int worker = 0; worker < workers; ++worker) {
         const Outcomes own = firstOf(fixed(fmt::format(fmt::runtime(source), worker)));
