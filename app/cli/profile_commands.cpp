@@ -129,6 +129,9 @@ void profileCommand(const ProfileLine& line) {
   ProfiledRun run{.document = needsDocument ? file.document() : Document(),
                   .baseDirectory = file.environment->baseDirectory()};
   const auto plan = std::make_shared<Plan>(needsDocument ? planDocument(run.document, *file.environment) : file.plan());
+  if (needsDocument) {
+    warnOfSilentMistakes(*plan, *file.environment);
+  }
   if (needsDocument && plan->outputProblem &&
       !(isInTensorFlow && plan->outputProblem->code == ErrorCode::Unimplemented)) {
     file.plan().requireOutput();
