@@ -41,6 +41,7 @@ MOST_SPANS = 20_000
 SHORTEST_SPAN_NS = 20_000
 # Handing a function to the pool and back takes up to about this long. Any more was a wait for a free thread.
 HAND_OVER_NS = 100_000
+MOST_NS_PER_EVENT = 5000
 
 
 def profile(dataset: Any, path: str | os.PathLike[str], *, seconds: float = 10.0, step_ms: float = 0.0) -> None:
@@ -331,9 +332,9 @@ class Pass:
 
     def close(self) -> None:
         self.closing.set()
-        if self.thread.is_alive():
-            self.thread.join(2)
-        if self.thread.is_alive():
+        if self.ended.wait(2 if self.thread.ident else 0):
+            self.thread.join()
+        elif self.thread.ident:
             warnings.warn("TensorFlow cannot be interrupted, so it works on until its next element", stacklevel=4)
         self.dataset = None
 
@@ -341,7 +342,9 @@ class Pass:
 class Trace(NamedTuple):
     data: bytes
     seconds: float
+    cpu_seconds: float
     elements: int
+    is_from_start: bool
     is_whole_pass: bool
 
 
@@ -363,8 +366,12 @@ def trace(run: Pass, seconds: float, scratch: str) -> Trace:
         finally:
             tf.profiler.experimental.stop()
         data = next(Path(folder).rglob("*.xplane.pb")).read_bytes()
-    elements = after["elements"] - (0 if is_fresh else before["elements"])
-    return Trace(data, after["seconds"] - (0 if is_fresh else before["seconds"]), elements, is_fresh and has_ended)
+    gained = gain(after, None if is_fresh else before)
+    return Trace(data, gained["seconds"], gained["cpu_seconds"], gained["elements"], is_fresh, is_fresh and has_ended)
+
+
+def gain(sample: Json, earlier: Json | None) -> Json:
+    return {key: value - (earlier[key] if earlier else 0) for key, value in sample.items()}
 
 
 def measure(
@@ -397,6 +404,7 @@ def measure(
                     reported = elapsed
                     on_progress(capture)
 
+            first = run.first if "warm_up_seconds" in capture else None
             warm_up = capture.get("warm_up_seconds", elapsed)
             per_element = (elapsed - warm_up) / max(samples[-1]["elements"] - 1, 1)
             longest = max(min(max(TRACE_SECONDS, 8 * per_element), elapsed), min(seconds, TRACE_SECONDS))
@@ -420,7 +428,8 @@ def measure(
                 has_ended, length, is_trial = has_ended or ran_out, max(fitting, length) if is_trial else length, False
         finally:
             run.close()
-    capture.update(tree.account(traced), state="FINISHED")
+    untraced = gain(samples[-1], None if traced.is_from_start else first)
+    capture.update(tree.account(traced, untraced), state="FINISHED")
     return capture, tree.all
 
 
@@ -449,7 +458,9 @@ class Event:
     thread: int
     outer: Event | None
     stats: Json
+    # Its duration less that of the events inside it, of which ops count only inside ops.
     own: int
+    inner_events: int = 0
     node: Node | None = None
 
 
@@ -491,9 +502,30 @@ def events_of(plane: Any) -> Iterator[Event]:
                 if stat.metadata_id not in unused
             }
             stack.append(Event(kind, name, start, duration, thread, outer, stats, duration))
+            if outer:
+                outer.inner_events += 1
             if outer and (kind == "op") == (outer.kind == "op"):
                 outer.own -= duration
             yield stack[-1]
+
+
+def discount_tracing(events: list[Event], traced: Trace, untraced: Json) -> float:
+    """Takes the CPU time that tracing added out of the events that paid it, or cheap stages would seem the slowest.
+
+    Gives the factor that stretches the remaining work over the traced pass again, as far as tracing slowed that."""
+    if not (events and traced.elements and untraced["elements"]):
+        return 1.0
+    part = traced.elements / untraced["elements"]
+    # An iterator with no events inside it either waits for a background thread or is a source, which costs little.
+    working = [e for e in events if e.kind == "process" or (e.kind == "iterator" and e.inner_events > 0)]
+    before = sum(event.own for event in working) + 1
+    added = max(1 - part * untraced["cpu_seconds"] / max(traced.cpu_seconds, 1e-9), 0)
+    # On a busy machine, CPU time takes longer by the clock.
+    per_event = min(added * max(traced.cpu_seconds * 1e9, before) / len(events), MOST_NS_PER_EVENT)
+    for event in events:
+        event.own = max(int(event.own - per_event * event.inner_events), event.own // 5)
+    after = sum(event.own for event in working) + 1
+    return float(max(min(before / after, traced.seconds / (part * untraced["seconds"])), 1))
 
 
 @dataclass(eq=False)
@@ -619,7 +651,7 @@ class Tree:
             self.notes.append(f"TensorFlow made {titles[0]} parallel.")
         return group[-1]
 
-    def account(self, traced: Trace) -> Json:
+    def account(self, traced: Trace, untraced: Json) -> Json:
         plane = next(plane for plane in xplane_pb2.XSpace.FromString(traced.data).planes if plane.name == "/host:CPU")
         events = list(events_of(plane))
         origin = min((event.start for event in events), default=0)
@@ -629,13 +661,14 @@ class Tree:
             event.node = self.node_of(event.stats["id"])
             if event.node and event.outer and event.outer.kind == "produce":
                 event.outer.node = self.node_of(event.stats.get("parent_id", 0)) or event.node.parent
+        stretch = discount_tracing(events, traced, untraced)
         functions: dict[int, Node | None] = {}
         pooled: Counter[int] = Counter()
         for event in events:
             if event.kind == "run":
                 event.node = functions[event.stats["id"]] = event.outer.node if event.outer else None
             elif event.kind == "process":
-                pooled[event.stats.get("id", 0)] += event.duration
+                pooled[event.stats.get("id", 0)] += event.own
         for event in events:
             event.start -= origin
             if event.kind in ("process", "done"):
@@ -646,6 +679,8 @@ class Tree:
         self.add_levels(calls, traced)
         for index, node in enumerate(self.all):
             node.index = index
+            for name in ("exact_ns", "worker_ns", "helper_ns"):
+                node.totals[name] = int(node.totals[name] * stretch)
         fields = sorted({name for node in self.all for name in node.totals})
         totals = [{"values": [node.totals[name] for name in fields], **node.histogram()} for node in self.all]
         roots = [event.stats["threadpool_size"] for event in calls if "threadpool_size" in event.stats]
@@ -659,6 +694,7 @@ class Tree:
 
     def add_times(self, events: list[Event], pooled: Counter[int]) -> None:
         spent: Counter[Event] = Counter()
+        callbacks: dict[Node, list[int]] = defaultdict(list)
         idle_since: dict[tuple[Node, int], int] = {}
         for event in events:
             if not event.node:
@@ -673,7 +709,9 @@ class Tree:
                 spent[event] += own
             elif event.kind == "iterator":
                 last.totals["input_wait_ns"] += own
-            elif event.kind == "produce" or (event.kind == "done" and not is_synchronous):
+            elif event.kind == "done" and not is_synchronous:
+                callbacks[last].append(own)
+            elif event.kind == "produce":
                 last.totals[work] += own
                 if last.role == "PREFETCH":
                     last.totals["room_wait_ns"] += event.start - idle_since.get((last, event.thread), event.start)
@@ -682,16 +720,27 @@ class Tree:
                 on_pool = pooled[event.stats["id"]]
                 first.totals["function_calls"] += 1
                 if event.name.endswith("Async"):
-                    first.totals[work] += own + on_pool
-                    first.latencies.append((own + on_pool, end))
+                    busy = on_pool + min(own, HAND_OVER_NS) if on_pool else own
+                    first.totals[work] += busy
+                    first.latencies.append((busy, end))
                     continue
                 busy = min(own, on_pool + HAND_OVER_NS) if on_pool else own
                 first.totals.update({work: busy, "cpu_wait_ns": own - busy, "helper_ns": max(on_pool - own, 0)})
                 if event.outer and event.outer in spent:
                     spent[event.outer] += busy
-        for event, ns in spent.items():
-            if event.node and not (event.outer and event.outer.node is event.node):
-                event.node.fused[0].latencies.append((ns, event.start + event.duration))
+        for node, times in callbacks.items():
+            # A callback wakes another thread, which often takes its core, so only the quicker ones show the cost.
+            usual = sorted(times)[len(times) // 4]
+            # A fused batch copies its elements there. If that is quick, what it costs is the map's calls.
+            node.fused[-1 if usual > HAND_OVER_NS / 2 else 0].totals["worker_ns"] += usual * len(times)
+        for event in reversed(spent):
+            assert event.node
+            # One stage may be several iterators, one inside the other.
+            outer = event.outer
+            if outer and outer.node and outer in spent and outer.node.fused[0].stage == event.node.stage:
+                spent[outer] += spent[event]
+            else:
+                event.node.fused[0].latencies.append((spent[event], event.start + event.duration))
 
     def add_levels(self, calls: list[Event], traced: Trace) -> None:
         """Counts elements, and reads the settings that TensorFlow notes with each call."""
@@ -741,5 +790,6 @@ class Tree:
             node = event.node if waits else event.node.fused[0]
             spans += [event.start - previous, event.duration, node.index, threads[event.thread], int(waits), depth]
             previous = event.start
-        names = [thread_names[thread].split("/")[0].removeprefix("tf_data_") for thread in threads]
+        names = [thread_names[thread].split("/")[0] for thread in threads]
+        names = [{"tf_data_iterator_resource": "driver", "tf_data_private_threadpool": "pool"}.get(n, n) for n in names]
         return {"has_stages": True, "thread_names": names, "dropped_spans": len(shown) - len(kept), "spans": spans}

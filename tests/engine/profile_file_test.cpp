@@ -1,4 +1,5 @@
 #include "engine/analysis/profiler.h"
+#include "engine/core/text.h"
 #include "engine/exchange/import.h"
 #include "engine/exchange/profile_export.h"
 #include "engine/exchange/profile_file.h"
@@ -59,6 +60,33 @@ private slots:
     QCOMPARE(run.profile->findStage(run.profile->verdict.bottleneckId)->name,
              findDocumentStage(run.document, run.profile->verdict.bottleneckId)->name());
     QVERIFY(!run.profile->recording.trace.spans.empty());
+  }
+
+  void theKeptCaptureOpens() {
+    const ProfiledRun run = loadProfile(MILLRACE_SOURCE_DIR "/tests/formats/capture-v1.millprof");
+    const Profile& profile = *run.profile;
+    QCOMPARE(profile.engineName(), "TensorFlow 2.19.1");
+    QCOMPARE(profile.verdict.bottleneckName, "annotate");
+    QCOMPARE(profile.verdict.limit, Verdict::Limit::OneThread);
+    QCOMPARE(profile.findStage("augment")->fusedInto, "batch");
+    QCOMPARE(profile.stages.back().elements, profile.elements);
+    QVERIFY(profile.findStage("annotate")->workSeconds < profile.seconds);
+    VERIFY_CONTAINS(findArgument(*findDocumentStage(run.document, "annotate"), "map_func")->source(), "EagerPyFunc");
+    Environment environment;
+    const Plan plan = planDocument(run.document, environment);
+    QVERIFY(plan.problems.empty());
+    VERIFY_CONTAINS(failureOf([&] { plan.requireOutput(); }), "was captured");
+  }
+
+  void aDamagedOrNewerCaptureIsRefused() {
+    const std::string bytes = readTextFile(MILLRACE_SOURCE_DIR "/tests/formats/capture-v1.millprof");
+    const auto failureWith = [&](const char* old, const char* damaged) {
+      return failureOf([&] { parseProfile(replacedAll(bytes, old, damaged), "c.millprof"); });
+    };
+    VERIFY_CONTAINS(failureOf([&] { parseProfile(bytes.substr(0, 500), "c.millprof"); }),
+                    "the capture c.millprof is damaged or cut short");
+    VERIFY_CONTAINS(failureWith("\"format_version\":1", "\"format_version\":2"), "has format version 2");
+    VERIFY_CONTAINS(failureWith("\"parent\":0", "\"parent\":99"), "do not form a tree");
   }
 
   void aDamagedOrNewerProfileIsRefused() {

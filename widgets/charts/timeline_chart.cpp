@@ -67,10 +67,10 @@ void TimelineChart::setSpans(std::shared_ptr<const SpanIndex> index, std::shared
 void TimelineChart::plotRun() {
   const Profile* whole = run().whole.get();
   const std::int64_t dropped = whole != nullptr ? whole->recording.trace.droppedSpans : 0;
-  setTitle(dropped > 0
-               ? "Threads over time (the trace is full: the last " + counted(dropped, "span") + " went unrecorded)"
-           : whole != nullptr && whole->tensorflow ? "Threads over time, in the traced pass"
-                                                   : "Threads over time");
+  const QString title =
+      whole != nullptr && whole->tensorflow ? "Threads over time, in the traced pass" : "Threads over time";
+  setTitle(dropped > 0 ? title + " (the trace is full: the last " + counted(dropped, "span") + " went unrecorded)"
+                       : title);
   buffers_.clear();
   if (whole == nullptr || whole->stages.empty()) {
     showHint("Press F5 to see what each thread does, how full the buffers are, and what AUTOTUNE decides.");
@@ -245,6 +245,10 @@ void TimelineChart::paintLevels(QPainter& painter) const {
   painter.fillRect(area.left() - threadNameWidth, area.top() - 1, area.width() + threadNameWidth, 1, theme().border);
   drawElided(painter, QRect(area.left() - threadNameWidth, area.top(), threadNameWidth - 2, area.height()),
              "buffers, 0–100%", theme().muted);
+  if (run().whole->tensorflow) {
+    drawElided(painter, area.adjusted(6, 0, 0, -12),
+               "TensorFlow gives only each buffer’s mean fill, which Stages shows.", theme().faint);
+  }
   painter.setClipRect(area);
   const StageColors colors(run().whole->recording);
   const auto heightOf = [&](const LevelSample& level) {
