@@ -598,6 +598,10 @@ class Tree:
                 self.named[token] = node
             else:
                 self.nameless[parent, op_of(op.op)] = node
+                # A rewrite drops such stages if they do nothing.
+                while parent and op_of(parent.graph_op) in ("map", "take", "skip", "repeat", "shard"):
+                    parent = parent.parent
+                    self.nameless.setdefault((parent, op_of(op.op)), node)
             pending += [(source, node) for source in graph.sources(op)]
         self.output = self.all[0]
 
@@ -755,8 +759,9 @@ class Tree:
                 is_map = node.stage.op == "map" and node is last.fused[0] and node.totals["function_calls"] > 0
                 node.totals["elements"] = node.totals["function_calls"] if is_map else len(events) - ends
             if traced.is_whole_pass and "passed" in events[0].stats:
-                passed = {e.stats["id"]: e.stats["passed"] for e in sorted(events, key=lambda e: e.start)}
-                last.totals["elements"] = sum(passed.values())
+                # A filter notes how many have passed, from 0 again in each epoch.
+                passed = [e.stats["passed"] for e in sorted(events, key=lambda e: (e.stats["id"], e.start))]
+                last.totals["elements"] = sum(after > before for before, after in zip(passed, passed[1:]))
             # A setting is "unavailable" while its lock is held.
             latest = {
                 key: value
