@@ -121,14 +121,19 @@ void exportCommand(const CommandLine& line) {
     }
     file.environment->warn("the export is unchecked from this stage on: " + problem->describe());
   }
-  const auto files = exportFiles(document, plan, file.environment->baseDirectory(), line.output);
+  const auto [files, notes] =
+      makeExport(document, plan, file.environment->baseDirectory(), line.output,
+                 {.target = line.target == "1.15" ? ExportTarget::Version1 : ExportTarget::Version2,
+                  .isMultiWorker = line.isMultiWorker,
+                  .usesService = true,
+                  .hasJobs = line.hasJobs});
   if (const auto foreign = foreignFilesInTheWay(files, line.output); !foreign.empty() && !line.force) {
     fail(ErrorCode::AlreadyExists,
          "{} already holds {}, which Millrace did not write; choose another folder, or pass --force", line.output,
          joined(foreign));
   }
   writeExport(files, line.output);
-  for (const std::string& note : exportNotes(document)) {
+  for (const std::string& note : notes) {
     file.environment->warn(note);
   }
   for (const ExportedFile& written : files) {

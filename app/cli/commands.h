@@ -10,6 +10,7 @@ struct CommandLine {
   std::string output;
   std::string restoreFrom;
   std::string checkpointTo;
+  std::string target;
   std::optional<std::int64_t> limit;
   std::optional<double> seconds;
   std::optional<double> stepMilliseconds;
@@ -17,6 +18,8 @@ struct CommandLine {
   std::int64_t workerIndex = 0;
   bool asJson = false;
   bool force = false;
+  bool isMultiWorker = false;
+  bool hasJobs = false;
   bool serialize = false;
 };
 

@@ -2,6 +2,7 @@
 #include "app/cli/pipeline_file.h"
 #include "app/cli/profile_commands.h"
 #include "app/cli/records_commands.h"
+#include "app/cli/service_command.h"
 #include "app/cli/verify_command.h"
 #include "app/cli/workers_command.h"
 #include "engine/exchange/reference.h"
@@ -66,10 +67,15 @@ void declareCommands(CLI::App& app, CommandLine& line) {
   CLI::App* exporting =
       addPipelineCommand(app, line, "export", "Write pipeline.py, Options and RunOptions", exportCommand);
   exporting->add_option("-o,--output", line.output, "The folder to write to")->required();
+  exporting->add_option("--target", line.target, "The version of TensorFlow; 2.19 if not given")
+      ->check(CLI::IsMember({"2.19", "1.15"}));
+  exporting->add_flag("--multi-worker", line.isMultiWorker, "Add multi_worker.py, for MultiWorkerMirroredStrategy");
+  exporting->add_flag("--jobs", line.hasJobs, "Add a Keras job and a Session.run job that use the files");
   exporting->add_flag("--force", line.force, "Replace files that Millrace did not write");
 
   declareVerifyCommand(app);
   declareWorkersCommand(app);
+  declareServiceCommand(app);
   declareRecordsCommands(app);
   app.add_subcommand("reference", "Print the list of stages and functions")->callback([] {
     fmt::print("{}", referencePage());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/exchange/export_settings.h"
 #include "engine/pipeline/plan.h"
 
 namespace millrace {
@@ -12,18 +13,30 @@ struct ExportedFile {
   std::string content;
 };
 
+struct Export {
+  std::vector<ExportedFile> files;
+  /// What the user must be told: what is left out or out of range, and what will not work as the document says.
+  std::vector<std::string> notes;
+};
+
 /// The text of pipeline.py for a folder at `directory`. `plan` must be the document's, made with `baseDirectory`.
 /// A stage that only TensorFlow can run is exported as it is. Fails if the stages are not wired up or do not parse.
 std::string exportPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
-                         const std::filesystem::path& directory);
+                         const std::filesystem::path& directory, const ExportSettings& settings = {});
 
-/// pipeline.py, options.pb, options.pbtxt, run_options.pb and run_options.pbtxt.
-std::vector<ExportedFile> exportFiles(const Document& document, const Plan& plan,
-                                      const std::filesystem::path& baseDirectory,
-                                      const std::filesystem::path& directory);
+/// pipeline.py, options.pb, options.pbtxt, run_options.pb and run_options.pbtxt, then the files that the settings and a
+/// service stage add.
+Export makeExport(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
+                  const std::filesystem::path& directory, const ExportSettings& settings = {});
+inline std::vector<ExportedFile> exportFiles(const Document& document, const Plan& plan,
+                                             const std::filesystem::path& baseDirectory,
+                                             const std::filesystem::path& directory,
+                                             const ExportSettings& settings = {}) {
+  return makeExport(document, plan, baseDirectory, directory, settings).files;
+}
 
-/// What the user must be told of an export: the settings and stages that are left out, and values out of range.
-std::vector<std::string> exportNotes(const Document& document);
+/// Those of an export's notes that follow from the document alone.
+std::vector<std::string> exportNotes(const Document& document, const ExportSettings& settings = {});
 
 /// The names of the files in `directory` that an export would replace but that no earlier export wrote.
 std::vector<std::string> foreignFilesInTheWay(const std::vector<ExportedFile>& files,

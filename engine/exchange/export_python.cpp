@@ -2,14 +2,18 @@
 
 #include "engine/core/text.h"
 #include "engine/exchange/export.h"
+#include "engine/exchange/job_python.h"
+#include "engine/exchange/options_placement.h"
 #include "engine/exchange/options_python.h"
+#include "engine/exchange/python_blocks.h"
 #include "engine/exchange/record_options.h"
 #include "engine/exchange/sharding_python.h"
+#include "engine/exchange/version1_python.h"
 #include "engine/pipeline/bypass.h"
 #include "engine/pipeline/wiring.h"
 #include "engine/script/source_slicer.h"
 #include "engine/stages/registry.h"
-#include <deque>
+#include "engine/stages/service.h"
 
 namespace millrace {
 
@@ -23,29 +27,58 @@ std::string asIdentifier(std::string name) {
   return isIdentifier(name) ? name : "stage_" + name;
 }
 
-std::string asComment(std::string_view text, std::string_view indentation) {
-  std::string lines;
-  const std::string plain = replacedAll(replacedAll(trimmed(text), "\r", "\n"), std::string(1, '\0'), " ");
-  for (const std::string_view line : plain.empty() ? std::vector<std::string_view>() : splitText(plain, '\n')) {
-    lines += fmt::format("{}#{}{}\n", indentation, line.empty() ? "" : " ", line);
-  }
-  return lines;
-}
-
-std::string callText(const std::string& start, const std::vector<std::string>& arguments) {
+std::string callText(const std::string& start, const std::vector<std::string>& arguments,
+                     const std::string& indentation = "        ") {
   const std::string oneLine = fmt::format("    {}({})\n", start, joined(arguments));
   return oneLine.size() <= pythonLineLength && oneLine.find('\n') + 1 == oneLine.size()
              ? oneLine
-             : fmt::format("    {}(\n        {},\n    )\n", start, joined(arguments, ",\n        "));
+             : fmt::format("    {}(\n{}{},\n{})\n", start, indentation, joined(arguments, ",\n" + indentation),
+                           indentation.substr(4));
 }
 
 int lineBreaksIn(std::string_view text) { return static_cast<int>(std::count(text.begin(), text.end(), '\n')); }
 
+/// Where relative paths start, unless the caller says otherwise.
+struct DataDirectory {
+  std::string expression;
+  /// Its name must be escaped before a pattern is joined to it.
+  bool hasWildcards = false;
+};
+
+/// Joins blocks of Python with the usual blank lines, and tells where each lands.
+class PythonPage {
+public:
+  LineRange add(std::string_view lines, int blankLinesBefore) {
+    const int breaks = text.empty() ? 0 : blankLinesBefore + 1;
+    text.append(breaks, '\n').append(lines);
+    const int first = lastLine_ + breaks;
+    lastLine_ = first + lineBreaksIn(lines);
+    followsDefinition_ = false;
+    return {first, lastLine_};
+  }
+  LineRange add(const PythonBlock& block) {
+    const bool isDefinition = !block.definedName.empty();
+    const int blankLines = isDefinition || followsDefinition_ ? 2 : block.blankLinesBefore;
+    const LineRange lines =
+        block.isLocal ? add(indentedPython(block.text), std::min(blankLines, 1)) : add(block.text, blankLines);
+    followsDefinition_ = isDefinition;
+    return {lines.first + block.linesBeforeCode, lines.last};
+  }
+
+  std::string text;
+
+private:
+  int lastLine_ = 1;
+  bool followsDefinition_ = false;
+};
+
 class PythonExporter {
 public:
-  PythonExporter(const Document& document, const Plan& plan)
-      : document_(document), plan_(plan), stages_(stagesInOrder(document, document.output())),
-        definitions_(definitionsSourceName, document.definitions()) {
+  PythonExporter(const Document& document, const Plan& plan, ExportTarget target, DataDirectory dataDirectory)
+      : document_(document), plan_(plan), target_(target), dataDirectory_(std::move(dataDirectory)),
+        stages_(stagesInOrder(document, document.output())),
+        definitions_(definitionsSourceName, document.definitions()),
+        readsFromService_(findServiceUse(document, plan).has_value()) {
     if (document.output().empty()) {
       fail(ErrorCode::FailedPrecondition, "no stage is wired to the training job");
     }
@@ -65,100 +98,163 @@ public:
         }
       }
     }
-    usedNames_.insert({"tf", "os", "build_dataset", "build_options", "build_run_options", "build_record_options",
-                       "build_options_v1"});
+    usedNames_.insert({"tf", "tf_v1", "os"});
+    for (const char* name :
+         {"build_dataset", "build_options", "build_run_options", "build_record_options", "build_options_v1"}) {
+      claimPublicName(name);
+    }
+    directoryParameter_ = claimPublicName("data_dir");
+    workersParameter_ = claimPublicName("num_workers");
+    indexParameter_ = claimPublicName("worker_index");
     pathFunction_ = claimName("data_path");
+    patternFunction_ = claimName("data_pattern");
     directoryVariable_ = claimName("DATA_DIR");
     chooseVariables();
   }
 
-  PythonListing write(const std::string& dataDirectory) {
-    const std::string body = buildFunction();
-    // The helper for paths must come after the imports, but before any definition that uses it.
-    const auto& statements = definitions_.root.children;
-    const auto firstOther = std::find_if(statements.begin(), statements.end(),
-                                         [](const Syntax& statement) { return !statement.is(Syntax::Kind::Import); });
+  PythonListing write() {
+    const std::string body = stageCalls();
+    const std::size_t importsEnd = endOfImports();
     const std::string& text = definitions_.source.text();
-    const std::size_t split =
-        firstOther == statements.begin()
-            ? 0
-            : std::prev(firstOther)->span.end + commentAfter(definitions_, *std::prev(firstOther)).size();
-    const std::size_t restStart = std::min(text.find_first_not_of("; \n", split), text.size());
-    const std::string rest =
-        SourceSlicer(definitions_, {.children = statements, .span = {nullptr, restStart, text.size()}})
-            .edited(pathEdits(definitions_));
+    const std::size_t restStart = std::min(text.find_first_not_of("; \n", importsEnd), text.size());
+    std::vector<PythonBlock> blocks = splitIntoBlocks(
+        SourceSlicer(definitions_, {.children = definitions_.root.children, .span = {nullptr, restStart, text.size()}})
+            .edited(sharedEdits(definitions_, {})));
+    const std::size_t definitionCount = blocks.size();
+    for (const std::string& function : functions_) {
+      blocks.push_back({std::string(trimmed(function))});
+    }
+    const std::set<std::string> globals = markLocalBlocks(blocks, {pathFunction_, patternFunction_});
 
-    const std::set<std::string> bound = boundNames(definitions_.root);
-    std::string imports = text.substr(0, split) + (bound.contains("tf") ? "" : "\nimport tensorflow as tf");
-    if (usesPaths_ && (imports + "\n").find("import os\n") == std::string::npos) {
-      imports = imports.find("__future__") == std::string::npos ? "import os\n\n" + imports : imports + "\nimport os";
+    PythonPage page;
+    std::vector<LineRange> blockLines(blocks.size());
+    const auto addBlocks = [&](bool areLocal) {
+      for (std::size_t i = 0; i < blocks.size(); ++i) {
+        blockLines[i] = blocks[i].isLocal == areLocal ? page.add(blocks[i]) : blockLines[i];
+      }
+    };
+    page.add(heading(text.substr(0, importsEnd)), 0);
+    addBlocks(false);
+    for (const std::string& function : ownFunctions()) {
+      page.add(trimmed(function), 2);
     }
-    std::vector<std::string> parts = {std::string(exportMarker) + "\n" + asComment(document_.description(), "") + "\n" +
-                                      std::string(trimmed(imports))};
-    if (usesPaths_) {
-      parts.back() += fmt::format("\n\n# Where relative paths start.\n{} = {}", directoryVariable_, dataDirectory);
-      parts.push_back(fmt::format("def {0}(path):\n    return path if {1} == \".\" else os.path.join({1}, path)",
-                                  pathFunction_, directoryVariable_));
-    }
-    const std::size_t restPart = parts.size();
-    parts.push_back(rest);
-    parts.insert(parts.end(), functions_.begin(), functions_.end());
-    parts.insert(parts.end(), {optionsFunction(document_.options()), runOptionsFunction(document_.run_options()),
-                               recordOptionsFunction(document_.record_options()), body});
-    PythonListing listing;
-    std::vector<LineRange> partLines;
-    int line = 1;
-    for (std::string& part : parts) {
-      part = trimmed(part);
-      partLines.push_back({line, line + lineBreaksIn(part)});
-      line = part.empty() ? line : partLines.back().last + 3;
-    }
+    page.add(buildFunctionStart(globals), 2);
+    addBlocks(true);
+    const int firstLine = page.add(body, usesPaths_ ? 1 : 0).first;
+
+    PythonListing listing{page.text + "\n"};
     for (const proto::Stage* stage : stages_) {
       const WrittenStage& written = written_.at(stage);
       std::vector<LineRange>& ranges = listing.stageLines[stage->id()];
-      ranges = {{partLines.back().first + written.call.first, partLines.back().first + written.call.last}};
+      ranges = {{firstLine + written.call.first, firstLine + written.call.last}};
       for (std::size_t function = written.firstFunction; function < written.endFunction; ++function) {
-        ranges.push_back(partLines[restPart + 1 + function]);
+        ranges.push_back(blockLines[definitionCount + function]);
       }
-      for (const Syntax* function : sharedFunctionsOf(*stage)) {
-        const auto lineAt = [&](std::size_t offset) {
-          return partLines[restPart].first + lineBreaksIn(trimmed(text.substr(restStart, offset - restStart)));
-        };
-        ranges.push_back({lineAt(function->span.begin + 1), lineAt(function->span.end)});
+      const std::set<std::string> names = sharedNamesOf(*stage);
+      for (std::size_t i = 0; i < definitionCount; ++i) {
+        if (names.contains(blocks[i].definedName)) {
+          ranges.push_back(blockLines[i]);
+        }
       }
     }
-    std::erase(parts, "");
-    listing.text = joined(parts, "\n\n\n") + "\n";
     return listing;
   }
 
 private:
-  /// A stage's lines, counted from build_dataset's as 0, and its part of `functions_`.
+  /// A stage's lines, counted from the first stage's as 0, and its part of `functions_`.
   struct WrittenStage {
     LineRange call;
     std::size_t firstFunction = 0;
     std::size_t endFunction = 0;
   };
 
-  /// The functions among the definitions that the stage's arguments name.
-  std::vector<const Syntax*> sharedFunctionsOf(const proto::Stage& stage) const {
+  bool isVersion1() const { return target_ == ExportTarget::Version1; }
+
+  std::size_t endOfImports() const {
+    const auto& statements = definitions_.root.children;
+    const auto firstOther =
+        std::ranges::find_if(statements, [](const Syntax& statement) { return !statement.is(Syntax::Kind::Import); });
+    return firstOther == statements.begin()
+               ? 0
+               : std::prev(firstOther)->span.end + commentAfter(definitions_, *std::prev(firstOther)).size();
+  }
+
+  std::string heading(std::string imports) const {
+    imports += boundNames(definitions_.root).contains("tf") ? "" : "\nimport tensorflow as tf";
+    if (usesPaths_ && (imports + "\n").find("import os\n") == std::string::npos) {
+      imports = imports.find("__future__") == std::string::npos ? "import os\n\n" + std::string(trimmed(imports))
+                                                                : imports + "\nimport os";
+    }
+    // A comment on the second line could declare the file's encoding, so the description is a docstring.
+    return fmt::format("{}\n{}\n{}{}", exportMarker, pythonDocstring(document_.description()), trimmed(imports),
+                       usesPaths_ ? fmt::format("\n\n# Where relative paths start.\n{} = {}", directoryVariable_,
+                                                dataDirectory_.expression)
+                                  : "");
+  }
+
+  std::vector<std::string> ownFunctions() const {
+    std::vector<std::string> functions = helperDefinitions_;
+    functions.insert(functions.end(), {isVersion1() ? version1OptionsFunction(document_.options(), "build_options")
+                                                    : optionsFunction(document_.options()),
+                                       runOptionsFunction(runOptionsFor(document_.run_options(), target_)),
+                                       recordOptionsFunction(document_.record_options())});
+    std::erase(functions, "");
+    return functions;
+  }
+
+  std::string buildFunctionStart(const std::set<std::string>& globals) const {
+    std::vector<std::string> parameters;
+    if (usesPaths_) {
+      parameters.push_back(directoryParameter_ + "=" + directoryVariable_);
+    }
+    if (!readsFromService_) {
+      parameters.insert(parameters.end(), {workersParameter_ + "=1", indexParameter_ + "=0"});
+    }
+    std::string text =
+        fmt::format("def build_dataset({}):\n    \"\"\"The pipeline, {}.{}\"\"\"", joined(parameters),
+                    readsFromService_ ? "read through the tf.data service" : "or one worker's share of it",
+                    usesPaths_ ? " Relative paths start at " + directoryParameter_ + "." : "");
+    text += globals.empty() ? "" : "\n    global " + joined({globals.begin(), globals.end()});
+    if (usesPaths_) {
+      text += fmt::format(
+          "\n\n    def {0}(path):\n        return path if {1} in (\"\", \".\") else os.path.join({1}, path)",
+          pathFunction_, directoryParameter_);
+    }
+    if (usesPatterns_) {
+      text += fmt::format("\n\n    def {0}(pattern):\n        folder = \"\".join(f\"[{{c}}]\" if c in \"*?[\" else c "
+                          "for c in str({1}))\n"
+                          "        return pattern if folder in (\"\", \".\") else os.path.join(folder, pattern)",
+                          patternFunction_, directoryParameter_);
+    }
+    return text;
+  }
+
+  /// The names from the definitions that the stage's arguments use, as they are exported.
+  std::set<std::string> sharedNamesOf(const proto::Stage& stage) const {
     std::set<std::string> names;
     for (const proto::Argument& argument : stage.arguments()) {
       const Syntax& root = sources_.at(&argument).root;
       const std::set<std::string> own = boundNames(root);
       for (const Syntax* name : freeNames(root)) {
         if (!own.contains(name->text)) {
-          names.insert(name->text);
+          names.insert(renamed_.contains(name->text) ? renamed_.at(name->text) : name->text);
         }
       }
     }
-    std::vector<const Syntax*> functions;
-    for (const Syntax& statement : definitions_.root.children) {
-      if (statement.is(Syntax::Kind::Function) && names.contains(statement.text)) {
-        functions.push_back(&statement);
-      }
+    return names;
+  }
+
+  /// Callers rely on this name, so a definition of the user's gives way to it. An import cannot.
+  std::string claimPublicName(const std::string& wanted) {
+    std::string spare = claimName(wanted);
+    const auto importsIt = [&](const Syntax& statement) {
+      return statement.is(Syntax::Kind::Import) && boundNames(statement).contains(wanted);
+    };
+    if (spare == wanted || std::ranges::any_of(definitions_.root.children, importsIt)) {
+      return spare;
     }
-    return functions;
+    renamed_[wanted] = spare;
+    return wanted;
   }
   std::string claimName(const std::string& wanted) {
     std::string name = wanted;
@@ -171,7 +267,7 @@ private:
   /// The name of a function of our own, which is defined when it is first used.
   const std::string& helper(const std::string& wanted, std::string (*define)(const std::string&)) {
     if (!helpers_.contains(wanted)) {
-      functions_.push_back(define(helpers_[wanted] = claimName(wanted)));
+      helperDefinitions_.push_back(define(helpers_[wanted] = claimName(wanted)));
     }
     return helpers_.at(wanted);
   }
@@ -214,13 +310,31 @@ private:
     }
   }
 
-  std::vector<SourceSlicer::Edit> pathEdits(const ParsedSource& source) {
+  /// Anchors relative paths, and renames the definitions that gave way. `own` are the names that `source` keeps to
+  /// itself.
+  std::vector<SourceSlicer::Edit> sharedEdits(const ParsedSource& source, const std::set<std::string>& own,
+                                              bool isPattern = false) {
     std::vector<SourceSlicer::Edit> edits;
+    for (const Syntax* name : freeNames(source.root)) {
+      if (renamed_.contains(name->text) && !own.contains(name->text)) {
+        edits.push_back({name->span.begin, name->span.end, renamed_.at(name->text)});
+      }
+    }
+    for (const Syntax& statement : source.root.children) {
+      const auto* offset = statement.constant.get<std::int64_t>();
+      if (offset != nullptr && renamed_.contains(statement.text) && !own.contains(statement.text)) {
+        edits.push_back(
+            {static_cast<std::size_t>(*offset), *offset + statement.text.size(), renamed_.at(statement.text)});
+      }
+    }
     for (const SourceSpan& span : plan_.pathLiterals) {
       if (span.file != source.source.name() || span.end > source.source.text().size()) {
         continue;
       }
-      edits.push_back({span.begin, span.begin, pathFunction_ + "("});
+      const bool needsEscape = dataDirectory_.hasWildcards &&
+                               (isPattern || source.source.textOf(span).find_first_of("*?") != std::string_view::npos);
+      usesPatterns_ = usesPatterns_ || needsEscape;
+      edits.push_back({span.begin, span.begin, (needsEscape ? patternFunction_ : pathFunction_) + "("});
       edits.push_back({span.end, span.end, ")"});
       usesPaths_ = true;
     }
@@ -240,7 +354,8 @@ private:
     if (!inputs.empty()) {
       names.emplace("inputs", "[" + joined(inputs) + "]");
     }
-    std::vector<SourceSlicer::Edit> edits = pathEdits(source);
+    std::vector<SourceSlicer::Edit> edits =
+        sharedEdits(source, boundNames(source.root), argument.name() == "file_pattern");
     const std::string& text = source.source.text();
     for (const Syntax* name : freeNames(source.root)) {
       if (!names.contains(name->text)) {
@@ -298,6 +413,10 @@ private:
       std::string value = parameter.defaultText;
       if (!inputs.empty() && parameter.type != ParameterType::Inputs) {
         value = inputs.front();
+      } else if (const std::string policy =
+                     parameter.name == "processing_mode" ? serviceUseOf(stage, plan_).policy : "";
+                 !policy.empty()) {
+        value = "tf.data.experimental.service.ShardingPolicy." + policy;
       } else if (given != nullptr) {
         value = argumentText(*given, inputs);
       } else if (!inputs.empty()) {
@@ -312,19 +431,21 @@ private:
         arguments.push_back(asIdentifier(argument.name()) + "=" + argumentText(argument, {}));
       }
     }
-    if (descriptor.traits.takesName && !stage.name().empty() && stage.name() != stage.op()) {
+    if (hasOwnName(stage) && takesName(stage)) {
       arguments.push_back("name=" + pythonQuoted(asIdentifier(stage.name())));
     }
     const std::string target = variables_.at(stage.id()) + " = ";
     if (stage.op() == "expression") {
       return fmt::format("    {}({})\n", target, arguments.front());
     }
-    if (descriptor.traits.isOnlyInVersion1) {
-      return asComment(fmt::format("Only TensorFlow 1 has {}({}).", stage.op(), arguments.back()), "    ") +
+    if (isLeftOutOfExport(stage, target_)) {
+      return pythonComment(
+                 fmt::format("Only TensorFlow {} has {}({}).", isVersion1() ? 2 : 1, stage.op(), arguments.back()),
+                 "    ") +
              (variables_.at(stage.id()) == arguments.front() ? "" : "    " + target + arguments.front() + "\n");
     }
     if (stage.op() == "auto_shard") {
-      return callText(target + helper("auto_shard", autoShardFunction), arguments);
+      return callText(target + autoShardHelper(), arguments);
     }
     const bool shardsByFile = needsShardByFile(document_, plan_, stage);
     if (stage.op() == "csv" && (shardsByFile || !stage.inputs().empty())) {
@@ -334,9 +455,9 @@ private:
       arguments.front() = helper("shard_by_file", shardByFileFunction) + "(" + arguments.front() + ")";
     }
     if (descriptor.traits.isOnlyTransformation) {
-      return callText(
-          target + arguments.front() + ".apply",
-          {fmt::format("{}({})", pythonNameOf(descriptor), joined({arguments.begin() + 1, arguments.end()}))});
+      const std::string call =
+          callText("    " + pythonNameOf(descriptor), {arguments.begin() + 1, arguments.end()}, "            ");
+      return callText(target + arguments.front() + ".apply", {std::string(trimmed(call))});
     }
     if (!descriptor.isMethod()) {
       return callText(target + pythonNameOf(descriptor), arguments);
@@ -344,22 +465,56 @@ private:
     return callText(target + arguments.front() + "." + descriptor.op, {arguments.begin() + 1, arguments.end()});
   }
 
-  std::string buildFunction() {
+  const std::string& autoShardHelper() {
+    return helper("auto_shard", isVersion1() ? version1AutoShardFunction : autoShardFunction);
+  }
+
+  static bool hasOwnName(const proto::Stage& stage) { return !stage.name().empty() && stage.name() != stage.op(); }
+  bool takesName(const proto::Stage& stage) const { return !isVersion1() && stageNamed(stage.op()).traits.takesName; }
+
+  /// The stage's comment, after its name if the call cannot carry that as it is.
+  std::string commentOn(const proto::Stage& stage) const {
+    const bool isNameLost = hasOwnName(stage) && (!takesName(stage) || asIdentifier(stage.name()) != stage.name());
+    return pythonComment(!isNameLost               ? stage.comment()
+                         : stage.comment().empty() ? stage.name()
+                                                   : stage.name() + ": " + stage.comment(),
+                         "    ");
+  }
+
+  std::string workerShard(const std::string& variable) {
+    if (readsFromService_) {
+      return "";
+    }
+    const std::string& policy =
+        proto::DistributeOptions::AutoShardPolicy_Name(document_.options().distribute_options().auto_shard_policy());
+    return fmt::format("    if {1} > 1 or {2} > 0:\n        {0} = {3}({0}, {1}, {2}, {4}, num_replicas={1})\n",
+                       variable, workersParameter_, indexParameter_, autoShardHelper(), pythonQuoted(policy));
+  }
+
+  std::string stageCalls() {
     const bool hasOptions = document_.options().ByteSizeLong() > 0;
     const auto withOptions = [&](const std::string& variable) {
       return hasOptions ? fmt::format("    {0} = {0}.with_options(build_options())\n", variable) : "";
     };
-    std::string text = "def build_dataset():\n";
+    const proto::Stage* last = stages_.back();
+    const bool endsInPrefetch = last->op() == "prefetch" && last->inputs_size() == 1;
+    // TensorFlow 1 keeps options in Python, where sharding would lose them, and finds the prefetch either way.
+    const proto::Stage* beforeSlack = endsInPrefetch                                 ? last
+                                      : document_.options().slack() && !isVersion1() ? prefetchForSlack(document_)
+                                                                                     : nullptr;
+    std::string text;
     auto nextLine = [&text, counted = std::size_t{0}, lines = 0]() mutable {
       return lines += lineBreaksIn(std::string_view(text).substr(std::exchange(counted, text.size())));
     };
     for (const proto::Stage* stage : stages_) {
-      // Slack looks for the last prefetch, and with_options after it would hide it.
-      const bool isLastPrefetch = stage == stages_.back() && stage->op() == "prefetch" && stage->inputs_size() == 1;
-      text += isLastPrefetch ? withOptions(variables_.at(stage->inputs(0))) : "";
+      text += stage == last && endsInPrefetch ? workerShard(variables_.at(stage->inputs(0))) : "";
+      // Service workers get only the options that come before the service stage.
+      if (stage == beforeSlack || (stage->op() == serviceOp && !stage->inputs().empty())) {
+        text += withOptions(variables_.at(stage->inputs(0)));
+      }
       const int firstLine = nextLine();
       const std::size_t firstFunction = functions_.size();
-      text += asComment(stage->comment(), "    ");
+      text += commentOn(*stage);
       try {
         text += withStageSeed(*stage, stageCall(*stage));
       } catch (Error& error) {
@@ -368,9 +523,10 @@ private:
         throw;
       }
       written_[stage] = {{firstLine, nextLine() - 1}, firstFunction, functions_.size()};
-      text += stage == stages_.back() && !isLastPrefetch ? withOptions(variables_.at(stage->id())) : "";
     }
-    return text + "    return " + variables_.at(document_.output());
+    const std::string& result = variables_.at(last->id());
+    text += endsInPrefetch ? "" : workerShard(result);
+    return text + (beforeSlack == nullptr ? withOptions(result) : "") + "    return " + result;
   }
 
   std::string withStageSeed(const proto::Stage& stage, const std::string& call) const {
@@ -385,17 +541,27 @@ private:
 
   const Document& document_;
   const Plan& plan_;
+  ExportTarget target_;
+  DataDirectory dataDirectory_;
   std::vector<const proto::Stage*> stages_;
   ParsedSource definitions_;
+  bool readsFromService_;
   std::map<const proto::Argument*, ParsedSource> sources_;
   std::set<std::string> usedNames_;
   std::map<std::string, std::string> variables_;
   std::vector<std::string> functions_;
   std::map<const proto::Stage*, WrittenStage> written_;
   std::map<std::string, std::string> helpers_;
+  std::vector<std::string> helperDefinitions_;
+  std::map<std::string, std::string> renamed_;
+  std::string directoryParameter_;
+  std::string workersParameter_;
+  std::string indexParameter_;
   std::string pathFunction_;
+  std::string patternFunction_;
   std::string directoryVariable_;
   bool usesPaths_ = false;
+  bool usesPatterns_ = false;
 };
 
 /// Absolute and without a trailing slash, whether or not it exists yet.
@@ -404,33 +570,67 @@ std::filesystem::path canonicalFolder(const std::filesystem::path& folder) {
   return path.has_filename() ? path : path.parent_path();
 }
 
-/// From pipeline.py's own place if the two can move together, else absolute.
-std::string dataDirectoryExpression(const std::filesystem::path& baseDirectory,
-                                    const std::filesystem::path& directory) {
+/// From pipeline.py's own place if the two can move together, else absolute. Service workers have working directories
+/// of their own, so their paths must not depend on the job's.
+DataDirectory dataDirectoryFor(const std::filesystem::path& baseDirectory, const std::filesystem::path& directory,
+                               bool isForService) {
   namespace fs = std::filesystem;
   const fs::path data = canonicalFolder(baseDirectory);
   const fs::path target = canonicalFolder(directory);
   const fs::path relative = data.lexically_relative(target);
   const bool shareOnlyRoot =
       std::count(relative.begin(), relative.end(), "..") + 1 == std::distance(target.begin(), target.end());
-  return fmt::format("os.path.relpath({})",
-                     shareOnlyRoot ? pythonQuoted(data.string())
-                                   : fmt::format("os.path.join(os.path.dirname(os.path.realpath(__file__)), {})",
-                                                 pythonQuoted(relative.string())));
+  const std::string path = pythonQuoted(shareOnlyRoot ? data.string() : relative.string());
+  // A name that is not UTF-8 is written as bytes.
+  const std::string text = path.starts_with('b') ? "os.fsdecode(" + path + ")" : path;
+  return {fmt::format("os.path.{}({})", isForService ? "abspath" : "relpath",
+                      shareOnlyRoot
+                          ? text
+                          : fmt::format("os.path.join(os.path.dirname(os.path.realpath(__file__)), {})", text)),
+          data.string().find_first_of("*?[") != std::string::npos};
 }
 
 } // namespace
 
-std::string exportPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
-                         const std::filesystem::path& directory) {
-  return PythonExporter(withoutBypassedStages(document), plan)
-      .write(dataDirectoryExpression(baseDirectory, directory))
-      .text;
+bool isLeftOutOfExport(const proto::Stage& stage, ExportTarget target) {
+  return target == ExportTarget::Version1 ? stage.op() == "assert_cardinality"
+                                          : stageNamed(stage.op()).traits.isOnlyInVersion1;
+}
+
+proto::RunOptions runOptionsFor(proto::RunOptions options, ExportTarget target) {
+  if (target == ExportTarget::Version1 && options.has_experimental()) {
+    options.mutable_experimental()->clear_run_handler_pool_options();
+  }
+  return options;
+}
+
+PythonListing listPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
+                         const std::filesystem::path& directory, const ExportSettings& settings) {
+  Document exported = document;
+  for (proto::Stage& stage : *exported.mutable_stages()) {
+    stage.set_bypassed(stage.bypassed() || (stage.op() == serviceOp && !settings.usesService));
+  }
+  exported = withoutBypassedStages(std::move(exported));
+  const bool isForService = findServiceUse(exported, plan).has_value();
+  if (isForService && settings.isVersion1()) {
+    invalid("TensorFlow 1.15 has no tf.data service; bypass that stage, or export for TensorFlow 2");
+  }
+  PythonListing listing =
+      PythonExporter(exported, plan, settings.target, dataDirectoryFor(baseDirectory, directory, isForService)).write();
+  if (!settings.isVersion1()) {
+    return listing;
+  }
+  Version1Python respelled = respellForVersion1(listing.text);
+  return {.text = std::move(respelled.text), .notes = std::move(respelled.notes)};
 }
 
 PythonListing listPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory) {
-  return PythonExporter(withoutBypassedStages(document), plan)
-      .write(dataDirectoryExpression(baseDirectory, baseDirectory));
+  return listPython(document, plan, baseDirectory, baseDirectory, {.usesService = true});
+}
+
+std::string exportPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
+                         const std::filesystem::path& directory, const ExportSettings& settings) {
+  return listPython(document, plan, baseDirectory, directory, settings).text;
 }
 
 } // namespace millrace

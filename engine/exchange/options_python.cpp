@@ -150,23 +150,26 @@ std::string optionsFunction(const proto::Options& options) {
          "    return options\n" + (leftOut.empty() ? "" : "\n\n" + version1OptionsFunction(options));
 }
 
+std::vector<FieldPath> settingsAfterVersion1(const proto::Options& options) {
+  std::vector<FieldPath> paths = settingsOf(options);
+  std::erase_if(paths, [&](const FieldPath& path) { return !version1Assignment(options, path).empty(); });
+  return paths;
+}
+
 std::string version1OptionsFunction(const proto::Options& options, std::string_view name) {
   std::string lines;
-  std::vector<FieldPath> leftOut;
   for (const FieldPath& path : settingsOf(options)) {
     // To have no aggregator is 1.15's default, and it refuses None.
     if (path.back()->name() == "aggregator" && !options.stats_options().aggregator()) {
       continue;
     }
-    if (const std::string assignment = version1Assignment(options, path); assignment.empty()) {
-      leftOut.push_back(path);
-    } else {
+    if (const std::string assignment = version1Assignment(options, path); !assignment.empty()) {
       lines += "    " + assignment + "\n";
     }
   }
   return fmt::format("def {}():\n    \"\"\"The options in the API of TensorFlow 1.15.\"\"\"\n    options = "
                      "tf.data.Options()\n{}{}    return options\n",
-                     name, lines, leftOutComment("1.15", options, leftOut));
+                     name, lines, leftOutComment("1.15", options, settingsAfterVersion1(options)));
 }
 
 std::string runOptionsFunction(const proto::RunOptions& options) {

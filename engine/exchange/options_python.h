@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/stages/option_fields.h"
 #include "proto/tensorflow.pb.h"
 
 namespace millrace {
@@ -10,6 +11,8 @@ std::string optionsFunction(const proto::Options& options);
 /// The definition of a function that gives the options in the API of TensorFlow 1.15. A comment lists the settings
 /// that it does not have.
 std::string version1OptionsFunction(const proto::Options& options, std::string_view name = "build_options_v1");
+/// The settings that this function leaves out.
+std::vector<FieldPath> settingsAfterVersion1(const proto::Options& options);
 /// The definition of `build_run_options()`.
 std::string runOptionsFunction(const proto::RunOptions& options);
 

@@ -6,6 +6,7 @@ namespace millrace {
 
 std::string autoShardFunction(const std::string& name) {
   return "def " + name + R"python((dataset, num_workers, index, policy="AUTO", num_replicas=None):
+    """One worker's share, by the rewrite that tf.distribute uses: of the files if it can, else of the elements."""
     variant = tf.raw_ops.AutoShardDataset(
         input_dataset=tf.data.experimental.to_variant(dataset),
         num_workers=num_workers,
@@ -15,6 +16,16 @@ std::string autoShardFunction(const std::string& name) {
         **dataset._flat_structure,
     )
     return tf.data.experimental.from_variant(variant, dataset.element_spec))python";
+}
+
+std::string version1AutoShardFunction(const std::string& name) {
+  return "def " + name + R"python((dataset, num_workers, index, policy="AUTO", num_replicas=None):
+    """One worker's share, by the rewrite that tf.distribute uses: of the files if it can, else of the elements."""
+    from tensorflow.python.data.experimental.ops import distribute
+
+    if policy in ("AUTO", "FILE"):
+        return distribute._AutoShardDataset(dataset, num_workers, index)
+    return {"DATA": dataset.shard(num_workers, index), "OFF": dataset}[policy])python";
 }
 
 std::string shardByFileFunction(const std::string& name) {

@@ -6,6 +6,8 @@ namespace millrace {
 
 /// The Python function that an auto_shard stage calls, defined under `name`.
 std::string autoShardFunction(const std::string& name);
+/// The same for TensorFlow 1.15, whose op takes no policy.
+std::string version1AutoShardFunction(const std::string& name);
 
 /// TensorFlow shards by file only before a flat_map that builds one of its readers, and CsvDataset is not among them.
 /// This function puts such a flat_map, which reads nothing, after a dataset of file names.

@@ -1,6 +1,7 @@
 #include "engine/stages/options_value.h"
 #include "engine/stages/reader.h"
 #include "engine/stages/registry.h"
+#include "engine/stages/service.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -142,6 +143,11 @@ void registerDataApi(Library& library) {
   registerStages(library);
   library.startFamily("Datasets");
   registerOlderTransformations(library);
+  library.add("tf.data.experimental.service.distribute", "*args, **kwargs", "The service stage, for Dataset.apply.",
+              [](Call& call) { return curried("service", spreadArguments(call)); });
+  for (const std::string& policy : servicePolicyNames()) {
+    library.addConstant("tf.data.experimental.service.ShardingPolicy." + policy, policy);
+  }
   registerOptions(library);
   registerAutoShard(library);
   registerRecordOptions(library);

@@ -1,6 +1,7 @@
 #include "engine/stages/registry.h"
 
 #include "engine/core/text.h"
+#include "engine/stages/service.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -51,6 +52,7 @@ const std::vector<StageDescriptor>& allStages() {
       chooseFromDatasetsStage(),
       prefetchStage(),
       cacheStage(),
+      serviceStage(),
       latencyStatsStage(),
       bytesProducedStatsStage(),
   };
@@ -82,7 +84,7 @@ std::string_view categoryTitle(StageCategory category) {
 
 std::string pythonNameOf(const StageDescriptor& stage) {
   if (stage.traits.isOnlyTransformation) {
-    return "tf.data.experimental." + stage.op;
+    return "tf.data.experimental." + (stage.op == serviceOp ? "service.distribute" : stage.op);
   }
   return stage.isMethod() ? "Dataset." + stage.op : stage.functionNames.substr(0, stage.functionNames.find(' '));
 }

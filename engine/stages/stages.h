@@ -38,6 +38,7 @@ StageDescriptor rebatchStage();
 StageDescriptor repeatStage();
 StageDescriptor sampleFromDatasetsStage();
 StageDescriptor scanStage();
+StageDescriptor serviceStage();
 StageDescriptor shardStage();
 StageDescriptor shuffleStage();
 StageDescriptor skipStage();

@@ -62,6 +62,7 @@ const std::multimap<std::string, std::string> stageSamples = {
     {"choose_from_datasets", "D.choose_from_datasets([s, s.take(2)], D.range(2).repeat(12), False)"},
     {"prefetch", "s.prefetch(3)"},
     {"prefetch", "s.prefetch(tf.data.AUTOTUNE)"},
+    {"service", "s.apply(tf.data.experimental.service.distribute('distributed_epoch', 'grpc://localhost:1'))"},
     {"latency_stats", "s.apply(tf.data.experimental.latency_stats('delay'))"},
     {"bytes_produced_stats", "s.apply(tf.data.experimental.bytes_produced_stats('size'))"},
     {"filter", "s.filter(lambda x: x != 2).filter(lambda x: tf.size(tf.range(x)) % 3 != 1).with_options(FUSING)"},
