@@ -9,6 +9,16 @@ namespace millrace {
 
 ExportController::ExportController(OpenDocument& document, QWidget& window) : document_(&document), window_(&window) {}
 
+void ExportController::showDialog() {
+  if (!dialog_) {
+    dialog_ = std::make_unique<ExportDialog>(*document_, window_);
+    connect(dialog_.get(), &QDialog::accepted, this, &ExportController::chooseAndExport);
+  }
+  dialog_->show();
+  dialog_->raise();
+  dialog_->activateWindow();
+}
+
 void ExportController::chooseAndExport() {
   const QString chosen = QFileDialog::getExistingDirectory(
       window_, "Export pipeline.py and its configurations to a folder", lastDirectory_);
@@ -18,18 +28,19 @@ void ExportController::chooseAndExport() {
   lastDirectory_ = chosen;
   emit statusChanged("Exporting…");
   job_.start(
-      [this, directory = toPath(chosen), document = document_->document(),
+      [this, directory = toPath(chosen), settings = dialog_->settings(), document = document_->document(),
        base = document_->source().baseDirectory](const std::stop_token& stop) {
         Environment environment(base);
-        const auto files = exportFiles(document, planDocument(document, environment, stop), base, directory);
-        return [this, files, directory, foreign = foreignFilesInTheWay(files, directory),
-                notes = exportNotes(document)] { confirmAndWrite(files, foreign, directory, notes); };
+        const auto files = exportFiles(document, planDocument(document, environment, stop), base, directory, settings);
+        return [this, files, directory, foreign = foreignFilesInTheWay(files, directory)] {
+          confirmAndWrite(files, foreign, directory);
+        };
       },
       [this](const Error& error) { reportFailure(error); });
 }
 
 void ExportController::confirmAndWrite(const std::vector<ExportedFile>& files, const std::vector<std::string>& foreign,
-                                       const std::filesystem::path& directory, const std::vector<std::string>& notes) {
+                                       const std::filesystem::path& directory) {
   if (!foreign.empty() && askUser(window_, "Replace files that Millrace did not write?",
                                   toQString(directory.string() + " already holds " + joined(foreign) + '.'),
                                   {QMessageBox::Cancel, QMessageBox::Yes}) != QMessageBox::Yes) {
@@ -37,16 +48,12 @@ void ExportController::confirmAndWrite(const std::vector<ExportedFile>& files, c
     return;
   }
   job_.start(
-      [this, files, directory, notes](const std::stop_token& /*stop*/) {
+      [this, files, directory](const std::stop_token& /*stop*/) {
         writeExport(files, directory);
-        return [this, notes,
-                text = "Exported " + counted(std::ssize(files), "file") + " to " + toQString(directory.string())] {
-          emit statusChanged(text);
-          if (!notes.empty()) {
-            showMessageBox(window_, "Exported, with " + counted(std::ssize(notes), "warning"),
-                           toQString("• " + joined(notes, "\n\n• ")));
-          }
-        };
+        return
+            [this, text = "Exported " + counted(std::ssize(files), "file") + " to " + toQString(directory.string())] {
+              emit statusChanged(text);
+            };
       },
       [this](const Error& error) { reportFailure(error); });
 }

@@ -78,6 +78,7 @@ private:
   bool keepsWelcome_ = false;
   /// Made when first asked for.
   std::unique_ptr<QDialog> workersDialog_;
+  std::unique_ptr<QDialog> serviceDialog_;
   std::unique_ptr<QDialog> recordsDialog_;
   std::unique_ptr<QDialog> storageDialog_;
   std::unique_ptr<QDialog> verifyDialog_;

@@ -4,6 +4,7 @@
 #include "app/desktop/main_window.h"
 #include "app/desktop/recent_files.h"
 #include "app/desktop/records_dialog.h"
+#include "app/desktop/service_dialog.h"
 #include "app/desktop/shortcuts_dialog.h"
 #include "app/desktop/simulation_fields.h"
 #include "app/desktop/python_dialog.h"
@@ -77,9 +78,9 @@ void addToolButton(QToolBar& bar, QAction* action, const QString& role = {}) {
   bar.addWidget(button);
 }
 
-template <class Dialog> void raiseDialog(std::unique_ptr<QDialog>& dialog, OpenDocument& document, QWidget* window) {
+template <class Dialog> void raiseDialog(std::unique_ptr<QDialog>& dialog, auto& subject, QWidget* window) {
   if (!dialog) {
-    dialog = std::make_unique<Dialog>(document, window);
+    dialog = std::make_unique<Dialog>(subject, window);
   }
   dialog->show();
   dialog->raise();
@@ -131,7 +132,7 @@ void MainWindow::makeFileMenu() {
   addCommand(menu, "saveAs", "Save &as…", Qt::CTRL | Qt::SHIFT | Qt::Key_S, [this] { files_.saveAs(); });
   addCommand(menu, "export", "&Export…", Qt::CTRL | Qt::Key_E, [this] {
     showWorkbench();
-    exports_.chooseAndExport();
+    exports_.showDialog();
   });
   addCommand(menu, "saveImage", "Save &graph as image…", {}, [this] { saveGraphImage(); });
   menu->addSeparator();
@@ -248,6 +249,8 @@ void MainWindow::makeDataMenu() {
   menu->addSeparator();
   addCommand(menu, "workers", "&Workers…", Qt::Key_F6,
              [this] { raiseDialog<WorkersDialog>(workersDialog_, workspace_.document, this); });
+  addCommand(menu, "serviceWorkers", "&Service workers…", Qt::SHIFT | Qt::Key_F6,
+             [this] { raiseDialog<ServiceDialog>(serviceDialog_, workspace_.profiles, this); });
   addCommand(menu, "records", "&TFRecord files…", Qt::Key_F7,
              [this] { raiseDialog<RecordsDialog>(recordsDialog_, workspace_.document, this); });
 }

@@ -89,9 +89,10 @@ private slots:
     folder.write("pipeline.py", "mine");
     WindowDriver app;
     for (const auto answer : {QMessageBox::Cancel, QMessageBox::Yes}) {
+      app.press(Qt::Key_E, Qt::ControlModifier);
       app.willPick(folder.path());
       app.willAnswer(answer);
-      app.press(Qt::Key_E, Qt::ControlModifier);
+      app.click("exportFiles");
       QTRY_VERIFY_WITH_TIMEOUT(app.find<QLabel>("status").text() != "Exporting…", patienceMs);
       QCOMPARE(folder.read("pipeline.py").contains("def build_dataset"), answer == QMessageBox::Yes);
     }

@@ -185,9 +185,11 @@ private slots:
     app.clickTab("Options");
     app.typeInto("stateful_whitelist", "RandomUniform, Other");
     app.press(Qt::Key_Return);
-    app.willPick(folder.path());
     app.press(Qt::Key_E, Qt::ControlModifier);
-    QVERIFY(app.dismissMessage().contains("stateful_whitelist"));
+    QVERIFY(app.find<QPlainTextEdit>("exportNotes").toPlainText().contains("stateful_whitelist"));
+    app.willPick(folder.path());
+    app.click("exportFiles");
+    QTRY_VERIFY_WITH_TIMEOUT(app.find<QLabel>("status").text().startsWith("Exported"), patienceMs);
     QVERIFY(folder.read("pipeline.py").contains("experimental_stateful_whitelist = [\"RandomUniform\", \"Other\"]"));
     QVERIFY(!folder.read("options.pbtxt").contains("stateful_whitelist"));
   }

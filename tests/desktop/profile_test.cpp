@@ -51,8 +51,9 @@ private slots:
         app.find<QPlainTextEdit>("python").toPlainText().contains("num_parallel_calls=tf.data.AUTOTUNE"), patienceMs);
 
     const ScratchFolder folder;
-    app.willPick(folder.path());
     app.press(Qt::Key_E, Qt::ControlModifier);
+    app.willPick(folder.path());
+    app.click("exportFiles");
     QTRY_VERIFY_WITH_TIMEOUT(app.find<QLabel>("status").text().startsWith("Exported"), patienceMs);
     QCOMPARE(QDir(folder.path()).entryList(QDir::Files).join(' '),
              "options.pb options.pbtxt pipeline.py run_options.pb run_options.pbtxt");

@@ -1,5 +1,6 @@
 """What the tests against real TensorFlow share. They run in TensorFlow's interpreter."""
 
+import importlib.util
 import json
 import os
 import subprocess
@@ -28,3 +29,11 @@ def call(*words, check=True):
 
 def elements_of(result):
     return [json.loads(line) for line in result.stdout.split("\n") if line]
+
+
+def import_export(folder):
+    """The names in an export's pipeline.py. AutoGraph needs the module that runpy would discard."""
+    spec = importlib.util.spec_from_file_location(f"export{len(sys.modules)}", Path(folder, "pipeline.py").resolve())
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return vars(module)

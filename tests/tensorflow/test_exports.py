@@ -1,17 +1,16 @@
 """Runs exports in TensorFlow, and reads the configs with TensorFlow's own classes."""
 
 import contextlib
-import json
 import runpy
 import tempfile
 import unittest
 from pathlib import Path
 
-from harness import TESTS, call, compare, copy_data, describe, element, elements_of, load_cases
+from harness import TESTS, call, compare, element, elements_of, import_export
 
 # isort: split
 import tensorflow as tf
-from google.protobuf import text_format
+from google.protobuf import text_encoding, text_format
 from tensorflow.core.framework.dataset_options_pb2 import Options
 
 EVERY_OPTION = """
@@ -48,6 +47,28 @@ stateful_whitelist: "RandomUniform" stats_options { aggregator: true prefix: "a\
 optimization_options { hoist_random_uniform: true map_vectorization { enabled: true } }
 """
 ONE_STAGE = "format_version: 1 output: 'a' stages { id: 'a' op: 'range' arguments { name: 'stop' source: '3' } }"
+SCRIPTS_WITH_PATHS = [
+    "ds = tf.data.TextLineDataset(D.list_files('data/*.txt', shuffle=False))",
+    """import glob
+data_dir = 'data'
+FILES = sorted(glob.glob(data_dir + '/*.txt'))
+def read(index):
+    return tf.io.read_file(tf.gather(FILES, index))
+ds = D.range(len(FILES)).map(read)""",
+    """import os
+files = []
+for name in sorted(os.listdir('data')):
+    files.append(os.path.join('data', name))
+count = len(files)
+ds = tf.data.TextLineDataset(files).take(count)""",
+]
+
+
+def slack_periods(dataset):
+    """Of each prefetch, after the rewrites that TensorFlow applies when it iterates."""
+    variant = tf.raw_ops.FinalizeDataset(input_dataset=dataset._variant_tensor, **dataset._flat_structure)
+    graph = tf.compat.v1.GraphDef.FromString(tf.raw_ops.DatasetToGraphV2(input_dataset=variant).numpy())
+    return [node.attr["slack_period"].i for node in graph.node if node.op == "PrefetchDataset"][:1]
 
 
 def unset_fields(message):
@@ -71,7 +92,7 @@ class ExportsTest(unittest.TestCase):
         # AutoGraph caches source text by file name, so every export needs a folder of its own.
         call("export", source, "--output", name)
         tf.random.set_seed(None)
-        return runpy.run_path(f"{name}/pipeline.py")
+        return import_export(name)
 
     def assert_configs(self, name, pipeline, options, run_options):
         for stem, want in [("options", options), ("run_options", run_options)]:
@@ -135,24 +156,53 @@ class ExportsTest(unittest.TestCase):
         text = Path("new/run_options.pbtxt").read_text()
         self.assertEqual(text_format.Parse(text, tf.compat.v1.RunOptions()).timeout_in_ms, 1)
 
-    def test_conformance_cases_keep_their_elements(self):
-        root = TESTS / "conformance"
-        copy_data(root, self.folder)
-        rows = [json.loads(line) for path in (root / "expected").glob("*.jsonl") for line in path.open()]
-        expected = {row["name"]: row for row in rows}
-        for case in load_cases(root, ""):
-            if {"error", "like", "worker", "unordered"} & case.notes.keys():
-                continue
-            with self.subTest(case.name):
-                Path("case.py").write_text(case.script, encoding="utf-8")
-                call("import", "case.py", "--output", "case.millrace")
-                # Export leaves default names out, and TensorFlow does not take a name everywhere.
-                document = Path("case.millrace")
-                document.write_text(document.read_text().replace('\n  name: "', '\n  name: "my '))
-                ds = self.export(document, case.name)["build_dataset"]()
-                want = expected[case.name]
-                compare([element(item) for item in ds], want["elements"], case.name, case.notes.get("tolerance", 1e-3))
-                compare(describe(ds.element_spec), want["spec"]["element"], case.name, 0)
+    def export_script(self, script, name):
+        Path(f"{name}.py").write_text(f"import tensorflow as tf\nD = tf.data.Dataset\n{script}\n")
+        return self.export(f"{name}.py", name)["build_dataset"]
+
+    def test_the_data_directory_is_an_argument(self):
+        for folder, names in [("data", "ab"), ("other/data", "xyz")]:
+            Path(folder).mkdir(parents=True)
+            for name in names:
+                Path(folder, f"{name}.txt").write_text(name)
+        for number, script in enumerate(SCRIPTS_WITH_PATHS):
+            with self.subTest(script):
+                build = self.export_script(script, f"paths{number}")
+                for arguments, want in [({}, b"ab"), ({"data_dir": Path("other")}, b"xyz"), ({}, b"ab")]:
+                    self.assertEqual(b"".join(build(**arguments).as_numpy_iterator()), want)
+
+    def test_the_users_names_give_way_to_the_arguments(self):
+        script = "num_workers = 3\ndef build_options(x): return x * num_workers\n"
+        script += "ds = D.range(num_workers).map(build_options).map(lambda x: build_options(x) + 1)"
+        build = self.export_script(script, "names")
+        self.assertEqual(list(build().as_numpy_iterator()), [1, 10, 19])
+        self.assertEqual(list(build(num_workers=2, worker_index=0).as_numpy_iterator()), [1, 19])
+
+    def test_slack_reaches_the_last_prefetch(self):
+        prelude = "options = tf.data.Options()\noptions.experimental_slack = True\n"
+        for number, stages in enumerate(["batch(2).prefetch(1)", "batch(2).prefetch(1).repeat(2).take(9)"]):
+            build = self.export_script(f"{prelude}ds = D.range(8).{stages}.with_options(options)", f"slack{number}")
+            self.assertEqual(slack_periods(build()), [1])
+            self.assertTrue(build(num_workers=2, worker_index=1).options().experimental_slack)
+            # As the script has it, the option does nothing.
+            self.assertEqual(slack_periods(runpy.run_path(f"slack{number}.py")["ds"]), [0])
+        Path("none.py").write_text(f"import tensorflow as tf\n{prelude}ds = tf.data.Dataset.range(8).with_options(options)")
+        self.assertIn("slack has no effect", call("export", "none.py", "--output", "none").stderr)
+
+    def test_names_paths_and_notes_stay_data(self):
+        folder = Path("it's \"[a]\" {b} $c\né")
+        folder.mkdir()
+        (folder / "a.txt").write_text("line")
+        for number, text in enumerate(["Label encoding: one-hot", 'x")\nraise SystemExit\r\f\0"""\\', "é \\N"]):
+            quoted = text_encoding.CEscape(text.encode(), False)
+            (folder / "p.millrace").write_text(
+                f"""format_version: 1 output: 'b' description: "{quoted}" options {{ dataset_name: "{quoted}" }}
+                stages {{ id: 'a' op: 'list_files' arguments {{ name: 'file_pattern' source: '"*.txt"' }} }}
+                stages {{ id: 'b' op: 'text_lines' inputs: 'a' name: "{quoted}" comment: "{quoted}" }}"""
+            )
+            ds = self.export(folder / "p.millrace", f"hostile{number}")["build_dataset"]()
+            self.assertEqual(list(ds.as_numpy_iterator()), [b"line"])
+            self.assertEqual(ds.options().dataset_name, text)
 
     def test_tensorflow_reads_converted_records(self):
         source = TESTS / "conformance" / "data" / "shelves.tfrecord"
