@@ -24,7 +24,8 @@ add_test(NAME conformance.via_document
   COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py ${cli} --via-document)
 add_test(NAME cli COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_commands.py)
 add_test(NAME cli.interpreters COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_interpreters.py)
-set_tests_properties(cli cli.interpreters PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
+add_test(NAME cli.export COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_export.py)
+set_tests_properties(cli cli.export cli.interpreters PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
 
 file(GLOB tensorflow_tests CONFIGURE_DEPENDS tensorflow/test_*.py)
 foreach(script ${tensorflow_tests})
