@@ -40,7 +40,8 @@ void PythonPanel::refresh() {
   job_.start(
       [this, document = workspace_->document.document(), plan = workspace_->checks.result().plan,
        base = workspace_->document.source().baseDirectory](const std::stop_token& /*stop*/) {
-        return [this, listing = listPython(document, *plan, base)] { showListing(listing); };
+        return
+            [this, listing = listPython(document, *plan, base, base, {.usesService = true})] { showListing(listing); };
       },
       [this](const Error& error) { showMessage("Nothing to export yet", toQString(error.describe())); });
 }

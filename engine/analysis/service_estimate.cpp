@@ -63,7 +63,7 @@ ServiceEstimate estimateService(const Profile& profile, const ServiceDemand& dem
   }
   const Profile part = steadyPartOf(profile);
   const Profile& steady = part.elements > 0 ? part : profile;
-  ServiceEstimate estimate{demand};
+  ServiceEstimate estimate{demand, profile.tensorflow.has_value()};
   estimate.demand.workerCores = demand.workerCores > 0 ? demand.workerCores : profile.cores;
   estimate.isMeasured = profile.stepSeconds == 0 && estimate.demand.workerCores == profile.cores;
   estimate.workerPerSecond = steady.elementsPerSecond();

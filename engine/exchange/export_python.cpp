@@ -10,6 +10,7 @@
 #include "engine/exchange/sharding_python.h"
 #include "engine/exchange/version1_python.h"
 #include "engine/pipeline/bypass.h"
+#include "engine/pipeline/captured_document.h"
 #include "engine/pipeline/wiring.h"
 #include "engine/script/source_slicer.h"
 #include "engine/stages/registry.h"
@@ -606,6 +607,9 @@ proto::RunOptions runOptionsFor(proto::RunOptions options, ExportTarget target) 
 
 PythonListing listPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
                          const std::filesystem::path& directory, const ExportSettings& settings) {
+  if (isCaptured(document)) {
+    fail(ErrorCode::FailedPrecondition, "{}", whyCapturesCannotRun);
+  }
   Document exported = document;
   for (proto::Stage& stage : *exported.mutable_stages()) {
     stage.set_bypassed(stage.bypassed() || (stage.op() == serviceOp && !settings.usesService));
@@ -616,16 +620,14 @@ PythonListing listPython(const Document& document, const Plan& plan, const std::
     invalid("TensorFlow 1.15 has no tf.data service; bypass that stage, or export for TensorFlow 2");
   }
   PythonListing listing =
-      PythonExporter(exported, plan, settings.target, dataDirectoryFor(baseDirectory, directory, isForService)).write();
+      PythonExporter(exported, plan, settings.target,
+                     dataDirectoryFor(baseDirectory, directory.empty() ? baseDirectory : directory, isForService))
+          .write();
   if (!settings.isVersion1()) {
     return listing;
   }
   Version1Python respelled = respellForVersion1(listing.text);
   return {.text = std::move(respelled.text), .notes = std::move(respelled.notes)};
-}
-
-PythonListing listPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory) {
-  return listPython(document, plan, baseDirectory, baseDirectory, {.usesService = true});
 }
 
 std::string exportPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,

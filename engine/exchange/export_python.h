@@ -25,10 +25,8 @@ bool isLeftOutOfExport(const proto::Stage& stage, ExportTarget target);
 /// Without the fields that the target lacks.
 proto::RunOptions runOptionsFor(proto::RunOptions options, ExportTarget target);
 
-/// What exportPython writes, with the place of each stage.
+/// What exportPython writes, with the place of each stage. An empty `directory` stands for `baseDirectory`.
 PythonListing listPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
-                         const std::filesystem::path& directory, const ExportSettings& settings);
-/// The same for an export into `baseDirectory`, service stages included.
-PythonListing listPython(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory);
+                         const std::filesystem::path& directory = {}, const ExportSettings& settings = {});
 
 } // namespace millrace

@@ -87,7 +87,7 @@ public:
         modules_.merge(boundNames(statement));
       }
     }
-    findStageFunctions(source_.root);
+    survey(source_.root);
   }
 
   Version1Python respell() {
@@ -107,6 +107,10 @@ private:
     findings_["pipeline.py may not run in TensorFlow 1.15, since it uses what 1.14 lacks"].insert(name);
   }
   void insertAt(std::size_t offset, std::string text) { edits_.push_back({offset, offset, std::move(text)}); }
+  /// Outer nodes are visited first, but what ends an inner one must come out first.
+  void appendAt(std::size_t offset, std::string text) {
+    edits_.insert(edits_.begin(), {offset, offset, std::move(text)});
+  }
 
   /// The stage that a call builds, as far as its spelling tells.
   const StageDescriptor* stageCalledBy(const Syntax& call) const {
@@ -128,15 +132,18 @@ private:
     return nullptr;
   }
 
-  void findStageFunctions(const Syntax& node) {
+  void survey(const Syntax& node) {
     const bool isStage = stageCalledBy(node) != nullptr && node[0].text != "apply";
+    if (node.is(Kind::Assign) && node[0].is(Kind::Call) && dottedNameOf(node[0][0]).ends_with("Table")) {
+      tables_.insert(node[1].text);
+    }
     for (const Syntax& child : node.children) {
       if (const Syntax& value = child.is(Kind::Keyword) ? child[0] : child; isStage && value.is(Kind::Name)) {
         stageFunctionNames_.insert(value.text);
       } else if (isStage && value.is(Kind::Function)) {
         stageLambdas_.insert(&value);
       }
-      findStageFunctions(child);
+      survey(child);
     }
   }
 
@@ -148,10 +155,10 @@ private:
       respellName(node);
       return;
     }
-    if (node.is(Kind::Call) && node[0].is(Kind::Attribute) &&
-        (node[0].text == "numpy" || node[0].text == "cardinality" || node[0].text == "as_numpy_iterator") &&
-        node.children.size() == 1) {
-      noteMissing(node[0].text + "()");
+    noteLaterPython(node, function);
+    if (node.is(Kind::Subscript) && !node[0].text.empty() && tables_.contains(node[0].text)) {
+      edits_.push_back({node[0].span.end, text_.find('[', node[0].span.end) + 1, ".lookup("});
+      edits_.push_back({node.span.end - 1, node.span.end, ")"});
     }
     if (const StageDescriptor* stage = stageCalledBy(node)) {
       respellStage(node, *stage);
@@ -161,6 +168,30 @@ private:
     }
     for (const Syntax& child : node.children) {
       visit(child, node.is(Kind::Function) ? &node : function);
+    }
+  }
+
+  void noteLaterPython(const Syntax& node, const Syntax* function) {
+    if (node.is(Kind::Call) && node[0].is(Kind::Attribute)) {
+      const std::string& method = node[0].text;
+      if (node.children.size() == 1 &&
+          (method == "numpy" || method == "cardinality" || method == "as_numpy_iterator")) {
+        noteMissing(method + "()");
+      } else if (method == "to_tensor" && std::ranges::count(node.children, "shape", &Syntax::text) > 0) {
+        noteMissing("to_tensor(shape=…)");
+      }
+    }
+    // The export's own functions branch too, but only on Python's values.
+    if (function != nullptr && (function->text == "build_dataset" || function->text.starts_with("auto_shard"))) {
+      return;
+    }
+    if ((node.is(Kind::If) || node.is(Kind::While)) && function != nullptr) {
+      noteMissing("AutoGraph, if " + function->text + " branches on a tensor");
+    }
+    if (const std::string_view written = node.is(Kind::Import) ? source_.source.textOf(node.span) : "";
+        written.find("tensorflow") != std::string_view::npos) {
+      findings_["pipeline.py may not run in TensorFlow 1.15, since only names under tf are respelled"].insert(
+          std::string(written));
     }
   }
 
@@ -196,14 +227,19 @@ private:
     const bool isMethod = stage.isMethod() && dottedNameOf(callee).find(".data.") == std::string::npos;
     if (const auto older = version1Transformations.find(stage.op); isMethod && older != version1Transformations.end()) {
       edits_.push_back({nameBegin, callee.span.end, "apply(tf.data.experimental." + older->second});
-      insertAt(call.span.end, ")");
+      appendAt(call.span.end, ")");
     } else if (stage.op == "rebatch" && call.children.size() > 1 && !call[1].is(Kind::List)) {
       edits_.push_back({nameBegin, callee.span.end, "apply(tf.data.experimental.unbatch()).batch"});
     } else if (stage.op == "rebatch" || stage.op == "ragged_batch") {
       noteMissing("Dataset." + stage.op);
     } else if (stage.op == "padded_batch" && call.children.size() > 1 && !given.contains("padded_shapes")) {
-      insertAt(call[1].span.end,
+      appendAt(call[1].span.end,
                fmt::format(", padded_shapes=tf_v1.data.get_output_shapes({})", source_.source.textOf(callee[0].span)));
+    } else if (stage.op == "zip" && call.children.size() > 2 && !call[2].is(Kind::Keyword)) {
+      const auto last = std::ranges::find_if(call.children.rbegin(), call.children.rend(),
+                                             [](const Syntax& argument) { return !argument.is(Kind::Keyword); });
+      insertAt(call[1].span.begin, "(");
+      appendAt(last->span.end, ")");
     } else if (stage.op == "interleave" && !given.contains("cycle_length")) {
       noteMissing("interleave without cycle_length");
     } else if (stage.op == "choose_from_datasets" && !given.contains("stop_on_empty_dataset")) {
@@ -239,7 +275,7 @@ private:
       const Syntax& value = argument.is(Kind::Keyword) ? argument[0] : argument;
       const std::string_view written = source_.source.textOf(value.span);
       if (isRangeType) {
-        insertAt(call.span.end, fmt::format(".map(lambda number: tf.cast(number, {}))", written));
+        appendAt(call.span.end, fmt::format(".map(lambda number: tf.cast(number, {}))", written));
       } else if (matters && !(*matters && written == "False")) {
         findings_[*matters ? otherElements : "arguments that TensorFlow 1.15 lacks are left out"].insert(
             fmt::format("{}{}({}={})", *matters ? "it has no " : "", op, name, written));
@@ -274,7 +310,7 @@ private:
     const std::size_t at = text_.find(sign, comparison[0].span.end);
     insertAt(comparison.span.begin, sign == "==" ? "tf.equal(" : "tf.not_equal(");
     edits_.push_back({text_.find_last_not_of(' ', at - 1) + 1, at + sign.size(), ","});
-    insertAt(comparison.span.end, ")");
+    appendAt(comparison.span.end, ")");
   }
 
   static constexpr const char* otherElements = "TensorFlow 1.15 may give other elements";
@@ -282,6 +318,7 @@ private:
   ParsedSource source_;
   std::string_view text_;
   std::set<std::string> modules_;
+  std::set<std::string> tables_;
   std::set<std::string> stageFunctionNames_;
   std::set<const Syntax*> stageLambdas_;
   std::vector<SourceSlicer::Edit> edits_;

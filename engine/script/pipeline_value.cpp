@@ -23,7 +23,9 @@ std::shared_ptr<DatasetValue> pipelineOf(Interpreter& interpreter, const std::st
   };
   Value value = named != globals.end() && (!variable.empty() || isPipeline(named->second)) ? named->second
                                                                                            : interpreter.lastDataset();
-  if (value.isNone() && globals.contains("build_dataset")) {
+  // In an export, a dataset at the top level is only something that the pipeline's functions use.
+  const bool isExport = variable.empty() && globals.contains("build_run_options") && named == globals.end();
+  if ((value.isNone() || isExport) && globals.contains("build_dataset")) {
     value = globals.at("build_dataset").call({});
   }
   if (!isPipeline(value)) {

@@ -21,7 +21,8 @@ class ExportTest(unittest.TestCase):
         python, notes = self.export(
             "def pairs(n):\n    return tf.data.Dataset.range(n, name='inner').batch(2, deterministic=True).unbatch()\n"
             "ds = tf.data.Dataset.range(9, output_type=tf.int32).filter(lambda x: (x + 1) % 2 == 0, name='odd')\n"
-            "ds = ds.flat_map(lambda n: pairs(tf.cast(n, tf.int64))).padded_batch(3).rebatch(2).prefetch(tf.data.AUTOTUNE)",
+            "ds = ds.flat_map(lambda n: pairs(tf.cast(n, tf.int64))).padded_batch(3).rebatch(2)\n"
+            "ds = ds.prefetch(tf.data.AUTOTUNE)",
             "--target=1.15",
         )
         for later in ["name=", "==", "deterministic", "output_type", ".rebatch", "tf.data.AUTOTUNE", ").unbatch()"]:
@@ -40,7 +41,11 @@ class ExportTest(unittest.TestCase):
             "ds = ds.map(lambda x: tf.repeat(x, 2)).shuffle(2, seed=1).with_options(options)",
             "--target=1.15",
         )
-        for kept in ['stateful_whitelist = ["RandomUniform"]', "tf_v1.data.experimental.StatsAggregator()", "latency_stats("]:
+        for kept in [
+            'stateful_whitelist = ["RandomUniform"]',
+            "tf_v1.data.experimental.StatsAggregator()",
+            "latency_stats(",
+        ]:
             self.assertIn(kept, python)
         for noted in ["left out: autotune_options.ram_budget", "lacks: tf.repeat", "another order"]:
             self.assertIn(noted, notes)
@@ -67,7 +72,9 @@ class ExportTest(unittest.TestCase):
 
     def test_service_workers_follow_from_a_profile(self):
         def estimate(profile, *flags):
-            return json.loads(self.call("service", profile, "--accelerators=4096", "--step-ms=0.5", "--json", *flags).stdout)
+            return json.loads(
+                self.call("service", profile, "--accelerators=4096", "--step-ms=0.5", "--json", *flags).stdout
+            )
 
         self.write("job.py", "ds = tf.data.Dataset.range(200).map(lambda x: tf.ones([5000]) * 2 + float(x), -1)")
         self.call("profile", "job.py", "--output", "free.millprof")
@@ -82,7 +89,9 @@ class ExportTest(unittest.TestCase):
 
         self.call("profile", "job.py", "--step-ms=1", "--output", "paced.millprof")
         self.assertFalse(estimate("paced.millprof")["measured"])
-        self.assertIn("the built-in engine", self.call("service", "paced.millprof", "--accelerators=1", "--step-ms=1").stdout)
+        self.assertIn(
+            "the built-in engine", self.call("service", "paced.millprof", "--accelerators=1", "--step-ms=1").stdout
+        )
         self.call("service", "free.millprof", "--accelerators=1", "--step-ms=0", status=2)
 
 

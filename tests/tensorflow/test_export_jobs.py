@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import socket
 import subprocess
@@ -124,6 +125,13 @@ class ExportedJobsTest(unittest.TestCase):
         for name in ["out", "dynamic"]:
             ds = import_export(name)["build_dataset"]()
             self.assertEqual(sorted(ds.as_numpy_iterator()), self.numbers)
+
+    def test_a_profile_in_tensorflow_bypasses_the_service_and_sizes_it(self):
+        Path("served.py").write_text(SERVED.format(policy="'DYNAMIC'", port=free_ports(1)[0]))
+        call("profile", "served.py", "--engine=tensorflow", "--python", sys.executable, "--output", "tf.millprof")
+        estimate = json.loads(call("service", "tf.millprof", "--accelerators=512", "--step-ms=1", "--json").stdout)
+        self.assertEqual(estimate["engine"], "tensorflow")
+        self.assertEqual(estimate["workers"], math.ceil(512_000 / estimate["worker_elements_per_second"]))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,9 @@ class RoundTripTest(unittest.TestCase):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.enterContext(contextlib.chdir(folder))
         copy_data(ROOT, folder)
-        rows = [json.loads(line) for path in (ROOT / "expected").glob("*.jsonl") for line in path.read_text().splitlines()]
+        rows = [
+            json.loads(line) for path in (ROOT / "expected").glob("*.jsonl") for line in path.read_text().splitlines()
+        ]
         expected = {row["name"]: row for row in rows}
         cases = [case for case in load_cases(ROOT, PATTERN) if case.name in expected]
         self.assertTrue(cases)

@@ -110,8 +110,10 @@ class ExportsTest(unittest.TestCase):
         for example in examples:
             with self.subTest(example.stem):
                 pipeline = self.export(example, example.stem)
-                theirs = [element(item) for item in pipeline["build_dataset"]().take(2)]
-                ours = elements_of(call("run", example, "--limit", 2))
+                # A batch of photographs has millions of numbers.
+                count = 1 if example.stem == "photos" else 2
+                theirs = [element(item) for item in pipeline["build_dataset"]().take(count)]
+                ours = elements_of(call("run", example, "--limit", count))
                 # Stateful random functions draw other numbers there, so only their floats may differ.
                 is_random = "random_" in example.read_text()
                 compare(ours, theirs, example.stem, float("inf") if is_random else 1e-3)
@@ -186,11 +188,13 @@ class ExportsTest(unittest.TestCase):
             self.assertTrue(build(num_workers=2, worker_index=1).options().experimental_slack)
             # As the script has it, the option does nothing.
             self.assertEqual(slack_periods(runpy.run_path(f"slack{number}.py")["ds"]), [0])
-        Path("none.py").write_text(f"import tensorflow as tf\n{prelude}ds = tf.data.Dataset.range(8).with_options(options)")
+        Path("none.py").write_text(
+            f"import tensorflow as tf\n{prelude}ds = tf.data.Dataset.range(8).with_options(options)"
+        )
         self.assertIn("slack has no effect", call("export", "none.py", "--output", "none").stderr)
 
     def test_names_paths_and_notes_stay_data(self):
-        folder = Path("it's \"[a]\" {b} $c\né")
+        folder = Path('it\'s "[a]" {b} $c\né')
         folder.mkdir()
         (folder / "a.txt").write_text("line")
         for number, text in enumerate(["Label encoding: one-hot", 'x")\nraise SystemExit\r\f\0"""\\', "é \\N"]):
