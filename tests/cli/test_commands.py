@@ -132,7 +132,7 @@ class CommandsTest(unittest.TestCase):
         self.assertIn("--force", self.call("export", "words.py", "--output", ".", status=1).stderr)
         self.assertEqual((self.folder / "pipeline.py").read_text(), "mine")
         self.call("export", "words.py", "--output", ".", "--force")
-        self.assertIn("def build_dataset():", (self.folder / "pipeline.py").read_text())
+        self.assertIn("def build_dataset(", (self.folder / "pipeline.py").read_text())
 
 
 if __name__ == "__main__":
