@@ -96,9 +96,11 @@ std::optional<ProfiledRun> baselineOf(const ProfileLine& line) {
   return line.baselineFile.empty() ? std::nullopt : std::optional(loadProfile(line.baselineFile));
 }
 
-void report(const ProfiledRun& run, const std::optional<ProfiledRun>& baseline, const ProfileLine& line) {
+void report(const ProfiledRun& run, const Plan& plan, const std::optional<ProfiledRun>& baseline, const ProfileLine& line) {
   const Profile& profile = *run.profile;
-  printLine(line.asJson ? profileJson(profile) : profileTable(profile));
+  const TensorFlowEstimate inTensorFlow = estimateTensorFlow(plan, profile);
+  printLine(line.asJson ? profileJson(profile, inTensorFlow) : profileTable(profile));
+  if (!line.asJson && inTensorFlow.elementsPerSecond > 0) { printLine(describeEstimate(inTensorFlow)); }
   if (line.whatIfCores > 0) {
     const Prediction estimate = predict(steadyPartOf(profile), {line.whatIfCores});
     printLine(fmt::format("\nOn {} cores: about {} elements/s, held back by “{}” (an estimate).", line.whatIfCores,
@@ -149,7 +151,7 @@ void profileCommand(const ProfileLine& line) {
   if (!line.output.empty()) {
     saveProfile(run, line.output);
   }
-  report(run, baseline, line);
+  report(run, *plan, baseline, line);
 }
 
 void reportCommand(const ProfileLine& line) {
@@ -160,7 +162,8 @@ void reportCommand(const ProfileLine& line) {
   if (!line.asJson) {
     printLine("Taken on " + run.machine.describe(run.profile->cores) + "\n");
   }
-  report(run, baselineOf(line), line);
+  Environment environment(run.baseDirectory);
+  report(run, planDocument(run.document, environment), baselineOf(line), line);
 }
 
 void sweepCommand(ProfileLine& line) {

@@ -1,5 +1,6 @@
 #include "app/desktop/banner_presenter.h"
 
+#include "engine/analysis/tensorflow_estimate.h"
 #include "engine/core/text.h"
 #include "widgets/charts/shown_run.h"
 
@@ -46,6 +47,14 @@ BannerMessage verdictMessage(const ProfileController& profiles) {
           verdict.keepsUp ? QString() : toQString(outermostIdOf(profile, verdict.bottleneckId))};
 }
 
+BannerMessage withEstimate(BannerMessage message, const Workspace& workspace) {
+  if (workspace.checks.isCurrent() && !workspace.profiles.range()) {
+    const std::string text = describeEstimate(estimateTensorFlow(*workspace.checks.result().plan, *workspace.profiles.profile()));
+    message.detail += text.empty() ? QString() : '\n' + toQString(text);
+  }
+  return message;
+}
+
 /// Its detail stays on one line, so that the canvas under it does not move.
 BannerMessage runningMessage(const ProfileController& profiles) {
   const QString running = "Profiling… Shift+F5 stops.";
@@ -76,7 +85,7 @@ BannerMessage presentBanner(const Workspace& workspace) {
   }
   // A problem in a stage that the run did not need must not hide the verdict.
   if (profile != nullptr && !profile->error && hasVerdict(workspace.profiles) && !workspace.profiles.isStale()) {
-    return verdictMessage(workspace.profiles);
+    return withEstimate(verdictMessage(workspace.profiles), workspace);
   }
   if (!workspace.problems().empty() && !workspace.problems().front().isWarning) {
     const ProblemEntry& problem = workspace.problems().front();

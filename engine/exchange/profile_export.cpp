@@ -71,6 +71,16 @@ std::string_view limitName(Verdict::Limit limit) {
   return names.at(static_cast<std::size_t>(limit));
 }
 
+ProfileJson estimateJson(const TensorFlowEstimate& estimate) {
+  if (estimate.elementsPerSecond <= 0) { return nullptr; }
+  const auto nameOf = [&](const std::string& id) { return id.empty() ? ProfileJson() : ProfileJson(estimate.findStage(id)->name); };
+  ProfileJson json = {{"elements_per_second", estimate.elementsPerSecond}, {"bottleneck", nameOf(estimate.bottleneckId)}, {"call_bound", nameOf(estimate.callBoundId)}};
+  for (const StageEstimate& stage : estimate.stages) {
+    json["stages"].push_back({{"name", stage.name}, {"seconds_per_element", stage.seconds}, {"call_seconds_per_element", stage.callSeconds}});
+  }
+  return json;
+}
+
 } // namespace
 
 std::string_view spanKindName(Span::Kind kind) {
@@ -156,7 +166,7 @@ std::string stagesCsv(const Profile& profile) {
   return text;
 }
 
-std::string profileJson(const Profile& profile) {
+std::string profileJson(const Profile& profile, const TensorFlowEstimate& estimate) {
   ProfileJson json = {{"engine", profile.tensorflow ? "tensorflow" : "builtin"},
                       {"elements", profile.elements},
                       {"seconds", profile.seconds},
@@ -179,6 +189,7 @@ std::string profileJson(const Profile& profile) {
                           {"traced_seconds", profile.tensorflow->tracedSeconds},
                           {"traced_elements", profile.tensorflow->tracedElements}};
   }
+  json["tensorflow_estimate"] = estimateJson(estimate);
   json["stages"] = json["added_stages"] = json["statistics"] = ProfileJson::array();
   for (const StageProfile& stage : profile.stages) {
     json[stage.isAdded ? "added_stages" : "stages"].push_back(stageJson(stage));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/profile.h"
+#include "engine/analysis/tensorflow_estimate.h"
 
 namespace millrace {
 
@@ -9,7 +9,7 @@ namespace millrace {
 std::string chromeTraceJson(const Profile& profile);
 /// A row for each stage, with the columns of the stages in `profileJson` that hold one value.
 std::string stagesCsv(const Profile& profile);
-std::string profileJson(const Profile& profile);
+std::string profileJson(const Profile& profile, const TensorFlowEstimate& estimate = {});
 
 /// "work", "waiting for input"…
 std::string_view spanKindName(Span::Kind kind);

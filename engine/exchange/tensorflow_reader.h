@@ -5,7 +5,7 @@
 
 namespace millrace {
 
-/// An element as plain tensors: a sparse or ragged part gives those that it is made of, a nested dataset its members'.
+/// An element as plain tensors, in the order of `flattenInto`.
 struct FlatOutcome {
   bool isEnd = false;
   /// Empty unless the element failed.
@@ -13,8 +13,7 @@ struct FlatOutcome {
   std::vector<Tensor> tensors;
 };
 
-/// A nested dataset is compared up to here, on both sides.
-constexpr int longestNestedDataset = 1000;
+
 
 /// Reads exported pipelines in the user's TensorFlow, one after another in one interpreter.
 class TensorFlowReader {

@@ -1,31 +1,18 @@
 #include "engine/exchange/verify.h"
 
 #include "engine/core/text.h"
-#include "engine/exchange/chance.h"
+#include "engine/exchange/comparable_elements.h"
 #include "engine/exchange/element_difference.h"
 #include "engine/exchange/export.h"
 #include "engine/exchange/json.h"
 #include "engine/exchange/tensorflow_reader.h"
 #include "engine/pipeline/bypass.h"
+#include "engine/pipeline/captured_document.h"
 #include "engine/pipeline/document_edits.h"
 
 namespace millrace {
 
 namespace {
-
-void flattenInto(const ElementSpec& spec, const Element& element, Run& run, std::vector<std::pair<std::string, Tensor>>& parts) {
-  const std::vector<std::string> paths = spec.leafPaths();
-  for (std::size_t i = 0; i < spec.leaves.size(); ++i) {
-    const Tensor& tensor = element.components[i];
-    if (spec.leaves[i].element) {
-      const IteratorPtr nested = run.openNested(tensor);
-      Element member;
-      for (int count = 0; count < longestNestedDataset && nested->next(member); ++count) { flattenInto(*spec.leaves[i].element, member, run, parts); }
-      continue;
-    }
-    for (const Tensor& part : spec.leaves[i].isPlainTensor() ? std::vector{tensor} : tensor.as<Composite>().parts) { parts.emplace_back(paths[i], part); }
-  }
-}
 
 struct StageCheck {
   std::string difference;
@@ -40,7 +27,8 @@ struct StageCheck {
 
 class Verifier {
 public:
-  Verifier(const Document& document, Environment& environment, const VerifyRequest& request) : document_(document), environment_(environment), request_(request), tensorFlow_(request.python) {}
+  Verifier(const Document& document, Environment& environment, const VerifyRequest& request)
+      : document_(document), environment_(environment), request_(request), tensorFlow_(request.python) {}
 
   const std::string& version() const { return tensorFlow_.version(); }
 
@@ -50,9 +38,15 @@ public:
     const Plan plan = planDocument(part, environment_, request_.python.stop);
     StageCheck result{.chance = chanceIn(plan.requireOutput(), plan)};
     request_.onProgress(fmt::format("Building “{}” in TensorFlow…", stage.name()));
-    const TensorFlowReader::Opening opening = tensorFlow_.open(exportPython(part, plan, environment_.baseDirectory(), tensorFlow_.folder()));
-    result.difference = !opening.error.empty() ? "TensorFlow cannot build it: " + opening.error : specDifference(specJson(*plan.output), opening.elementJson);
+    const TensorFlowReader::Opening opening =
+        tensorFlow_.open(exportPython(part, plan, environment_.baseDirectory(), tensorFlow_.folder()));
+    result.difference = !opening.error.empty() ? "TensorFlow cannot build it: " + opening.error
+                                               : specDifference(specJson(*plan.output), opening.elementJson);
     Run run(plan, environment_, {.stop = request_.python.stop});
+    if (Element first; !opening.error.empty()) {
+      // A pipeline that fails here as well has a fault of its own, and no difference.
+      run.next(first);
+    }
     while (result.difference.empty() && !result.reachedEnd && result.elements < limit) {
       request_.onProgress(fmt::format("Comparing element {} of “{}”…", result.elements + 1, stage.name()));
       compareNext(run, result);
@@ -70,7 +64,8 @@ public:
   void blame(const proto::Stage& stage, StageCheck found, Verification& result) {
     for (const std::string& id : stage.inputs()) {
       const proto::Stage& input = *findDocumentStage(document_, id);
-      if (StageCheck earlier = check(input, std::max(found.consumed[id], found.elements)); !earlier.difference.empty()) {
+      if (StageCheck earlier = check(input, std::max(found.consumed[id], found.elements));
+          !earlier.difference.empty()) {
         blame(input, std::move(earlier), result);
         return;
       }
@@ -93,19 +88,25 @@ private:
       result.reachedEnd = true;
       // A random filter keeps another number of elements on each side.
       const bool mayDiffer = !result.chance.empty() && run.dataset().cardinality() == unknownCardinality;
-      if (hasOurs == theirs.isEnd && !mayDiffer) { result.difference = fmt::format("it ends after {} elements {}", result.elements, hasOurs ? "in TensorFlow, but not here" : "here, but not in TensorFlow"); }
+      if (hasOurs == theirs.isEnd && !mayDiffer) {
+        result.difference = fmt::format("it ends after {} elements {}", result.elements,
+                                        hasOurs ? "in TensorFlow, but not here" : "here, but not in TensorFlow");
+      }
       return;
     }
     std::vector<std::pair<std::string, Tensor>> ours;
     flattenInto(run.dataset().spec(), element, run, ours);
     for (std::size_t i = 0; i < std::max(ours.size(), theirs.tensors.size()) && result.difference.empty(); ++i) {
       const bool isInBoth = i < std::min(ours.size(), theirs.tensors.size());
-      const std::string how = isInBoth ? tensorDifference(ours[i].second, theirs.tensors[i]) : "a nested dataset has another length";
+      const std::string how =
+          isInBoth ? tensorDifference(ours[i].second, theirs.tensors[i]) : "a nested dataset has another length";
       const std::string path = isInBoth ? ours[i].first : "";
       if (!how.empty() && !result.chance.empty()) {
         result.randomParts.insert(path.empty() ? "the element" : "part " + path);
       } else if (!how.empty()) {
-        result.difference = fmt::format("in element {}{}, {}{}", result.elements, path.empty() ? "" : ", part " + path, how, element.origin.file != nullptr ? " (" + element.origin.toString() + ")" : "");
+        result.difference =
+            fmt::format("in element {}{}, {}{}", result.elements, path.empty() ? "" : ", part " + path, how,
+                        element.origin.file != nullptr ? " (" + element.origin.toString() + ")" : "");
       }
     }
     ++result.elements;
@@ -118,10 +119,18 @@ private:
 };
 
 std::string describeAgreement(const std::string& stageName, const StageCheck& check) {
-  if (check.elements == 0) { return fmt::format("The spec of “{}” agrees{}.", stageName, check.reachedEnd && check.chance.empty() ? ", and it is empty on both sides" : ""); }
-  const std::string extent = check.elements == 1 ? fmt::format("the {} element", check.reachedEnd ? "only" : "first") : fmt::format("{} {} elements", check.reachedEnd ? "all" : "the first", check.elements);
-  if (check.randomParts.empty()) { return fmt::format("The spec and {} of “{}” agree.", extent, stageName); }
-  return fmt::format("The spec of “{}” agrees, and TensorFlow gives {}, but the values of {} cannot be compared: {}.", stageName, extent, joined({check.randomParts.begin(), check.randomParts.end()}), check.chance);
+  if (check.elements == 0) {
+    return fmt::format("The spec of “{}” agrees{}.", stageName,
+                       check.reachedEnd && check.chance.empty() ? ", and it is empty on both sides" : "");
+  }
+  const std::string extent =
+      check.elements == 1 ? fmt::format("the {} element", check.reachedEnd ? "only" : "first")
+                          : fmt::format("{} {} elements", check.reachedEnd ? "all" : "the first", check.elements);
+  if (check.randomParts.empty()) {
+    return fmt::format("The spec and {} of “{}” agree.", extent, stageName);
+  }
+  return fmt::format("The spec of “{}” agrees, and TensorFlow gives {}, but the values of {} cannot be compared: {}.",
+                     stageName, extent, joined({check.randomParts.begin(), check.randomParts.end()}), check.chance);
 }
 
 /// The last stages whose values can be compared, then the output if it is not one of them.
@@ -131,7 +140,9 @@ std::vector<const proto::Stage*> stagesToCompare(const Document& document, const
   for (const proto::Stage* stage : stagesInOrder(document, document.output())) {
     for (const std::string& id : stage->inputs()) {
       const proto::Stage* input = findDocumentStage(document, id);
-      if (isRandom(stage->id()) && !isRandom(id) && std::ranges::count(targets, input) == 0) { targets.push_back(input); }
+      if (isRandom(stage->id()) && !isRandom(id) && std::ranges::count(targets, input) == 0) {
+        targets.push_back(input);
+      }
     }
   }
   targets.push_back(findDocumentStage(document, document.output()));
@@ -141,18 +152,28 @@ std::vector<const proto::Stage*> stagesToCompare(const Document& document, const
 } // namespace
 
 std::string Verification::headline() const {
-  if (!agrees()) { return fmt::format("TensorFlow {} first differs at “{}”.", tensorFlowVersion, stageName); }
-  return fmt::format("TensorFlow {} {}.", tensorFlowVersion, comparedAllValues ? "gives the same elements" : "agrees as far as a random pipeline can be compared");
+  if (!agrees()) {
+    return fmt::format("TensorFlow {} first differs at “{}”.", tensorFlowVersion, stageName);
+  }
+  return fmt::format("TensorFlow {} {}.", tensorFlowVersion,
+                     comparedAllValues ? "gives the same elements"
+                                       : "agrees as far as a random pipeline can be compared");
 }
 
 Document withCachesInMemory(Document document) {
   for (const proto::Stage& stage : document.stages()) {
-    if (stage.op() == "cache") { setArgument(document, stage.id(), "filename", ""); }
+    if (stage.op() == "cache") {
+      setArgument(document, stage.id(), "filename", "");
+    }
   }
   return document;
 }
 
-Verification verifyExport(const Document& original, const std::filesystem::path& baseDirectory, const VerifyRequest& request) {
+Verification verifyExport(const Document& original, const std::filesystem::path& baseDirectory,
+                          const VerifyRequest& request) {
+  if (isCaptured(original)) {
+    fail(ErrorCode::FailedPrecondition, "{}", whyCapturesCannotRun);
+  }
   Environment environment(baseDirectory);
   Verification result;
   std::vector<std::string> notes;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/pipeline/plan.h"
+#include "engine/pipeline/run.h"
 
 namespace millrace {
 
@@ -10,5 +10,12 @@ Document withFixedOrder(Document document, const Plan& plan, std::vector<std::st
 
 /// Why TensorFlow need not give the same values for `dataset`, which is one of the plan's; empty if it must.
 std::string chanceIn(const DatasetPtr& dataset, const Plan& plan);
+
+/// A nested dataset is compared up to here, on both sides.
+constexpr int longestNestedDataset = 1000;
+
+/// Appends the element's plain tensors, each with its leaf's path: a sparse or ragged leaf gives those that it is made
+/// of, a nested dataset its members'.
+void flattenInto(const ElementSpec& spec, const Element& element, Run& run, std::vector<std::pair<std::string, Tensor>>& parts);
 
 } // namespace millrace

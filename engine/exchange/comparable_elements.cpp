@@ -1,4 +1,4 @@
-#include "engine/exchange/chance.h"
+#include "engine/exchange/comparable_elements.h"
 
 #include "engine/core/text.h"
 #include "engine/pipeline/document_edits.h"
@@ -74,6 +74,20 @@ std::string chanceIn(const DatasetPtr& dataset, const Plan& plan) {
     }
   }
   return "";
+}
+
+void flattenInto(const ElementSpec& spec, const Element& element, Run& run, std::vector<std::pair<std::string, Tensor>>& parts) {
+  const std::vector<std::string> paths = spec.leafPaths();
+  for (std::size_t i = 0; i < spec.leaves.size(); ++i) {
+    const Tensor& tensor = element.components[i];
+    if (spec.leaves[i].element) {
+      const IteratorPtr nested = run.openNested(tensor);
+      Element member;
+      for (int count = 0; count < longestNestedDataset && nested->next(member); ++count) { flattenInto(*spec.leaves[i].element, member, run, parts); }
+      continue;
+    }
+    for (const Tensor& part : spec.leaves[i].isPlainTensor() ? std::vector{tensor} : tensor.as<Composite>().parts) { parts.emplace_back(paths[i], part); }
+  }
 }
 
 } // namespace millrace
