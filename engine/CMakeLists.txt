@@ -16,7 +16,7 @@ target_link_libraries(millrace_engine
   PRIVATE GIF::GIF JPEG::JPEG nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB PkgConfig::engine_packages ${FARMHASH})
 
 # Each layer may use only those before it.
-foreach(layer core io function kernels runtime stages script pipeline analysis exchange)
+foreach(layer core io function kernels runtime stages script listings pipeline analysis exchange tuning)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_library(millrace_${layer} OBJECT ${sources})
   target_include_directories(millrace_${layer} PRIVATE ${PROJECT_SOURCE_DIR})

@@ -96,11 +96,15 @@ void simulateCommand(const CommandLine& line) {
   }
 }
 
+void requireDocumentName(const std::string& path) {
+  if (asciiLower(path).ends_with(".py")) {
+    invalid("{} would be taken for a script; give the document a name that ends in .millrace", path);
+  }
+}
+
 void importCommand(const CommandLine& line) {
   const PipelineFile file(line);
-  if (asciiLower(line.output).ends_with(".py")) {
-    invalid("{} would be taken for a script; give the document a name that ends in .millrace", line.output);
-  }
+  requireDocumentName(line.output);
   Document document = file.document();
   for (const Error& problem : file.plan().problems) {
     file.environment->warn("a stage is marked and cannot run here: " + problem.describe());

@@ -32,6 +32,7 @@ void importCommand(const CommandLine& line);
 
 void exportCommand(const CommandLine& line);
 
+void requireDocumentName(const std::string& path);
 void warnIfEmpty(std::int64_t elements, Environment& environment);
 void printLine(std::string_view text);
 

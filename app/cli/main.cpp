@@ -3,6 +3,7 @@
 #include "app/cli/profile_commands.h"
 #include "app/cli/records_commands.h"
 #include "app/cli/service_command.h"
+#include "app/cli/tune_command.h"
 #include "app/cli/verify_command.h"
 #include "app/cli/workers_command.h"
 #include "engine/exchange/reference.h"
@@ -74,6 +75,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
   exporting->add_flag("--force", line.force, "Replace files that Millrace did not write");
 
   declareVerifyCommand(app);
+  declareTuningCommands(app);
   declareWorkersCommand(app);
   declareServiceCommand(app);
   declareRecordsCommands(app);

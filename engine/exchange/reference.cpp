@@ -27,8 +27,9 @@ std::string functionRow(const FunctionDescriptor& function) {
   for (std::size_t i = 1; i < function.names.size(); ++i) {
     aliases.push_back("`" + function.names[i] + "`");
   }
-  return fmt::format("| `{}{}` | {} | {} |\n", function.names.front(),
-                     function.isProperty ? "" : "(" + function.signature + ")", function.help, joined(aliases));
+  return fmt::format("| `{}{}` | {} | {} | {} |\n", function.names.front(),
+                     function.isProperty ? "" : "(" + function.signature + ")", function.help, joined(aliases),
+                     function.batch ? "yes" : "");
 }
 
 } // namespace
@@ -50,7 +51,8 @@ std::string referencePage() {
       continue;
     }
     if (std::exchange(heading, function.family) != function.family) {
-      page += fmt::format("\n## Functions: {}\n\n| Function | Meaning | Also |\n|---|---|---|\n", heading);
+      page +=
+          fmt::format("\n## Functions: {}\n\n| Function | Meaning | Also | Vectorizes |\n|---|---|---|---|\n", heading);
     }
     page += functionRow(function);
   }

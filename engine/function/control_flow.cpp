@@ -1,6 +1,7 @@
 #include "engine/function/control_flow.h"
 
 #include "engine/core/philox.h"
+#include "engine/function/listing_recorder.h"
 
 namespace millrace {
 
@@ -42,7 +43,8 @@ std::vector<Value> traceBranches(const Operand& condition, const Branch& whenTru
   std::array<GraphBuilder, 2> builders;
   const auto traceIn = [](GraphBuilder& builder, const Branch& branch) {
     const GraphBuilder::Scope scope(builder);
-    return branch();
+    ListingRecorder* recorder = ListingRecorder::current();
+    return recorder != nullptr ? recorder->inBranch(branch) : branch();
   };
   std::vector<Value> merged = traceIn(builders[0], whenTrue);
   const std::vector<Value> others = traceIn(builders[1], whenFalse);
@@ -90,6 +92,9 @@ std::vector<Value> traceBranches(const Operand& condition, const Branch& whenTru
   const Value outputs = packElement(
       spec, emitMany(withCaptures({condition}, first, second), carrierSpecs(spec), kernel, purityOf(first, second)));
   for (std::size_t i = 0; i < positions.size(); ++i) {
+    if (ListingRecorder* recorder = ListingRecorder::current()) {
+      recorder->noteChoice(condition, merged[positions[i]], others[positions[i]], outputs.items()[i]);
+    }
     merged[positions[i]] = outputs.items()[i];
   }
   return merged;

@@ -1,6 +1,7 @@
 #include "engine/function/library.h"
 
 #include "engine/core/text.h"
+#include "engine/function/listing_recorder.h"
 
 namespace millrace {
 
@@ -99,10 +100,14 @@ Value callFunction(const FunctionDescriptor& function, const Arguments& argument
   const bool outermost = trace.functionName.empty();
   const ScopedValue name(trace.functionName, outermost ? function.names.front() : trace.functionName);
   try {
-    Call call(function.names.front(), function.parameters, arguments);
-    Value result = function.trace(call);
-    call.refuseUnread();
-    return result;
+    const auto traceCall = [&] {
+      Call call(function.names.front(), function.parameters, arguments);
+      Value result = function.trace(call);
+      call.refuseUnread();
+      return result;
+    };
+    ListingRecorder* recorder = ListingRecorder::current();
+    return recorder != nullptr ? recorder->record(function, arguments, traceCall) : traceCall();
   } catch (Error& error) {
     if (outermost && error.position.file == nullptr) {
       error.message = fmt::format("{}: {}", function.names.front(), error.message);

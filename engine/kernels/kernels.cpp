@@ -1,5 +1,7 @@
 #include "engine/kernels/kernels.h"
 
+#include "engine/kernels/batch_rules.h"
+
 namespace millrace {
 
 void registerKernels(Library& library) {
@@ -20,6 +22,10 @@ void registerKernels(Library& library) {
   family("Images", {registerImageCodecs, registerImageResizing, registerImageGeometry, registerImageColour});
   family("Random", {registerRandom, registerRandomImages});
   family("Signals", {registerSignal});
+  for (const auto add :
+       {registerElementWiseBatchRules, registerAxisBatchRules, registerShapeBatchRules, registerParsingBatchRules}) {
+    add(library);
+  }
 }
 
 } // namespace millrace

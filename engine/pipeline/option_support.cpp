@@ -10,13 +10,13 @@ bool engineObeys(const google::protobuf::FieldDescriptor& field) {
                                                 "dataset_name",
                                                 "framework_type",
                                                 "pinned",
+                                                "use_choose_fastest",
                                                 "inter_op_thread_pool",
                                                 "output_partition_graphs",
                                                 "report_tensor_allocations_upon_oom",
                                                 "debug_options"};
   const google::protobuf::Descriptor* owner = field.containing_type();
-  return !ignored.contains(field.name()) && owner != proto::MapVectorizationOptions::descriptor() &&
-         !owner->name().starts_with("Debug");
+  return !ignored.contains(field.name()) && !owner->name().starts_with("Debug");
 }
 
 RunSettings runSettingsFor(const proto::Options& options, const proto::RunOptions& runOptions) {

@@ -1,5 +1,6 @@
 #include "engine/pipeline/rewrite_passes.h"
 
+#include "engine/pipeline/map_vectorization.h"
 #include "engine/stages/element_wise.h"
 #include "engine/stages/marks.h"
 #include "engine/stages/registry.h"
@@ -247,6 +248,11 @@ const std::vector<RewritePass>& rewritePasses() {
       {"noop_elimination", "Drops stages that do nothing.", onByDefault, everyStage<dropNoOp>},
       {"shuffle_and_repeat_fusion", "Joins a shuffle and the repeat after it.", onByDefault,
        everyStage<fuseShuffleAndRepeat>},
+      {"map_vectorization", "Moves a map after its batch, rewritten for whole batches.",
+       [](const proto::Options& options, std::string_view) {
+         return options.optimization_options().map_vectorization().enabled();
+       },
+       everyStage<vectorizeMapBefore>},
       {"hoist_random_uniform", "Frees a map with one uniform draw of its state.", offByDefault,
        everyStage<hoistDrawOfMap>},
       {"filter_with_random_uniform_fusion", "Turns a filter with one uniform draw into sampling without state.",

@@ -1,5 +1,6 @@
 #include "engine/core/text.h"
 #include "engine/function/control_flow.h"
+#include "engine/function/listing_recorder.h"
 #include "engine/script/containers.h"
 #include "engine/script/formatting.h"
 #include "engine/script/interpreter.h"
@@ -70,6 +71,9 @@ Value Interpreter::evaluate(const Syntax& expression) {
       fail(ErrorCode::ResourceExhausted, "expressions are nested more than {} deep", deepestEvaluation);
     }
     Value value = compute(expression);
+    if (ListingRecorder* recorder = ListingRecorder::current()) {
+      recorder->noteExpression(expression.span, value);
+    }
     const auto* missing = value.as<Unsupported>();
     return missing != nullptr && !missing->recipe && !expression.is(Kind::Name) ? quoted(expression, missing->reason)
                                                                                 : value;
@@ -155,7 +159,11 @@ Value Interpreter::compute(const Syntax& expression) {
 
 Value Interpreter::lookUp(const std::string& name) {
   if (Scope* holder = frame_->scope->find(name)) {
-    return holder->variables.find(name)->second;
+    const Value& value = holder->variables.find(name)->second;
+    if (ListingRecorder* recorder = ListingRecorder::current(); recorder != nullptr && holder == globals_.get()) {
+      recorder->noteGlobal(name, value);
+    }
+    return value;
   }
   if (name == "super") {
     return Value::function([this](const Arguments&) { return superObject(); });
@@ -184,7 +192,11 @@ Value Interpreter::evaluateAttribute(const Syntax& expression) {
       library().findFunction("Dataset." + expression.text) != nullptr) {
     object = invoke("__dataset__", {object});
   }
-  return getAttribute(object, expression.text);
+  Value attribute = getAttribute(object, expression.text);
+  if (ListingRecorder* recorder = ListingRecorder::current()) {
+    recorder->noteAttribute(object, expression.text, attribute);
+  }
+  return attribute;
 }
 
 Value Interpreter::evaluateCall(const Syntax& call) {

@@ -1,5 +1,6 @@
 #include "engine/script/interpreter.h"
 
+#include "engine/function/listing_recorder.h"
 #include "engine/script/variable_watcher.h"
 #include "engine/stages/stage_call.h"
 
@@ -116,6 +117,11 @@ Value Interpreter::callFunction(const UserFunction& function, const Arguments& a
       if (const auto bound = frame.scope->variables.find(parameter.text); bound != frame.scope->variables.end()) {
         watcher->see(parameter.text, bound->second, function.syntax->position);
       }
+    }
+  }
+  if (ListingRecorder* recorder = ListingRecorder::current()) {
+    for (const auto& [parameter, value] : frame.scope->variables) {
+      recorder->noteVariable(parameter, value);
     }
   }
   if (body.is(Kind::Block) && containsSyntax(body, Kind::Yield)) {

@@ -1,3 +1,4 @@
+#include "engine/function/listing_recorder.h"
 #include "engine/script/containers.h"
 #include "engine/script/formatting.h"
 #include "engine/script/interpreter.h"
@@ -254,6 +255,9 @@ void Interpreter::unpack(const Syntax& target, const Value& value) {
 }
 
 void Interpreter::setVariable(const std::string& name, const Value& value) {
+  if (ListingRecorder* recorder = ListingRecorder::current()) {
+    recorder->noteVariable(name, value);
+  }
   const auto outer = frame_->scope->outerNames.find(name);
   Scope& scope = outer != frame_->scope->outerNames.end() ? *outer->second : *frame_->scope;
   const Value previous = std::exchange(scope.variables[name], value);

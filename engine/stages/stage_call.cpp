@@ -1,6 +1,7 @@
 #include "engine/stages/stage_call.h"
 
 #include "engine/core/text.h"
+#include "engine/function/listing_recorder.h"
 #include "engine/stages/registry.h"
 
 namespace millrace {
@@ -126,6 +127,28 @@ Operand seedOperand(const Value& seed) {
   });
 }
 
+/// Outside any other function, the result also has its listing.
+Closure traceOnElement(const Value& function, const ElementSpec& input, const ElementSpec* wanted) {
+  const bool isListed = Trace::current().graph == nullptr;
+  std::shared_ptr<const Listing> listing;
+  Closure closure = traceClosure({input}, [&](const std::vector<Value>& values) {
+    std::optional<ListingRecorder> recorder;
+    if (isListed) {
+      recorder.emplace(values[0]);
+    }
+    const Value result = callWithElement(function, values[0]);
+    listing = recorder ? recorder->finish(result) : nullptr;
+    recorder.reset();
+    return flattenElement(result, ListsAre::Tuples, wanted);
+  });
+  if (listing) {
+    const auto listed = std::make_shared<Function>(*closure.function);
+    listed->listing = listing;
+    closure.function = listed;
+  }
+  return closure;
+}
+
 } // namespace
 
 std::shared_ptr<const StageIdentity> PipelineTrace::addIdentity(StageIdentity identity) {
@@ -225,17 +248,12 @@ const ElementSpec& StageCall::bindClosure(std::string name, const Closure& closu
 }
 
 const ElementSpec& StageCall::bindFunction(const std::string& name) {
-  return bindClosure(name, traceClosure({input()}, [&](const std::vector<Value>& values) {
-                       return flattenElement(callWithElement(call_[name], values[0]), ListsAre::Tuples);
-                     }));
+  return bindClosure(name, traceOnElement(call_[name], input(), nullptr));
 }
 
 void StageCall::bindScalarFunction(const std::string& name, DType dtype) {
   const ElementSpec wanted = ElementSpec::single(dtype);
-  const ElementSpec& result =
-      bindClosure(name, traceClosure({input()}, [&](const std::vector<Value>& values) {
-                    return flattenElement(callWithElement(call_[name], values[0]), ListsAre::Tuples, &wanted);
-                  }));
+  const ElementSpec& result = bindClosure(name, traceOnElement(call_[name], input(), &wanted));
   if (!wanted.relaxedWith(result) || result.leaves.front().shape.rank() > 0) {
     invalid("{} must return one {}, but it returns {}", name, dtype, result.toString());
   }

@@ -35,6 +35,8 @@ struct TuneRequest {
   Fidelity allowed = Fidelity::Exact;
   /// The Python in which to measure. If empty, the model of TensorFlow's costs decides.
   std::string interpreter;
+  /// Applies every allowed change that keeps what its class promises, without asking whether it helps.
+  bool keepsAll = false;
   /// As for advice.
   std::int64_t ramBudget = 0;
   /// No change is started after this long.

@@ -1,0 +1,12 @@
+#pragma once
+
+namespace CLI {
+class App;
+}
+
+namespace millrace {
+
+/// `advise` and `tune`.
+void declareTuningCommands(CLI::App& app);
+
+} // namespace millrace

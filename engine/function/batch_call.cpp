@@ -1,0 +1,173 @@
+#include "engine/function/batch_call.h"
+
+#include "engine/core/text.h"
+
+namespace millrace {
+
+BatchCall::BatchCall(const Term& call, bool isUniform, std::function<TermPtr(const TermPtr&)> batched)
+    : call_(call), isUniform_(isUniform), batched_(std::move(batched)) {
+  std::ranges::transform(call.operands, std::back_inserter(operands_), batched_);
+}
+
+void BatchCall::require(bool condition) const {
+  if (!condition) {
+    unsupported("{} has no form for batches with these arguments", call_.function->names.front());
+  }
+}
+
+std::size_t BatchCall::indexOf(std::string_view name) const {
+  const std::size_t positional = call_.operands.size() - call_.keywords.size();
+  const auto& parameters = call_.function->parameters;
+  const auto position =
+      static_cast<std::size_t>(std::ranges::find(parameters, name, &Parameter::name) - parameters.begin());
+  return position < positional ? position
+                               : positional + (std::ranges::find(call_.keywords, name) - call_.keywords.begin());
+}
+
+bool BatchCall::has(std::string_view name) const {
+  const TermPtr argument = argumentOf(call_, name);
+  return argument && (argument->varies || !argument->value.isNone());
+}
+bool BatchCall::varies(std::string_view name) const { return has(name) && argumentOf(call_, name)->varies; }
+
+std::string BatchCall::code(std::string_view name) {
+  require(has(name));
+  read_.insert(indexOf(name));
+  return holeFor(indexOf(name));
+}
+
+Value BatchCall::constant(std::string_view name, const Value& fallback) const {
+  require(!varies(name));
+  return has(name) ? argumentOf(call_, name)->value : fallback;
+}
+
+const LeafSpec& BatchCall::result() const {
+  require(call_.spec && call_.spec->shape.hasRank());
+  return *call_.spec;
+}
+
+std::string BatchCall::addOperand(TermPtr term) {
+  operands_.push_back(std::move(term));
+  return holeFor(operands_.size() - 1);
+}
+std::string BatchCall::hold(const Value& value) { return addOperand(constantTerm(value)); }
+
+BatchedArgument BatchCall::describeItem(const TermPtr& term) { return describe(term, addOperand(batched_(term))); }
+
+BatchedArgument BatchCall::describe(const TermPtr& term, std::string code) {
+  if (!term->varies) {
+    const Operand value = toOperand(term->value);
+    return {std::move(code), value.shape(), value.dtype()};
+  }
+  if (term->isContainer()) {
+    require(term->is(Term::Kind::List) || term->is(Term::Kind::Tuple));
+    std::vector<BatchedArgument> rows;
+    for (const TermPtr& item : term->operands) {
+      require(!rows.emplace_back(describeItem(item)).isRagged);
+    }
+    const BatchedArgument like = *std::ranges::find_if(rows, &BatchedArgument::varies);
+    std::vector<std::string> codes;
+    for (const BatchedArgument& row : rows) {
+      codes.push_back(spread(row, like));
+    }
+    return {fmt::format("tf.stack([{}], axis=1)", joined(codes)), like.shape.withInserted(0, std::ssize(rows)),
+            like.dtype, true};
+  }
+  require(term->spec && term->spec->kind == LeafSpec::Kind::Tensor && term->spec->shape.hasRank());
+  return {std::move(code), term->spec->shape, term->spec->dtype, true,
+          batched_(term)->spec->kind == LeafSpec::Kind::Ragged};
+}
+
+BatchedArgument BatchCall::tensor(std::string_view name) {
+  std::string hole = code(name);
+  return describe(argumentOf(call_, name), std::move(hole));
+}
+
+BatchedArgument BatchCall::dense(std::string_view name) {
+  BatchedArgument argument = tensor(name);
+  require(argument.varies && !argument.isRagged);
+  return argument;
+}
+
+std::string BatchCall::sparse(std::string_view name) {
+  const TermPtr term = argumentOf(call_, name);
+  require(varies(name) && term->spec && term->spec->kind == LeafSpec::Kind::Sparse && term->spec->shape.rank() == 1);
+  return code(name);
+}
+
+std::vector<BatchedArgument> BatchCall::items(std::string_view name) {
+  code(name);
+  const TermPtr list = argumentOf(call_, name);
+  require(list->is(Term::Kind::List) || list->is(Term::Kind::Tuple));
+  std::vector<BatchedArgument> described;
+  for (const TermPtr& item : list->operands) {
+    described.push_back(describeItem(item));
+  }
+  return described;
+}
+
+std::vector<BatchedArgument> BatchCall::leaves(std::string_view name) {
+  code(name);
+  std::vector<BatchedArgument> described;
+  for (const TermPtr& leaf : leavesOf(argumentOf(call_, name))) {
+    described.push_back(describeItem(leaf));
+  }
+  return described;
+}
+
+std::string BatchCall::rowsOf(const BatchedArgument& argument) {
+  return argument.isRagged ? argument.code + ".nrows()" : fmt::format("tf.shape({})[0]", argument.code);
+}
+
+std::string BatchCall::spread(const BatchedArgument& argument, const BatchedArgument& like) const {
+  return argument.varies ? argument.code
+                         : fmt::format("tf.repeat(tf.convert_to_tensor([{}], {}), {}, axis=0)", argument.code,
+                                       Value(like.dtype).repr(), rowsOf(like));
+}
+
+std::string BatchCall::with(const Changes& changes, std::string_view function) {
+  std::vector<std::string> arguments;
+  for (std::size_t i = 0; i < call_.operands.size(); ++i) {
+    arguments.push_back(holeFor(i));
+  }
+  std::vector<std::string> keywords = call_.keywords;
+  for (const auto& [name, code] : changes) {
+    if (indexOf(name) < call_.operands.size()) {
+      arguments[indexOf(name)] = code;
+    } else {
+      arguments.push_back(code);
+      keywords.push_back(name);
+    }
+  }
+  return callCode(function.empty() ? *call_.function : *library().findFunction(function), arguments, keywords);
+}
+
+Term BatchCall::rewritten() {
+  if (!call_.function->batch) {
+    unsupported("{} works on one element at a time", call_.function->names.front());
+  }
+  require(!call_.isInBranch || call_.function->isElementWise);
+  const std::string code = call_.function->batch(*this);
+  for (std::size_t i = 0; i < call_.operands.size(); ++i) {
+    require(!call_.operands[i]->varies || read_.contains(i));
+  }
+  Term term = call_;
+  term.isInBranch = false;
+  term.operands = operands_;
+  if (code == with()) {
+    term.operands.resize(call_.operands.size());
+    return term;
+  }
+  term.kind = Term::Kind::Code;
+  term.code = code;
+  // What the code does not use must not be computed.
+  const std::vector<std::size_t> used = holesIn(code);
+  for (std::size_t i = 0; i < term.operands.size(); ++i) {
+    if (std::ranges::count(used, i) == 0) {
+      term.operands[i] = constantTerm({});
+    }
+  }
+  return term;
+}
+
+} // namespace millrace

@@ -1,0 +1,76 @@
+#include "engine/tuning/candidates.h"
+
+#include "engine/analysis/tensorflow_estimate.h"
+#include "engine/pipeline/mistakes.h"
+#include <unistd.h>
+
+namespace millrace {
+
+namespace {
+
+/// A cache takes away the work of all the stages before it.
+double gainOfCache(const Subject& subject, const Candidate& candidate) {
+  constexpr double largestGain = 100;
+  std::set<std::string> cached;
+  for (const proto::Stage* stage :
+       stagesInOrder(candidate.after.document, candidate.proposal.advice.stageIds.front())) {
+    cached.insert(stage->id());
+  }
+  double all = 0;
+  double left = 0;
+  for (const StageEstimate& stage : estimateTensorFlow(*subject.plan, subject.profile()).stages) {
+    all += stage.seconds;
+    left += cached.contains(stage.id) ? 0 : stage.seconds;
+  }
+  return all > 0 ? all / std::max(left, all / largestGain) : 1;
+}
+
+} // namespace
+
+Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget) {
+  const std::int64_t chosen = ramBudget > 0 ? ramBudget : subject.plan->options.autotune_options().ram_budget();
+  const auto budget = static_cast<double>(chosen > 0 ? chosen : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
+  Proposals proposals;
+  for (const auto propose : {proposeVectorizing, proposeEarlierSelection, proposeCropWhileDecoding, proposeOverlap}) {
+    propose(subject, proposals);
+  }
+  proposeCache(subject, budget, proposals);
+  proposeSmallerBuffers(subject, budget, proposals);
+  return proposals;
+}
+
+Candidate prepareCandidate(const Subject& subject, Proposal proposal) {
+  Subject after = subject.with(proposal.advice.document);
+  const std::vector<Mistake> old = findMistakes(*subject.plan, *subject.environment, {.stop = subject.stop});
+  for (const Mistake& mistake : findMistakes(*after.plan, *after.environment, {.stop = subject.stop})) {
+    if (std::ranges::count(old, mistake.kind, &Mistake::kind) == 0) {
+      invalid("{}", mistake.describe());
+    }
+  }
+  return {std::move(proposal), std::move(after)};
+}
+
+double estimatedRate(const Subject& subject) {
+  return estimateTensorFlow(*subject.plan, subject.profile()).elementsPerSecond;
+}
+
+std::string gainPhrase(double gain) { return fmt::format("{:.{}f}× as fast", gain, gain < 2 ? 2 : gain < 10 ? 1 : 0); }
+
+void estimateGain(const Subject& subject, Candidate& candidate) {
+  Advice& advice = candidate.proposal.advice;
+  const Proposal::Aim aim = candidate.proposal.aim;
+  if (aim == Proposal::Aim::Memory) {
+    return;
+  }
+  if (aim == Proposal::Aim::Overlap) {
+    candidate.after.shareProfileOf(subject);
+  }
+  const double before = estimatedRate(subject);
+  advice.gain = aim == Proposal::Aim::LaterEpochs ? gainOfCache(subject, candidate)
+                : before > 0                      ? estimatedRate(candidate.after) / before
+                                                  : 1;
+  advice.gainText = fmt::format("about {} in TensorFlow{}", gainPhrase(advice.gain),
+                                aim == Proposal::Aim::LaterEpochs ? ", from the second epoch on" : "");
+}
+
+} // namespace millrace

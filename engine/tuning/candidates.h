@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/tuning/proposals.h"
+
+namespace millrace {
+
+/// A proposal whose pipeline checks, has no new mistake, and has been weighed.
+struct Candidate {
+  Proposal proposal;
+  Subject after;
+};
+
+/// Every proposal for the pipeline, in the order of the kinds. `ramBudget` is as in an AdviceRequest.
+Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget);
+/// Fails, with the reason, if the changed pipeline has a problem or a mistake that the original has not.
+Candidate prepareCandidate(const Subject& subject, Proposal proposal);
+/// Sets the advice's gain, and its text if that is empty, from the model of TensorFlow. It runs both versions briefly.
+void estimateGain(const Subject& subject, Candidate& candidate);
+/// Elements per second in TensorFlow, by the model.
+double estimatedRate(const Subject& subject);
+/// Such as "6.2× as fast".
+std::string gainPhrase(double gain);
+
+} // namespace millrace

@@ -1,0 +1,71 @@
+#include "engine/tuning/subject.h"
+
+#include "engine/analysis/profiler.h"
+#include "engine/function/listing.h"
+#include "engine/pipeline/document_edits.h"
+#include "engine/stages/element_wise.h"
+
+namespace millrace {
+
+namespace {
+constexpr double profileSeconds = 0.6;
+}
+
+Subject::Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken)
+    : document(std::move(pipeline)), environment(std::make_shared<Environment>(baseDirectory)),
+      stop(std::move(stopToken)), plan(std::make_shared<const Plan>(planDocument(document, *environment, stop))) {
+  plan->requireOutput();
+}
+
+bool Subject::is(const proto::Stage* stage, std::string_view op) const {
+  return stage != nullptr && stage->op() == op && !stage->bypassed() && plan->findStage(stage->id())->dataset &&
+         isOp(datasetOf(*stage), op);
+}
+
+const proto::Stage* Subject::before(const proto::Stage& stage) const {
+  const proto::Stage* input = stage.inputs_size() == 1 ? findDocumentStage(document, stage.inputs(0)) : nullptr;
+  return input != nullptr && after(*input) == &stage ? input : nullptr;
+}
+
+const proto::Stage* Subject::after(const proto::Stage& stage) const {
+  std::vector<Wire> wires = wiresOf(document);
+  std::erase_if(wires, [&](const Wire& wire) { return wire.from != stage.id(); });
+  return wires.size() == 1 ? findDocumentStage(document, wires.front().to) : nullptr;
+}
+
+bool Subject::leadsTo(const proto::Stage& stage, std::string_view op) const {
+  return std::ranges::any_of(stagesOf(plan->output), [&](const DatasetPtr& later) {
+    return isOp(*later, op) && std::ranges::any_of(stagesOf(later), [&](const DatasetPtr& earlier) {
+             return earlier != later && earlier->identity().id == stage.id();
+           });
+  });
+}
+
+const Listing& Subject::listingOf(const proto::Stage& stage) const {
+  return *elementFunction(datasetOf(stage)).listing;
+}
+bool Subject::isRandom(const proto::Stage& stage) const {
+  return !elementFunction(datasetOf(stage)).statefulOps.empty();
+}
+
+Fidelity Subject::fidelityOfReordering(const proto::Stage& map) const {
+  const auto hasSeed = [](const TermPtr& term) {
+    const TermPtr seed = term->is(Term::Kind::Call) ? argumentOf(*term, "seed") : nullptr;
+    return seed && !seed->value.isNone();
+  };
+  // Draws without a seed differ from run to run anyway.
+  const Listing& listing = listingOf(map);
+  const bool mayBeSeeded = plan->globalSeed || !map.global_seed().empty() || !listing.refusal.empty() ||
+                           std::ranges::any_of(termsOf(listing), hasSeed);
+  return isRandom(map) && mayBeSeeded ? Fidelity::Values : Fidelity::Exact;
+}
+
+const Profile& Subject::profile() const {
+  if (!profile_) {
+    profile_ = std::make_shared<const Profile>(
+        steadyPartOf(*profileToEnd(plan, environment, {.seconds = profileSeconds}, stop)));
+  }
+  return *profile_;
+}
+
+} // namespace millrace
