@@ -5,6 +5,8 @@ namespace millrace {
 namespace {
 
 constexpr double shortestSampleInterval = 0.02;
+/// A buffer_size may be any number, but those of several stages are added up.
+constexpr std::int64_t largestRecordedBuffer = 1'000'000'000'000;
 
 std::size_t mostSamplesFor(std::size_t nodes) {
   return std::clamp<std::size_t>(20'000 / std::max<std::size_t>(nodes, 1), 16, 400);
@@ -26,7 +28,7 @@ NodeTotals totalsOf(const Counters& node) {
                     0,
                     {},
                     node.parallelism,
-                    node.bufferCapacity,
+                    std::min(node.bufferCapacity.load(), largestRecordedBuffer),
                     node.heldElements,
                     node.heldBytes,
                     node.peakBytes,

@@ -72,11 +72,17 @@ std::int64_t sizeClass(std::int64_t bytes) {
 
 } // namespace
 
-Buffer Buffer::allocate(std::int64_t bytes) {
-  if (bytes < 0 || bytes > limits::tensorBytes) {
+void requireTensorBytes(std::int64_t count, std::int64_t itemBytes) {
+  std::int64_t bytes = 0;
+  if (count < 0 || __builtin_mul_overflow(count, itemBytes, &bytes) || bytes > limits::tensorBytes) {
     fail(ErrorCode::ResourceExhausted, "a tensor of {} is past the limit of {}",
-         formatBytes(static_cast<double>(bytes)), formatBytes(limits::tensorBytes));
+         formatBytes(static_cast<double>(static_cast<std::uint64_t>(count)) * static_cast<double>(itemBytes)),
+         formatBytes(limits::tensorBytes));
   }
+}
+
+Buffer Buffer::allocate(std::int64_t bytes) {
+  requireTensorBytes(bytes);
   const bool recycled = bytes >= smallestRecycled;
   const std::int64_t capacity = recycled ? sizeClass(bytes) : bytes;
   void* memory = recycled ? recycler().take(capacity) : nullptr;

@@ -8,6 +8,10 @@
 
 namespace millrace {
 
+/// Refuses `count` items of `itemBytes` each if they are past the limit of a tensor. Call it before sizing a container
+/// by a number that came from a file or an argument.
+void requireTensorBytes(std::int64_t count, std::int64_t itemBytes = 1);
+
 /// A value that travels as one scalar tensor.
 class Variant {
 public:

@@ -14,6 +14,18 @@ Shape Shape::ofRank(std::int64_t rank) {
   return shape;
 }
 
+std::int64_t addDims(std::int64_t a, std::int64_t b) {
+  if (a < 0 || b < 0) {
+    return unknownDim;
+  }
+  std::int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) {
+    fail(ErrorCode::ResourceExhausted, "a tensor of {} and {} values is past the limit of {}", a, b,
+         formatBytes(limits::tensorBytes));
+  }
+  return sum;
+}
+
 std::int64_t multiplyDims(std::int64_t a, std::int64_t b) {
   if (a == 0 || b == 0) {
     return 0;
@@ -23,7 +35,8 @@ std::int64_t multiplyDims(std::int64_t a, std::int64_t b) {
   }
   std::int64_t product = 0;
   if (__builtin_mul_overflow(a, b, &product)) {
-    fail(ErrorCode::ResourceExhausted, "a tensor of {} by {} values is too large", a, b);
+    fail(ErrorCode::ResourceExhausted, "a tensor of {} by {} values is past the limit of {}", a, b,
+         formatBytes(limits::tensorBytes));
   }
   return product;
 }

@@ -92,7 +92,13 @@ private:
 /// NumPy's broadcasting rule.
 Shape broadcastShapes(const Shape& left, const Shape& right);
 
-constexpr std::int64_t addDims(std::int64_t a, std::int64_t b) { return a < 0 || b < 0 ? unknownDim : a + b; }
+/// Towards zero. What does not fit, NaN included, gives the lowest integer, as in TensorFlow on x86.
+constexpr std::int64_t truncatedInteger(double value) {
+  return value >= -0x1p63 && value < 0x1p63 ? static_cast<std::int64_t>(value) : INT64_MIN;
+}
+
+/// These two fail on overflow.
+std::int64_t addDims(std::int64_t a, std::int64_t b);
 std::int64_t multiplyDims(std::int64_t a, std::int64_t b);
 
 } // namespace millrace

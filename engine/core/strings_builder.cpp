@@ -3,7 +3,9 @@
 namespace millrace {
 
 char* StringsBuilder::addUnset(std::size_t length) {
+  textBytes_ += static_cast<std::int64_t>(length);
   if (length > room_.size() || room_.data() == nullptr) {
+    requireTensorBytes(textBytes_);
     const Buffer& block =
         blocks_.emplace_back(Buffer::allocate(std::max(nextBlockBytes_, static_cast<std::int64_t>(length))));
     room_ = {block.data(), static_cast<std::size_t>(block.capacity())};

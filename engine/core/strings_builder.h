@@ -9,6 +9,7 @@ class StringsBuilder {
 public:
   explicit StringsBuilder(std::int64_t expectedCount = 0, std::int64_t expectedBytes = 256)
       : nextBlockBytes_(expectedBytes) {
+    requireTensorBytes(expectedCount, sizeof(std::string_view));
     items_.reserve(expectedCount);
   }
 
@@ -28,6 +29,7 @@ private:
   std::vector<Buffer> blocks_;
   std::span<char> room_;
   std::int64_t nextBlockBytes_;
+  std::int64_t textBytes_ = 0;
 };
 
 } // namespace millrace

@@ -4,10 +4,28 @@
 
 namespace millrace {
 
-Tensor::Tensor(DType dtype, const Shape& shape) : size_(shape.count()), dtype_(dtype), shape_(shape) {
-  if (size_ <= 0 &&
-      (!shape.hasRank() || std::any_of(shape.begin(), shape.end(), [](std::int64_t dim) { return dim < 0; }))) {
+namespace {
+
+/// An empty tensor costs nothing itself, but loops and results follow its other dimensions.
+void checkShapeWithoutValues(const Shape& shape) {
+  if (!shape.hasRank() || std::any_of(shape.begin(), shape.end(), [](std::int64_t dim) { return dim < 0; })) {
     invalid("a tensor cannot have a negative dimension, but its shape would be {}", shape);
+  }
+  std::int64_t extent = 1;
+  for (const std::int64_t dim : shape) {
+    extent = multiplyDims(extent, std::max<std::int64_t>(dim, 1));
+  }
+  if (extent > limits::tensorBytes / 8) {
+    fail(ErrorCode::ResourceExhausted, "the other dimensions of an empty tensor of shape {} are past the limit of {}",
+         shape, limits::tensorBytes / 8);
+  }
+}
+
+} // namespace
+
+Tensor::Tensor(DType dtype, const Shape& shape) : size_(shape.count()), dtype_(dtype), shape_(shape) {
+  if (size_ <= 0) {
+    checkShapeWithoutValues(shape);
   }
   if (dtype == DType::Variant && !shape.isScalar()) {
     unsupported("a tensor of sparse tensors, ragged tensors or datasets is not supported here");
@@ -94,7 +112,13 @@ std::int64_t Tensor::byteSize() const {
 }
 
 std::int64_t Tensor::integerAt(std::int64_t index) const {
-  return visitDType(RealTypes{}, dtype_, [&]<class T>(T) { return static_cast<std::int64_t>(data<T>()[index]); });
+  return visitDType(RealTypes{}, dtype_, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<std::int64_t>(data<T>()[index]);
+    } else {
+      return truncatedInteger(static_cast<double>(data<T>()[index]));
+    }
+  });
 }
 
 double Tensor::numberAt(std::int64_t index) const {
@@ -102,6 +126,7 @@ double Tensor::numberAt(std::int64_t index) const {
 }
 
 std::vector<std::int64_t> Tensor::integers() const {
+  requireTensorBytes(size_, sizeof(std::int64_t));
   std::vector<std::int64_t> result(size_);
   for (std::int64_t i = 0; i < size_; ++i) {
     result[i] = integerAt(i);
@@ -152,6 +177,9 @@ Tensor Tensor::reshaped(const Shape& shape) const& { return Tensor(*this).reshap
 Tensor Tensor::reshaped(const Shape& shape) && {
   if (shape.count() != size_) {
     invalid("cannot reshape {} values (shape {}) to shape {}", size_, shape_, shape);
+  }
+  if (size_ == 0) {
+    checkShapeWithoutValues(shape);
   }
   shape_ = shape;
   return std::move(*this);

@@ -1,6 +1,7 @@
 #include "engine/exchange/capture_file.h"
 
 #include "engine/analysis/recording.h"
+#include "engine/core/text.h"
 #include "engine/pipeline/captured_document.h"
 #include "engine/pipeline/plan.h"
 #include "engine/stages/registry.h"
@@ -101,6 +102,12 @@ proto::SavedProfile readCapture(std::string_view json, const std::string& fileNa
   if (capture.format_version() > captureFormatVersion) {
     fail(ErrorCode::FailedPrecondition, "{} has format version {}, but this Millrace reads up to {}; use a newer one",
          fileName, capture.format_version(), captureFormatVersion);
+  }
+  // Every sample gets its own copy of the traced totals.
+  const auto copyBytes = static_cast<std::int64_t>(capture.traced().SpaceUsedLong());
+  if (constexpr std::int64_t mostBytes = limits::recordBytes / 2; copyBytes * capture.samples_size() > mostBytes) {
+    fail(ErrorCode::ResourceExhausted, "the {} samples of the capture {} are past the limit of {}",
+         capture.samples_size(), fileName, formatBytes(mostBytes));
   }
   spreadTrace(capture);
   adoptGraph(capture, fileName);

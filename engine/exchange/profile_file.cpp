@@ -116,6 +116,10 @@ public:
   Profile read() {
     require(Saved::State_IsValid(saved_.state()) && saved_.cores() > 0 && saved_.nodes_size() <= 4 * limits::stages,
             "its header is wrong");
+    constexpr int mostSamples = 10'000;
+    if (saved_.samples_size() > mostSamples) {
+      fail(ErrorCode::ResourceExhausted, "the profile {} is past the limit of {} samples", fileName_, mostSamples);
+    }
     Profile profile{.state = saved_.state() == Saved::RUNNING ? Profile::State::Stopped
                                                               : static_cast<Profile::State>(saved_.state()),
                     .error = readError(),
@@ -167,7 +171,7 @@ private:
     require(seconds >= 0 && seconds < 1e9, "a time is out of range");
     return seconds;
   }
-  /// Small enough that a sum over all nodes cannot overflow.
+
   std::int64_t amount(std::int64_t value) const {
     constexpr std::int64_t largest = std::int64_t{1} << 55;
     require(value > -largest && value < largest, "a count is out of range");
@@ -210,7 +214,15 @@ private:
             "its samples are out of order");
     RunSample sample{time(saved.seconds()),          amount(saved.elements()),   time(saved.cpu_seconds()),
                      time(saved.stepping_seconds()), time(saved.step_seconds()), amount(saved.resident_bytes())};
+    double magnitude = 0;
     for (const Saved::NodeTotals& totals : saved.nodes()) {
+      for (const auto* values : {&totals.values(), &totals.latency_counts()}) {
+        for (const std::int64_t value : *values) {
+          magnitude += std::abs(static_cast<double>(value));
+        }
+      }
+      // Then no sum over nodes or buckets can overflow.
+      require(magnitude < 0x1p60, "a count is out of range");
       require(totals.values_size() == saved_.node_fields_size() &&
                   totals.latency_buckets_size() == totals.latency_counts_size(),
               "a sample is incomplete");
@@ -339,7 +351,7 @@ Profile parseCapturedProfile(std::string_view json, const std::string& fileName)
 }
 
 ProfiledRun loadProfile(const std::filesystem::path& path) {
-  return parseProfile(readWholeFile(Environment(), path.string()).text(), path);
+  return parseProfile(readWholeFile(Environment(), path.string(), mostSealedBytes).text(), path);
 }
 
 } // namespace millrace

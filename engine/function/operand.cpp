@@ -34,6 +34,9 @@ public:
     if (!value.isNumber() && value.as<Text>() == nullptr) {
       value.failOnType("a value that converts to a tensor");
     }
+    if (leaves.size() == limits::scriptItems) {
+      fail(ErrorCode::ResourceExhausted, "nested lists are past the limit of {} items in all", limits::scriptItems);
+    }
     leaves.push_back(&value);
     return depth == shape.rank() || isUneven(value);
   }
@@ -92,7 +95,7 @@ Tensor literalTensor(const LiteralScan& literal, std::optional<DType> preferred)
 }
 
 std::optional<DType> firstTensorType(const std::vector<Value>& values, bool countNumpy) {
-  const NestingGuard guard;
+  const NestingGuard guard(values.size());
   for (const Value& value : values) {
     if (const auto* symbol = value.as<Symbol>(); symbol != nullptr && (countNumpy || !symbol->isNumpy)) {
       return symbol->dtype;
@@ -245,7 +248,7 @@ std::vector<Value> toValues(const std::vector<Operand>& operands) { return {oper
 Value pythonValue(const Tensor& tensor, Text::Kind textKind) {
   if (tensor.rank() > 0) {
     std::vector<Value> rows;
-    Trace::current().requireItemCount(tensor.size());
+    Trace::current().requireItemCount(std::max(tensor.size(), tensor.dim(0)));
     for (std::int64_t i = 0; i < tensor.dim(0); ++i) {
       rows.push_back(pythonValue(tensor.row(i), textKind));
     }

@@ -8,7 +8,10 @@ namespace millrace {
 namespace {
 
 thread_local Trace* currentTrace = nullptr;
+thread_local std::uintptr_t stackAtFirstTrace = 0;
 constexpr std::int64_t seedModulus = 2147483647;
+
+std::uintptr_t stackPosition() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
 
 bool isAFewNumbers(DType dtype, const Shape& shape) {
   constexpr std::int64_t few = 64;
@@ -35,6 +38,10 @@ std::vector<Operand> runNow(const std::vector<Operand>& inputs, std::size_t outp
       .environment = &currentTrace->environment(), .stop = &currentTrace->stop(), .runSeed = freshSeed()};
   KernelCall call(slots, nullptr, constants.data(), outputs.data(), evaluation);
   kernel(call);
+  constexpr std::int64_t bytesPerStep = 1024;
+  for (const Tensor& output : outputs) {
+    currentTrace->spend(output.owner() && output.owner().isUnique() ? output.rawSize() / bytesPerStep : 0);
+  }
   return {outputs.begin(), outputs.end()};
 }
 
@@ -165,7 +172,11 @@ SeedPair makeSeedPair(std::optional<std::int64_t> globalSeed, std::int64_t opSee
 }
 
 Trace::Trace(Environment& environment, std::stop_token stop)
-    : environment_(environment), stop_(std::move(stop)), previous_(std::exchange(currentTrace, this)) {}
+    : environment_(environment), stop_(std::move(stop)), previous_(std::exchange(currentTrace, this)) {
+  if (previous_ == nullptr) {
+    stackAtFirstTrace = stackPosition();
+  }
+}
 Trace::~Trace() { currentTrace = previous_; }
 
 Trace& Trace::current() {
@@ -177,10 +188,22 @@ Trace& Trace::current() {
 
 void Trace::spend(std::int64_t steps) {
   checkStop(stop_);
+  // Calls, blocks and expressions each have a limit of their own, but those multiply. Threads have 8 MiB.
+  constexpr std::intptr_t mostStackBytes = 4 << 20;
+  if (static_cast<std::intptr_t>(stackAtFirstTrace - stackPosition()) > mostStackBytes) {
+    fail(ErrorCode::ResourceExhausted, "calls and expressions are nested past the limit of 4 MiB of stack");
+  }
   steps_ += steps;
   if (steps_ > limits::scriptSteps) {
     fail(ErrorCode::ResourceExhausted, "the script takes more than {} steps; is there an endless loop?",
          limits::scriptSteps);
+  }
+}
+
+void spendOnItems(std::size_t count) {
+  constexpr std::size_t itemsPerStep = 8;
+  if (currentTrace != nullptr && count >= itemsPerStep) {
+    currentTrace->spend(static_cast<std::int64_t>(count / itemsPerStep));
   }
 }
 

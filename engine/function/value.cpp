@@ -1,7 +1,7 @@
 #include "engine/function/value.h"
 
 #include "engine/core/text.h"
-#include "engine/function/operand.h"
+#include "engine/function/trace.h"
 #include <cmath>
 
 namespace millrace {
@@ -48,11 +48,40 @@ const Tensor* constantScalar(const Value& value) {
   return symbol != nullptr && symbol->constant && symbol->constant->size() == 1 ? &*symbol->constant : nullptr;
 }
 
+void addToRepr(std::vector<std::string>& parts, std::int64_t& length, std::string part) {
+  length += std::ssize(parts.emplace_back(std::move(part))) + 2;
+  if (length > limits::scriptItems) {
+    fail(ErrorCode::ResourceExhausted, "a value as text is past the limit of {} characters", limits::scriptItems);
+  }
+}
+
 thread_local int valueNesting = 0;
+thread_local std::size_t valuesVisited = 0;
 
 } // namespace
 
-NestingGuard::NestingGuard() {
+void Value::destroy(std::shared_ptr<Object> object) {
+  thread_local std::vector<std::shared_ptr<Object>>* waiting = nullptr;
+  if (waiting != nullptr) {
+    waiting->push_back(std::move(object));
+    return;
+  }
+  std::vector<std::shared_ptr<Object>> parts;
+  waiting = &parts;
+  object.reset();
+  while (!parts.empty()) {
+    object = std::move(parts.back());
+    parts.pop_back();
+    object.reset();
+  }
+  waiting = nullptr;
+}
+
+NestingGuard::NestingGuard(std::size_t items) {
+  valuesVisited = (valueNesting == 0 ? 0 : valuesVisited) + 1 + items;
+  if (valuesVisited > limits::scriptSteps) {
+    fail(ErrorCode::ResourceExhausted, "a nested value is past the limit of {} parts", limits::scriptSteps);
+  }
   if (valueNesting >= limits::scriptNesting) {
     fail(ErrorCode::ResourceExhausted, "a value is nested more than {} deep, or contains itself",
          limits::scriptNesting);
@@ -193,6 +222,7 @@ Value Value::call(const Arguments& arguments) const {
   if (object() == nullptr || as<Unsupported>() != nullptr || typeName() == "module") {
     failOnType("a function");
   }
+  Trace::current().spend();
   const Value keptAlive = *this;
   return keptAlive.object()->call(arguments);
 }
@@ -220,8 +250,9 @@ std::string Sequence::repr() const {
     return "<unknown>";
   }
   std::vector<std::string> parts;
+  std::int64_t length = 0;
   for (std::size_t i = 0; i < items.size(); ++i) {
-    parts.push_back((fields.empty() ? "" : fields[i] + "=") + items[i].repr());
+    addToRepr(parts, length, (fields.empty() ? "" : fields[i] + "=") + items[i].repr());
   }
   if (kind == Kind::List || kind == Kind::Set) {
     return kind == Kind::List ? "[" + joined(parts) + "]" : "{" + joined(parts) + "}";
@@ -236,9 +267,9 @@ std::optional<Value> Sequence::attribute(std::string_view name) {
 
 std::string Dict::repr() const {
   std::vector<std::string> parts;
-  parts.reserve(items_.size());
+  std::int64_t length = 0;
   for (const auto& [key, value] : items_) {
-    parts.push_back(key.repr() + ": " + value.repr());
+    addToRepr(parts, length, key.repr() + ": " + value.repr());
   }
   return "{" + joined(parts) + "}";
 }

@@ -26,6 +26,16 @@ public:
   Value(const char* text) : Value(std::string(text)) {}
   template <class T> Value(std::shared_ptr<T> object) : content_(std::shared_ptr<Object>(std::move(object))) {}
 
+  Value(const Value&) = default;
+  Value(Value&&) = default;
+  Value& operator=(const Value&) = default;
+  Value& operator=(Value&&) = default;
+  ~Value() {
+    if (auto* held = std::get_if<std::shared_ptr<Object>>(&content_); held != nullptr && held->use_count() == 1) {
+      destroy(std::move(*held));
+    }
+  }
+
   static Value list(std::vector<Value> items);
   static Value tuple(std::vector<Value> items);
   /// A named tuple, which is also what TensorFlow's feature descriptions are.
@@ -64,6 +74,9 @@ public:
   [[noreturn]] void failOnType(std::string_view expected) const;
 
 private:
+  /// Without deep recursion, however long a chain of values the object holds.
+  static void destroy(std::shared_ptr<Object> object);
+
   std::variant<std::monostate, bool, std::int64_t, double, DType, std::shared_ptr<Object>> content_;
 };
 
@@ -100,11 +113,16 @@ struct SourceSpan {
   auto operator<=>(const SourceSpan&) const = default;
 };
 
+/// Counts a new string or list towards the steps of the script that is being traced, which so bound its memory too.
+void spendOnItems(std::size_t count);
+
 struct Text final : Object {
   enum class Kind : std::uint8_t { Str, Bytes, Path };
 
   explicit Text(std::string content, Kind textKind = Kind::Str, SourceSpan start = {})
-      : text(std::move(content)), kind(textKind), literal(start) {}
+      : text(std::move(content)), kind(textKind), literal(start) {
+    spendOnItems(text.size());
+  }
   std::string typeName() const override { return kind == Kind::Str ? "str" : kind == Kind::Bytes ? "bytes" : "Path"; }
   std::string repr() const override;
 
@@ -117,7 +135,9 @@ struct Text final : Object {
 struct Sequence final : Object {
   enum class Kind : std::uint8_t { List, Tuple, Set, Shape, UnknownShape };
 
-  Sequence(Kind sequenceKind, std::vector<Value> values) : kind(sequenceKind), items(std::move(values)) {}
+  Sequence(Kind sequenceKind, std::vector<Value> values) : kind(sequenceKind), items(std::move(values)) {
+    spendOnItems(items.size());
+  }
   std::string typeName() const override;
   std::string repr() const override;
   std::optional<Value> attribute(std::string_view name) override;
@@ -156,10 +176,11 @@ struct Unsupported final : Object {
   Error reason;
 };
 
-/// Guards a recursion over values, which a script can make cyclic or arbitrarily deep.
+/// Guards a recursion over values, which a script can make cyclic, arbitrarily deep, or vast by sharing their parts.
 class NestingGuard {
 public:
-  NestingGuard();
+  /// `items` are those that this level visits without a guard of their own.
+  explicit NestingGuard(std::size_t items = 0);
   NestingGuard(const NestingGuard&) = delete;
   NestingGuard& operator=(const NestingGuard&) = delete;
   ~NestingGuard();

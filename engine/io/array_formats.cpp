@@ -44,7 +44,7 @@ Tensor decodeStringContent(std::string_view content, const Shape& shape) {
 /// NumPy pads strings with zeros to one width, and stores text as UTF-32.
 Tensor decodeNpyStrings(std::string_view data, const Shape& shape, int width, bool unicode) {
   const Tensor units = tensorFromBytes(unicode ? DType::UInt32 : DType::UInt8, {shape.count(), width}, data);
-  StringsBuilder strings;
+  StringsBuilder strings(shape.count());
   for (std::int64_t i = 0; i < shape.count(); ++i) {
     std::string text;
     for (std::int64_t j = 0; j < width; ++j) {
@@ -121,7 +121,8 @@ Tensor decodeNpy(std::string_view bytes) {
   std::string dims;
   int width = 0;
   if (!RE2::PartialMatch(header, R"('descr': '([<>|=])([biufSU])(\d+)'.*'shape': \(([\d, ]*)\))", &order, &kind, &width,
-                         &dims)) {
+                         &dims) ||
+      width == 0) {
     unsupported("only .npy arrays of numbers or strings can be loaded, but the header is {}", excerpt(header));
   }
   std::vector<std::int64_t> sizes;
@@ -158,6 +159,7 @@ Tensor decodeNpy(std::string_view bytes) {
 }
 
 std::string encodeTensorProto(const Tensor& tensor) {
+  requireTensorBytes(tensor.byteSize());
   std::string shape;
   for (const std::int64_t size : tensor.shape()) {
     std::string dim;

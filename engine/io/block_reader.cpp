@@ -11,7 +11,7 @@ bool BlockReader::readMore() {
       fail(ErrorCode::ResourceExhausted, "{} has a record past the limit of {}", path(),
            formatBytes(limits::recordBytes));
     }
-    Buffer block = Buffer::allocate(std::max(blockBytes_, 4 * held));
+    Buffer block = Buffer::allocate(std::max(blockBytes_, std::min(4 * held, limits::recordBytes)));
     std::copy(available_.begin(), available_.end(), block.data());
     block_ = std::move(block);
     available_ = {block_.data(), available_.size()};
@@ -41,6 +41,10 @@ std::optional<std::string_view> readLine(BlockReader& reader) {
   std::size_t end = 0;
   while ((end = reader.available().find('\n', searched)) == std::string_view::npos) {
     searched = reader.available().size();
+    if (searched >= limits::lineBytes) {
+      fail(ErrorCode::ResourceExhausted, "{}: the line at byte {} is past the limit of {}; is this a text file?",
+           reader.path(), reader.position(), formatBytes(limits::lineBytes));
+    }
     if (!reader.readMore()) {
       const std::string_view last = reader.available();
       reader.consume(last.size());

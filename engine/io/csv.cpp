@@ -48,6 +48,9 @@ void CsvFields::split(std::string_view record, const CsvDialect& dialect) {
   const char delimiter = dialect.delimiter;
   const bool hasQuotes = dialect.quoting && record.find('"') != std::string_view::npos;
   for (std::size_t start = 0; start <= record.size();) {
+    if (fields_.size() == limits::csvColumns) {
+      invalid("the record is past the limit of {} columns", limits::csvColumns);
+    }
     if (hasQuotes && start < record.size() && record[start] == '"') {
       start = splitQuoted(record, start + 1, delimiter);
       continue;
@@ -92,6 +95,9 @@ CsvColumns::CsvColumns(CsvDialect dialect, std::vector<Tensor> defaults, std::ve
   if (!selected_.empty() && (selected_.front() < 0 || std::adjacent_find(selected_.begin(), selected_.end(),
                                                                          std::greater_equal<>()) != selected_.end())) {
     invalid("select_cols must be strictly increasing and not negative");
+  }
+  if (!selected_.empty() && selected_.back() >= limits::csvColumns) {
+    invalid("select_cols is past the limit of {} columns", limits::csvColumns);
   }
   for (const Tensor& value : defaults_) {
     if (value.size() > 1) {
@@ -149,7 +155,14 @@ std::optional<std::string_view> readCsvRecord(BlockReader& reader, const CsvDial
   bool quoted = false;
   bool mayOpenQuote = dialect.quoting;
   std::size_t end = 0;
-  for (; end < reader.available().size() || reader.readMore(); ++end) {
+  const auto readMore = [&] {
+    if (end >= limits::csvRecordBytes) {
+      fail(ErrorCode::ResourceExhausted, "{}: the CSV record at byte {} is past the limit of {}{}", reader.path(),
+           reader.position(), formatBytes(limits::csvRecordBytes), quoted ? "; a quote in it is never closed" : "");
+    }
+    return reader.readMore();
+  };
+  for (; end < reader.available().size() || readMore(); ++end) {
     const char c = reader.available()[end];
     if (c == '"' && (quoted || mayOpenQuote)) {
       quoted = !quoted;

@@ -6,6 +6,39 @@
 
 namespace millrace {
 
+namespace {
+
+/// giflib allocates each frame by the size that it claims, so the sizes are added up before it sees them.
+void checkGifSize(std::string_view bytes) {
+  WireReader reader(bytes, "GIF image; it is damaged or truncated");
+  const auto takeByte = [&] { return static_cast<std::uint8_t>(reader.take(1).front()); };
+  const auto skipPalette = [&](unsigned flags) { reader.take((flags & 0x80U) != 0 ? 6U << (flags & 7U) : 0); };
+  skipPalette(reader.take(13)[10]);
+  std::int64_t frames = 0;
+  std::int64_t height = 1;
+  std::int64_t width = 1;
+  for (std::uint8_t kind = takeByte(); kind != ';'; kind = takeByte()) {
+    if (kind == ',') {
+      const std::string_view frame = reader.take(9);
+      width = std::max<std::int64_t>(width, loadLittleEndian<std::uint16_t>(&frame[4]));
+      height = std::max<std::int64_t>(height, loadLittleEndian<std::uint16_t>(&frame[6]));
+      if (++frames * height * width > limits::imagePixels) {
+        invalid("a GIF image of {} or more frames of {} by {} pixels is past the limit of {} pixels", frames, height,
+                width, limits::imagePixels);
+      }
+      skipPalette(frame[8]);
+    } else if (kind != '!') {
+      reader.malformed();
+    }
+    takeByte(); // An extension's label, or a frame's code size.
+    for (std::uint8_t length = takeByte(); length != 0; length = takeByte()) {
+      reader.take(length);
+    }
+  }
+}
+
+} // namespace
+
 ImageFormat sniffImageFormat(std::string_view bytes) {
   if (bytes.starts_with("\xff\xd8\xff")) {
     return ImageFormat::Jpeg;
@@ -36,10 +69,14 @@ void failOnUnknownImage(std::string_view bytes) {
   invalid("expected a JPEG, PNG, GIF or BMP image, but the data {}", found);
 }
 
-Tensor allocateImage(DType dtype, std::int64_t height, std::int64_t width, std::int64_t channels) {
+void checkImageSize(std::int64_t height, std::int64_t width) {
   if (height <= 0 || width <= 0 || height > limits::imagePixels / width) {
     invalid("an image of {} by {} pixels is empty or past the limit of {}", height, width, limits::imagePixels);
   }
+}
+
+Tensor allocateImage(DType dtype, std::int64_t height, std::int64_t width, std::int64_t channels) {
+  checkImageSize(height, width);
   return {dtype, {height, width, channels}};
 }
 
@@ -81,6 +118,7 @@ Tensor decodeBmp(std::string_view bytes, int channels) {
 }
 
 Tensor decodeGif(std::string_view bytes) {
+  checkGifSize(bytes);
   const auto readBytes = [](GifFileType* gif, GifByteType* into, int size) {
     auto& rest = *static_cast<std::string_view*>(gif->UserData);
     const std::size_t count = rest.copy(reinterpret_cast<char*>(into), size);

@@ -9,7 +9,8 @@ enum class ImageFormat : std::uint8_t { Unknown, Jpeg, Png, Gif, Bmp };
 
 ImageFormat sniffImageFormat(std::string_view bytes);
 [[noreturn]] void failOnUnknownImage(std::string_view bytes);
-/// Refuses a size past the limit before anything is allocated.
+/// Both refuse a size past the limit.
+void checkImageSize(std::int64_t height, std::int64_t width);
 Tensor allocateImage(DType dtype, std::int64_t height, std::int64_t width, std::int64_t channels);
 
 struct CropWindow {

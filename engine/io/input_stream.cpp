@@ -1,5 +1,6 @@
 #include "engine/io/input_stream.h"
 
+#include "engine/core/text.h"
 #include <fcntl.h>
 #include <isa-l/igzip_lib.h>
 #include <sys/stat.h>
@@ -146,8 +147,12 @@ std::int64_t fileSize(const Environment& environment, std::string_view path) {
   return FileStream(environment.resolve(path), path).size();
 }
 
-Tensor readWholeFile(const Environment& environment, std::string_view path) {
+Tensor readWholeFile(const Environment& environment, std::string_view path, std::int64_t mostBytes) {
   FileStream file(environment.resolve(path), path);
+  if (file.size() > mostBytes) {
+    fail(ErrorCode::ResourceExhausted, "{} has {}, past the limit of {}", path,
+         formatBytes(static_cast<double>(file.size())), formatBytes(static_cast<double>(mostBytes)));
+  }
   const Buffer bytes = Buffer::allocate(file.size());
   std::int64_t filled = 0;
   while (const std::int64_t count = file.read(bytes.data() + filled, file.size() - filled)) {
@@ -159,7 +164,7 @@ Tensor readWholeFile(const Environment& environment, std::string_view path) {
 }
 
 std::string readTextFile(const std::filesystem::path& path) {
-  return std::string(readWholeFile(Environment(), path.string()).text());
+  return std::string(readWholeFile(Environment(), path.string(), limits::scriptBytes).text());
 }
 
 std::unique_ptr<InputStream> decompressing(std::unique_ptr<InputStream> source, Compression compression,

@@ -25,7 +25,9 @@ public:
 std::unique_ptr<InputStream> openFile(const Environment& environment, std::string_view path);
 std::int64_t fileSize(const Environment& environment, std::string_view path);
 /// The whole file, as a string scalar.
-Tensor readWholeFile(const Environment& environment, std::string_view path);
+Tensor readWholeFile(const Environment& environment, std::string_view path,
+                     std::int64_t mostBytes = limits::tensorBytes);
+/// For scripts, documents and settings, so within the limit of a script.
 std::string readTextFile(const std::filesystem::path& path);
 
 /// A truncated stream is DataLoss. Concatenated members are all read.

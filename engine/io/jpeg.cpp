@@ -116,8 +116,14 @@ Tensor decodeJpeg(std::string_view bytes, const JpegSettings& settings, std::str
   info.scale_denom = settings.ratio;
   info.dct_method = settings.accurateDct ? JDCT_ISLOW : JDCT_IFAST;
   jpeg_calc_output_dimensions(&info);
-  if (std::int64_t{info.image_height} * info.image_width > limits::imagePixels) {
-    allocateImage(DType::UInt8, info.image_height, info.image_width, channels);
+  checkImageSize(info.image_height, info.image_width);
+  // Huffman coding spends a bit at least on each block, so a large image in a few bytes has a damaged header.
+  constexpr std::int64_t mostPixelsPerByte = 8192;
+  constexpr std::int64_t harmlessPixels = 1 << 24;
+  if (info.arith_code == FALSE && !settings.acceptableFraction &&
+      std::int64_t{info.image_height} * info.image_width > harmlessPixels + mostPixelsPerByte * std::ssize(bytes)) {
+    invalid("the JPEG image is truncated: {} bytes cannot hold {} by {} pixels", bytes.size(), info.image_height,
+            info.image_width);
   }
   jpeg_start_decompress(&info);
 

@@ -56,7 +56,16 @@ void requestPngChannels(png_structp png, int colourType, bool hasAlpha, int chan
 
 Tensor decodePng(std::string_view bytes, int channels, DType dtype, std::string& notice) {
   const PngReader reader(bytes);
+  // libpng would inflate and keep every compressed comment.
+  png_set_keep_unknown_chunks(reader.png, PNG_HANDLE_CHUNK_NEVER, reinterpret_cast<png_const_bytep>("zTXt\0iTXt"), 2);
   png_read_info(reader.png, reader.info);
+  const std::int64_t height = png_get_image_height(reader.png, reader.info);
+  const std::int64_t width = png_get_image_width(reader.png, reader.info);
+  checkImageSize(height, width);
+  constexpr std::size_t bestDeflateRatio = 1032;
+  if (height * png_get_rowbytes(reader.png, reader.info) > bestDeflateRatio * bytes.size()) {
+    invalid("the PNG image is truncated: {} bytes cannot hold {} by {} pixels", bytes.size(), height, width);
+  }
   const int colourType = png_get_color_type(reader.png, reader.info);
   const bool transparent = png_get_valid(reader.png, reader.info, PNG_INFO_tRNS) != 0;
   if (colourType == PNG_COLOR_TYPE_PALETTE && channels == 1) {
@@ -76,8 +85,7 @@ Tensor decodePng(std::string_view bytes, int channels, DType dtype, std::string&
   const int passes = png_set_interlace_handling(reader.png);
   png_read_update_info(reader.png, reader.info);
 
-  Tensor image = allocateImage(dtype, png_get_image_height(reader.png, reader.info),
-                               png_get_image_width(reader.png, reader.info), channels);
+  Tensor image = allocateImage(dtype, height, width, channels);
   const std::int64_t rowBytes = image.rawSize() / image.dim(0);
   if (std::cmp_not_equal(png_get_rowbytes(reader.png, reader.info), rowBytes)) {
     invalid("the PNG image cannot be decoded to {} channels", channels);

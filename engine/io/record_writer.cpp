@@ -39,7 +39,7 @@ RecordWriter::RecordWriter(const std::filesystem::path& path, const RecordOption
   if (options.compression == Compression::None) {
     return;
   }
-  output_.resize(options.outputBufferSize);
+  output_.resize(std::min<std::int64_t>(options.outputBufferSize, 1 << 20));
   deflater_ = std::make_unique<z_stream>();
   const int windowBits =
       options.windowBits.value_or(options.compression == Compression::Gzip ? MAX_WBITS + 16 : MAX_WBITS);

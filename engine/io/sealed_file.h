@@ -4,6 +4,9 @@
 
 namespace millrace {
 
+/// All that a protobuf message can hold.
+constexpr std::int64_t mostSealedBytes = (std::int64_t{2} << 30) - 1;
+
 /// A file of one header line, one binary protobuf message with a `format_version`, and the message's masked CRC-32C.
 struct SealedFormat {
   /// What messages call it.
@@ -17,7 +20,7 @@ std::string seal(const SealedFormat& format, std::string body);
 std::string_view unseal(const SealedFormat& format, std::string_view bytes, const std::string& fileName);
 
 template <class Message> std::string sealMessage(const SealedFormat& format, const Message& message) {
-  if (message.ByteSizeLong() >= std::size_t{2} << 30) {
+  if (message.ByteSizeLong() + format.header.size() + sizeof(std::uint32_t) > mostSealedBytes) {
     fail(ErrorCode::ResourceExhausted, "a {} holds at most 2 GiB, but this one would take {} bytes", format.kind,
          message.ByteSizeLong());
   }

@@ -49,7 +49,7 @@ Tensor makeRange(KernelCall& in) {
     const T step = *in[2].data<T>();
     const double steps =
         std::is_same_v<T, float> ? static_cast<float>(span) / static_cast<float>(step) : span / in[2].number();
-    Tensor range(in[0].dtype(), {static_cast<std::int64_t>(std::fmin(std::ceil(steps), 0x1p60))});
+    Tensor range(in[0].dtype(), {truncatedInteger(std::fmin(std::ceil(steps), 0x1p60))});
     for (std::int64_t i = 0; i < range.size(); ++i) {
       range.data<T>()[i] = start + static_cast<T>(i) * step;
     }

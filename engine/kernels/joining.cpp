@@ -57,6 +57,7 @@ template <class Source> Tensor remapAxes(Tensor tensor, const Shape& shape, Sour
     if (shape[axis] == tensor.dim(axis)) {
       continue;
     }
+    requireTensorBytes(shape[axis], sizeof(std::int64_t));
     std::vector<std::int64_t> positions(sizeCheck.size() == 0 ? 0 : shape[axis]);
     for (std::int64_t i = 0; i < std::ssize(positions); ++i) {
       positions[i] = source(axis, i);
@@ -77,13 +78,18 @@ Value traceRepeat(Call& call) {
                                                               : unknownDim;
   return emit({x, repeats}, {x.dtype(), x.shape().withDim(axis, length)}, [axis](KernelCall& in) {
     const Tensor counts = broadcastTensor(in[1], {in[0].dim(axis)});
+    std::int64_t total = 0;
+    for (std::int64_t i = 0; i < counts.size(); ++i) {
+      if (counts.integerAt(i) < 0) {
+        invalid("cannot repeat a value {} times", counts.integerAt(i));
+      }
+      total = addDims(total, counts.integerAt(i));
+    }
+    requireTensorBytes(
+        total, std::max<std::int64_t>(sizeof total, in[0].rawSize() / std::max<std::int64_t>(counts.size(), 1)));
     std::vector<std::int64_t> positions;
     for (std::int64_t i = 0; i < counts.size(); ++i) {
-      const std::int64_t count = counts.integerAt(i);
-      if (count < 0 || count > limits::tensorBytes / 8 - std::ssize(positions)) {
-        invalid("cannot repeat a value {} times", count);
-      }
-      positions.insert(positions.end(), count, i);
+      positions.insert(positions.end(), counts.integerAt(i), i);
     }
     return gatherTensor(in[0], in[0].shape().normalizedAxis(axis), positions);
   });
@@ -99,7 +105,7 @@ Shape paddedShape(const Shape& shape, const Tensor& paddings) {
       invalid("paddings must not be negative, but axis {} has {} and {}", i, paddings.integerAt(2 * i),
               paddings.integerAt(2 * i + 1));
     }
-    result.append(addDims(shape.dim(i), paddings.integerAt(2 * i) + paddings.integerAt(2 * i + 1)));
+    result.append(addDims(shape.dim(i), addDims(paddings.integerAt(2 * i), paddings.integerAt(2 * i + 1))));
   }
   return result;
 }

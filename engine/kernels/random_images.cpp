@@ -163,6 +163,9 @@ Value traceDistortedBox(Call& call, bool isStateless) {
   const CropLimits limits{range("aspect_ratio_range", {0.75F, 1.33F}), range("area_range", {0.05F, 1}),
                           call.has("max_attempts") ? call.integer("max_attempts") : 100,
                           call.flag("use_image_if_no_bounding_boxes")};
+  if (constexpr std::int64_t mostAttempts = 1'000'000; limits.attempts > mostAttempts) {
+    invalid("max_attempts is past the limit of {}", mostAttempts);
+  }
   const Operand size = call.tensor("image_size");
   const auto parts = emitMany({seedArgument(call, isStateless), size, call.tensorOf("bounding_boxes", DType::Float32),
                                call.tensor("min_object_covered")},

@@ -170,8 +170,11 @@ Tensor resizeImages(const Tensor& images, std::int64_t height, std::int64_t widt
     invalid("cannot resize an image of shape {}", images.shape());
   }
   if (height < 1 || width < 1 || height > limits::imagePixels / width) {
-    invalid("cannot resize to {} by {} pixels", height, width);
+    invalid("cannot resize to {} by {} pixels, which is empty or past the limit of {}", height, width,
+            limits::imagePixels);
   }
+  // Each row and column has an entry in a table of weights.
+  requireTensorBytes(std::max(height, width), 64);
   const int rows = images.rank() - 3;
   if (how.method == ResizeMethod::Nearest) {
     return gatherTensor(gatherTensor(images, rows, nearestPixels(images.dim(rows), height, how.alignment)), rows + 1,

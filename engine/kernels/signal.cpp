@@ -8,13 +8,15 @@ namespace millrace {
 
 namespace {
 
-std::int64_t lengthArgument(Call& call, const char* name) {
-  const std::int64_t length = call.integer(name);
-  if (length < 1 || length > (1 << 24)) {
-    invalid("{} must be from 1 to 2^24, not {}", name, length);
+std::int64_t checkedSignalLength(const char* name, std::int64_t length) {
+  constexpr std::int64_t longest = (1 << 24) / limits::divisor;
+  if (length < 1 || length > longest) {
+    invalid("{} must be from 1 to the limit of {}, not {}", name, longest, length);
   }
   return length;
 }
+
+std::int64_t lengthArgument(Call& call, const char* name) { return checkedSignalLength(name, call.integer(name)); }
 
 Value raisedCosine(Call& call, double level) {
   const std::int64_t length = lengthArgument(call, "window_length");
@@ -52,6 +54,7 @@ Operand emitRealTransform(const Operand& signal, std::int64_t length) {
   if (signal.dtype() != DType::Float32) {
     unsupported("the signal must be float32, not {}", signal.dtype());
   }
+  checkedSignalLength("fft_length", length);
   const std::shared_ptr<kiss_fft_state> plan(kiss_fft_alloc(static_cast<int>(length), 0, nullptr, nullptr), std::free);
   const std::int64_t bins = length / 2 + 1;
   return emit({signal}, {DType::Complex64, signal.shape().withDim(-1, bins)}, [=](KernelCall& in) {

@@ -99,15 +99,15 @@ Value traceBincount(Call& call) {
   const auto bound = [&](const char* name, std::int64_t fallback) {
     return call.has(name) ? call.indices(name) : int64Operand(fallback);
   };
-  return emit({call.indices("arr"), bound("minlength", 0), bound("maxlength", limits::scriptItems)},
-              {dtype, {unknownDim}}, [dtype](KernelCall& in) {
+  return emit({call.indices("arr"), bound("minlength", 0), bound("maxlength", INT64_MAX)}, {dtype, {unknownDim}},
+              [dtype](KernelCall& in) {
                 const std::vector<std::int64_t> values = in[0].integers();
                 std::int64_t length = in[1].integer();
                 for (const std::int64_t value : values) {
                   if (value < 0) {
                     invalid("arr must not be negative, but it holds {}", value);
                   }
-                  length = std::max(length, value + 1);
+                  length = std::max(length, addDims(value, 1));
                 }
                 Tensor counts = Tensor::zeros(DType::Int64, {std::min(length, in[2].integer())});
                 for (const std::int64_t value : values) {

@@ -18,10 +18,11 @@ template <class Piece, class Split> Value splitEach(Call& call, std::string_view
       emitMany({flat}, {{dtypeOf<Piece>(), {unknownDim}}, {DType::Int64, {addDims(flat.shape().count(), 1)}}},
                [split](KernelCall& in) {
                  std::vector<Piece> pieces;
-                 pieces.reserve(8 * in[0].size());
+                 pieces.reserve(std::min<std::int64_t>(8 * in[0].size(), 1 << 20));
                  Tensor splits = Tensor::zeros(DType::Int64, {in[0].size() + 1});
                  for (std::int64_t i = 0; i < in[0].size(); ++i) {
                    split(in[0].texts()[i], pieces);
+                   requireTensorBytes(std::ssize(pieces), sizeof(Piece));
                    splits.data<std::int64_t>()[i + 1] = std::ssize(pieces);
                  }
                  in.output(0) = Tensor::vector(pieces);
@@ -96,6 +97,9 @@ Value traceNgrams(Call& call) {
                   if (width < 1) {
                     invalid("ngram_width must be at least 1, not {}", width);
                   }
+                  // No word is in more runs than this.
+                  const std::int64_t uses = std::max<std::int64_t>(std::min(width, in[0].size() - width + 1), 0);
+                  requireTensorBytes(uses, in[0].byteSize() + in[0].size() * std::ssize(separator));
                   for (std::int64_t i = 0; width <= in[0].size() - i; ++i) {
                     builder.add(
                         joined(std::vector<std::string>(in[0].texts().begin() + i, in[0].texts().begin() + i + width),

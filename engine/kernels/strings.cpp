@@ -89,6 +89,7 @@ Value traceReduceJoin(Call& call) {
   return Reduction(call).apply(
       mapStrings(call, "inputs", [](const Operand& x) { return x; }), DType::String,
       [separator = call.text("separator")](const Tensor& lines) {
+        requireTensorBytes(addDims(lines.byteSize(), multiplyDims(lines.size(), std::ssize(separator))));
         const AxisView view(lines.shape(), 1);
         StringsBuilder builder;
         for (std::int64_t line = 0; line < view.outer * view.inner; ++line) {
@@ -212,6 +213,7 @@ void registerStrings(Library& library) {
                 return changeStrings(
                     call, [pattern = compilePattern(call), rewrite = call.text("rewrite"),
                            everywhere = call.flag("replace_global")](std::string_view text, StringsBuilder& out) {
+                      requireTensorBytes(std::ssize(text) + 1, std::ssize(rewrite));
                       std::string changed(text);
                       if (everywhere) {
                         RE2::GlobalReplace(&changed, *pattern, rewrite);

@@ -130,12 +130,13 @@ Document parseDocument(std::string_view text, const std::string& fileName) {
             problem.text);
   }
   try {
-    checkReferences(document);
     const auto kept = document.unknown_fields();
     document.clear_unknown_fields();
     for (const proto::UnknownFields& fields : kept) {
       attachUnknownFields(document, {fields.path(), fields.data()});
     }
+    // Only now, since a field that the writer did not know may be one that this version knows.
+    checkReferences(document);
   } catch (Error& error) {
     error.message = fileName + ": " + error.message;
     throw;

@@ -2,6 +2,7 @@
 
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
+#include "engine/io/sealed_file.h"
 #include "engine/pipeline/checkpoint.h"
 #include "engine/pipeline/external_state.h"
 #include <map>
@@ -114,8 +115,8 @@ void DatasetIterator::saveCheckpoint(const std::filesystem::path& path) {
 
 void DatasetIterator::restoreCheckpoint(const std::filesystem::path& path) {
   auto restored = std::make_shared<Cursor::Pass>(source_);
-  restored->position =
-      applyCheckpoint(restored->run, readWholeFile(Environment(), path.string()).text(), path.string());
+  restored->position = applyCheckpoint(
+      restored->run, readWholeFile(Environment(), path.string(), mostSealedBytes).text(), path.string());
   cursor_->replace(std::move(restored));
 }
 

@@ -5,6 +5,13 @@ namespace millrace {
 Dataset::Dataset(std::shared_ptr<const StageSite> site, std::vector<DatasetPtr> inputs,
                  std::vector<StageArgument> arguments)
     : site_(std::move(site)), inputs_(std::move(inputs)), arguments_(std::move(arguments)) {
+  constexpr int longestChain = 1000;
+  for (const DatasetPtr& input : inputs_) {
+    depth_ = std::max(depth_, input->depth_ + 1);
+  }
+  if (depth_ > longestChain) {
+    fail(ErrorCode::ResourceExhausted, "a chain of stages is past the limit of {} in a row", longestChain);
+  }
   checkMinimums();
   if (descriptor().cardinality != nullptr) {
     cardinality_ = descriptor().cardinality(*this);

@@ -7,6 +7,8 @@ namespace millrace {
 
 class StateArchive;
 
+using DatasetPtr = std::shared_ptr<const Dataset>;
+
 /// One of the user's stages. The parts of a composite stage and unnamed inner stages share it, so their costs and
 /// errors are reported under what the user wrote.
 struct StageIdentity {
@@ -36,6 +38,8 @@ struct StageSite {
   bool isTopLevel = false;
   /// The arguments without their values.
   std::vector<StageArgument> arguments;
+  /// For a site inside a function: whether it could have made a dataset of these parts, which a checkpoint holds.
+  std::function<bool(const std::vector<DatasetPtr>&, const std::vector<StageArgument>&)> couldMake;
 };
 
 /// Shared by every pass over one dataset in one run.
@@ -44,8 +48,6 @@ public:
   virtual ~DatasetState() = default;
   virtual void transfer(StateArchive& archive) = 0;
 };
-
-using DatasetPtr = std::shared_ptr<const Dataset>;
 
 /// An immutable description of a sequence of elements. It is plain data, so rewrites and checkpoints treat all stages
 /// alike.
@@ -92,6 +94,8 @@ private:
   std::vector<DatasetPtr> inputs_;
   std::vector<StageArgument> arguments_;
   std::int64_t cardinality_ = unknownCardinality;
+  /// The stages on its longest chain of inputs. Iterators recurse that deep.
+  int depth_ = 1;
   std::shared_ptr<DatasetState> state_;
 };
 

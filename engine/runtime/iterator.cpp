@@ -122,7 +122,8 @@ void Iterator::transferOpened(StateArchive& archive, IteratorPtr& child) {
     child = nullptr;
     return;
   }
-  const DatasetPtr opened = archive.exchange(child ? child->context_.dataset : nullptr);
+  const NestingGuard guard;
+  const DatasetPtr opened = archive.exchangeFitting(child ? child->context_.dataset : nullptr, dataset().spec());
   if (archive.isRestoring()) {
     child = open(opened);
   }

@@ -425,14 +425,15 @@ void Pump::transfer(StateArchive& archive) {
   }
   try {
     const std::size_t count = archive.exchangeCount(waiting.size());
-    while (waiting.size() < count) {
-      waiting.push_back(&slots_.emplace_back(Slot{.state = SlotState::Done}));
-      buffer_.add(1, 0);
-    }
-    for (Slot* slot : waiting) {
-      archive(slot->error);
-      if (!slot->error) {
-        archive(slot->element);
+    const ElementSpec& spec = (hasWorkers() ? steps_.back().context.dataset : inputDataset())->spec();
+    for (std::size_t i = 0; i < count; ++i) {
+      if (archive.isRestoring()) {
+        waiting.push_back(&slots_.emplace_back(Slot{.state = SlotState::Done}));
+        buffer_.add(1, 0);
+      }
+      archive(waiting[i]->error);
+      if (!waiting[i]->error) {
+        archive.transferFitting(waiting[i]->element, spec);
       }
     }
     archive(pulled_, ended_);

@@ -1,6 +1,7 @@
 #include "engine/runtime/state_archive.h"
 
 #include "engine/io/array_formats.h"
+#include "engine/runtime/spec_check.h"
 
 namespace millrace {
 
@@ -8,6 +9,23 @@ std::size_t StateArchive::exchangeCount(std::size_t count) {
   transfer(count);
   require(!reader_ || count <= reader_->rest().size());
   return count;
+}
+
+void StateArchive::transferFitting(Element& element, const ElementSpec& spec) {
+  transfer(element);
+  require(!reader_ || isElementOf(spec, element.components));
+}
+
+void StateArchive::transferFitting(std::deque<Element>& elements, const ElementSpec& spec) {
+  transfer(elements);
+  require(!reader_ ||
+          std::ranges::all_of(elements, [&](const Element& element) { return isElementOf(spec, element.components); }));
+}
+
+DatasetPtr StateArchive::exchangeFitting(DatasetPtr dataset, const ElementSpec& spec) {
+  transfer(dataset);
+  require(!reader_ || specsAgree(spec, dataset->spec()));
+  return dataset;
 }
 
 void StateArchive::transfer(std::string& text) {
@@ -80,6 +98,7 @@ void StateArchive::transfer(DatasetPtr& dataset) {
     transfer(argument.values);
   }
   if (reader_) {
+    require(site->couldMake && site->couldMake(inputs, arguments));
     dataset = std::make_shared<Dataset>(site, std::move(inputs), std::move(arguments));
   }
   if (dataset->ownState()) {

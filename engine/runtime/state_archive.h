@@ -3,6 +3,7 @@
 #include "engine/core/philox.h"
 #include "engine/io/wire.h"
 #include "engine/runtime/run_context.h"
+#include <deque>
 #include <exception>
 
 namespace millrace {
@@ -35,6 +36,12 @@ public:
     transfer(value);
     return value;
   }
+  /// For a number from the user, which may be any. Other signed numbers are counters, and must have room to count on.
+  void transferUnbounded(std::int64_t& value) { value = static_cast<std::int64_t>(exchange<std::uint64_t>(value)); }
+  /// For what stages will take to be of `spec`.
+  void transferFitting(Element& element, const ElementSpec& spec);
+  void transferFitting(std::deque<Element>& elements, const ElementSpec& spec);
+  DatasetPtr exchangeFitting(DatasetPtr dataset, const ElementSpec& spec);
   /// The same for a number of items, which cannot exceed the bytes that are left.
   std::size_t exchangeCount(std::size_t count);
   /// Fails as a damaged checkpoint unless restored state is consistent.
@@ -50,6 +57,9 @@ private:
   void transfer(T& value) {
     if (reader_) {
       value = static_cast<T>(reader_->varint());
+      if constexpr (std::is_same_v<T, std::int64_t>) {
+        require(value > -(std::int64_t{1} << 62) && value < std::int64_t{1} << 62);
+      }
     } else {
       appendVarint(bytes_, static_cast<std::uint64_t>(value));
     }
@@ -57,9 +67,12 @@ private:
   template <class Container>
     requires requires(Container items) { items.resize(0); }
   void transfer(Container& items) {
-    items.resize(exchangeCount(items.size()));
-    for (auto& item : items) {
-      transfer(item);
+    const std::size_t count = exchangeCount(items.size());
+    if (reader_) {
+      items.clear();
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      transfer(reader_ ? items.emplace_back() : items[i]);
     }
   }
   void transfer(std::string& text);

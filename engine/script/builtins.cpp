@@ -20,8 +20,9 @@ Value pythonRange(Call& call) {
   const std::int64_t start = bounds.size() > 1 ? bounds[0].toInteger() : 0;
   const std::int64_t step = bounds.size() > 2 ? bounds[2].toInteger() : 1;
   const std::int64_t count =
-      -binaryOperator("//", binaryOperator("-", start, bounds[bounds.size() > 1 ? 1 : 0].toInteger()), step)
-           .toInteger();
+      unaryOperator(
+          "-", binaryOperator("//", binaryOperator("-", start, bounds[bounds.size() > 1 ? 1 : 0].toInteger()), step))
+          .toInteger();
   Trace::current().requireItemCount(count);
   std::vector<Value> items;
   for (std::int64_t i = 0; i < count; ++i) {
@@ -92,6 +93,7 @@ Value convertNumber(const Value& value, bool toInteger) {
 }
 
 bool isInstanceOf(const Value& value, const Value& type) {
+  const NestingGuard guard;
   value.requireSupported();
   if (const auto* choices = type.as<Sequence>()) {
     return std::any_of(choices->items.begin(), choices->items.end(),
@@ -164,7 +166,8 @@ void registerIteration(Library& library) {
   library.add("enumerate", "items, start=0", "Pairs of position and item.", [](Call& call) {
     std::vector<Value> items = iterateValue(call["items"]);
     for (std::int64_t position = call.integer("start"); Value & item : items) {
-      item = Value::tuple({position++, item});
+      item = Value::tuple({position, item});
+      position = binaryOperator("+", position, 1).toInteger();
     }
     return Value::list(std::move(items));
   });
@@ -216,8 +219,9 @@ void registerObjectBuiltins(Library& library) {
               [](Call& call) -> Value { return isInstanceOf(call["value"], call["type"]); });
   library.add("type", "value", "A value's type.", [](Call& call) {
     call["value"].requireSupported();
-    return call["value"].as<Instance>() != nullptr ? Value(call["value"].as<Instance>()->type)
-                                                   : resolveLibraryName(call["value"].typeName());
+    return call["value"].as<Instance>() != nullptr && call["value"].as<Instance>()->type
+               ? Value(call["value"].as<Instance>()->type)
+               : resolveLibraryName(call["value"].typeName());
   });
   library.add("hasattr", "object, name", "Whether an attribute exists.", [](Call& call) -> Value {
     call["object"].requireSupported();

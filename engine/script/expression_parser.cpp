@@ -93,7 +93,8 @@ Syntax ExpressionParser::makeFrom(Kind kind, const char* start, std::string text
     node.height = std::max(node.height, child.height + 1);
   }
   if (node.height > tallestTree) {
-    source_.failAt(start, "this expression is too long");
+    source_.failAt(
+        start, fmt::format("this expression is too long: it is past the limit of {} operations in a row", tallestTree));
   }
   return node;
 }
@@ -101,9 +102,9 @@ Syntax ExpressionParser::makeFrom(Kind kind, const char* start, std::string text
 Syntax ExpressionParser::parseItem(int loosest) {
   const char* start = here();
   if (accept("*")) {
-    return make(Kind::Starred, start, "*", parseOperators(comparisonLevel + 1));
+    return make(Kind::Starred, start, "*", parseOperand(comparisonLevel + 1));
   }
-  return loosest == 0 ? parseExpression() : parseOperators(loosest);
+  return loosest == 0 ? parseExpression() : parseOperand(loosest);
 }
 
 Syntax ExpressionParser::parseList(int loosest) {
@@ -152,8 +153,12 @@ Syntax ExpressionParser::parsePrefixed(int loosest) {
     return parsePostfix();
   }
   const std::string text(tokens_[next_++].text);
+  return make(Kind::Unary, start, text, parseOperand(negates ? notLevel : signLevel));
+}
+
+Syntax ExpressionParser::parseOperand(int loosest) {
   enterNesting();
-  Syntax result = make(Kind::Unary, start, text, parseOperators(negates ? notLevel : signLevel));
+  Syntax result = parseOperators(loosest);
   leaveNesting();
   return result;
 }
@@ -167,10 +172,8 @@ Syntax ExpressionParser::parseOperators(int loosest) {
       continue;
     }
     const Token operation = tokens_[next_++];
-    enterNesting();
     left = make(Kind::Binary, start, std::string(operation.text), std::move(left),
-                parseOperators(operation.text == "**" ? signLevel : level + 1));
-    leaveNesting();
+                parseOperand(operation.text == "**" ? signLevel : level + 1));
     left.position = source_.positionOf(source_.offsetOf(operation.text.data()));
   }
   return left;
@@ -312,7 +315,7 @@ Syntax ExpressionParser::parseAtom() {
 Syntax ExpressionParser::parseDictItem() {
   const char* start = here();
   if (accept("**")) {
-    return make(Kind::Starred, start, "**", parseOperators(comparisonLevel + 1));
+    return make(Kind::Starred, start, "**", parseOperand(comparisonLevel + 1));
   }
   Syntax key = parseItem();
   return accept(":") ? make(Kind::Tuple, start, ":", std::move(key), parseExpression()) : key;
@@ -350,13 +353,13 @@ Syntax ExpressionParser::parseComprehension(const char* start, std::string brack
   parts.push_back(std::move(item));
   for (const char* at = here(); sees("for") || sees("if"); at = here()) {
     if (accept("if")) {
-      parts.push_back(make(Kind::If, at, "", parseOperators(1)));
+      parts.push_back(make(Kind::If, at, "", parseOperand(1)));
       continue;
     }
     ++next_;
     Syntax target = parseTargets();
     expect("in");
-    parts.push_back(make(Kind::For, at, "", std::move(target), parseOperators(1)));
+    parts.push_back(make(Kind::For, at, "", std::move(target), parseOperand(1)));
   }
   if (std::ssize(parts) > limits::scriptNesting) {
     source_.failAt(start, "this comprehension has too many clauses");

@@ -54,6 +54,8 @@ protected:
 private:
   Syntax parseItem(int loosest = 0);
   Syntax parseOperators(int loosest);
+  /// The same, one level deeper.
+  Syntax parseOperand(int loosest);
   Syntax parsePrefixed(int loosest);
   Syntax parseComparison(const char* start, Syntax first);
   Syntax parsePostfix();

@@ -27,7 +27,9 @@ std::string withThousands(std::string number) {
 std::string displayText(const Value& value) {
   value.requireSupported();
   const auto* text = value.as<Text>();
-  return text != nullptr && text->kind != Text::Kind::Bytes ? text->text : value.repr();
+  std::string shown = text != nullptr && text->kind != Text::Kind::Bytes ? text->text : value.repr();
+  spendOnItems(shown.size());
+  return shown;
 }
 
 std::string formatValue(const Value& value, std::string_view spec) {
@@ -36,6 +38,9 @@ std::string formatValue(const Value& value, std::string_view spec) {
   }
   if (RE2::PartialMatch(std::string(spec), R"(\d{6})")) {
     invalid("the format {} is too wide", excerpt(spec));
+  }
+  if (spec.find('{') != std::string_view::npos || spec.find('}') != std::string_view::npos || spec.ends_with("%%")) {
+    invalid("the format {} does not suit a {}", excerpt(spec), value.typeName());
   }
   if (spec.find(',') != std::string_view::npos) {
     return withThousands(formatValue(value, replacedAll(spec, ",", "")));
@@ -46,11 +51,13 @@ std::string formatValue(const Value& value, std::string_view spec) {
   const Value plain = plainValue(value);
   const std::string pattern = "{:" + std::string(spec) + "}";
   try {
-    if (plain.get<double>() != nullptr || std::string_view("eEfFgG").find(spec.back()) != std::string_view::npos) {
-      return fmt::format(fmt::runtime(pattern), plain.toNumber());
-    }
-    return plain.isNumber() ? fmt::format(fmt::runtime(pattern), plain.toInteger())
-                            : fmt::format(fmt::runtime(pattern), displayText(plain));
+    const bool isReal =
+        plain.get<double>() != nullptr || std::string_view("eEfFgG").find(spec.back()) != std::string_view::npos;
+    std::string text = isReal             ? fmt::format(fmt::runtime(pattern), plain.toNumber())
+                       : plain.isNumber() ? fmt::format(fmt::runtime(pattern), plain.toInteger())
+                                          : fmt::format(fmt::runtime(pattern), displayText(plain));
+    spendOnItems(text.size());
+    return text;
   } catch (const std::runtime_error&) {
     invalid("the format {} does not suit a {}", excerpt(spec), value.typeName());
   }

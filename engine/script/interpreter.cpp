@@ -175,6 +175,12 @@ Value Interpreter::defineClass(const Syntax& definition) {
     if (base.as<UserClass>() != nullptr && !type->base) {
       type->base = base.share<UserClass>();
       type->fields = type->base->fields;
+      int depth = 0;
+      for (const UserClass* ancestor = type->base.get(); ancestor != nullptr; ancestor = ancestor->base.get()) {
+        if (++depth > limits::scriptNesting) {
+          fail(ErrorCode::ResourceExhausted, "classes derive from each other more than {} deep", limits::scriptNesting);
+        }
+      }
     } else if (base.repr() != "object") {
       unsupported("a class may derive only from one class of the script");
     }

@@ -32,6 +32,7 @@ Value splitMethod(Call& call, bool fromRight) {
   const std::string text = oriented(selfText(call).text);
   std::vector<std::string_view> pieces;
   splitLikePython(text, oriented(call.has("sep") ? call.text("sep") : ""), call.integer("maxsplit"), pieces);
+  Trace::current().requireItemCount(std::ssize(pieces));
   std::vector<Value> parts;
   parts.reserve(pieces.size());
   for (const std::string_view piece : pieces) {
@@ -58,6 +59,9 @@ Value joinMethod(Call& call) {
   std::int64_t length = 0;
   for (const Value& item : items) {
     length += std::ssize(parts.emplace_back(item.toText())) + std::ssize(selfText(call).text);
+    if (length > limits::scriptItems) {
+      break;
+    }
   }
   Trace::current().requireItemCount(length);
   return derivedText(!items.empty() && items.front().as<Text>() != nullptr ? *items.front().as<Text>() : selfText(call),
@@ -132,8 +136,10 @@ void registerDictMethods(Library& library) {
   library.add("dict.items", "self", "Pairs of key and value.", [](Call& call) {
     return dictColumn(call, [](const Dict::Item& item) { return Value::tuple({item.first, item.second}); });
   });
-  library.add("dict.copy", "self", "A shallow copy.",
-              [](Call& call) -> Value { return std::make_shared<Dict>(selfDict(call)); });
+  library.add("dict.copy", "self", "A shallow copy.", [](Call& call) -> Value {
+    Trace::current().spend(std::ssize(selfDict(call).items()));
+    return std::make_shared<Dict>(selfDict(call));
+  });
   library.add("dict.get", "self, key, default=None", "A value, or the default.", [](Call& call) {
     const Value fallback = call["default"];
     return selfDict(call).find(call["key"]) != nullptr ? selfDict(call).at(call["key"]) : fallback;
@@ -217,6 +223,9 @@ void registerContainerMethods(Library& library) {
   });
   library.add("list.extend", "self, items", "Adds several items.", [](Call& call) {
     const std::vector<Value> added = iterateValue(call["items"]);
+    if (std::ssize(selfItems(call)) + std::ssize(added) > limits::scriptItems) {
+      Trace::current().requireItemCount(std::ssize(selfItems(call)) + std::ssize(added));
+    }
     selfItems(call).insert(selfItems(call).end(), added.begin(), added.end());
     return Value();
   });

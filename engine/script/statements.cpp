@@ -233,8 +233,11 @@ void Interpreter::assign(const Syntax& target, const Value& value) {
 
 void Interpreter::unpack(const Syntax& target, const Value& value) {
   const auto& targets = target.children;
-  const bool hasRest =
-      std::any_of(targets.begin(), targets.end(), [](const Syntax& item) { return item.is(Kind::Starred); });
+  const auto starred = std::ranges::count(targets, Kind::Starred, &Syntax::kind);
+  if (starred > 1) {
+    invalid("only one of the names that are assigned to may have a star");
+  }
+  const bool hasRest = starred == 1;
   // A tensor of unknown length is unpacked by position, as AutoGraph would have it.
   const auto* tensor = value.as<Symbol>();
   const std::vector<Value> items = tensor != nullptr && !tensor->shape.isScalar() && tensor->shape.dim(0) == unknownDim

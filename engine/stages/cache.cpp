@@ -1,3 +1,4 @@
+#include "engine/runtime/spec_check.h"
 #include "engine/stages/stages.h"
 #include <fcntl.h>
 #include <unistd.h>
@@ -32,6 +33,9 @@ public:
       ::close(file_);
     }
   }
+
+  /// Its elements came from a checkpoint, so they are checked as they are read.
+  bool isRestored = false;
 
   std::size_t size() const { return file_ < 0 ? elements_.size() : offsets_.size() - 1; }
 
@@ -88,6 +92,7 @@ void transferStore(StateArchive& archive, std::shared_ptr<CacheStore>& store, co
   const std::size_t count = archive.exchangeCount(store ? store->size() : 0);
   if (archive.isRestoring()) {
     store = std::make_shared<CacheStore>(run, "");
+    store->isRestored = true;
   }
   for (std::size_t i = 0; i < count; ++i) {
     Element element;
@@ -139,6 +144,9 @@ private:
         return false;
       }
       store_->read(position_++, out);
+      if (store_->isRestored && !isElementOf(dataset().spec(), out.components)) {
+        fail(ErrorCode::DataLoss, "the checkpoint is damaged: a cached element is not {}", dataset().spec().toString());
+      }
       return true;
     }
     if (!store_) {

@@ -34,7 +34,7 @@ std::int64_t concatenateCardinality(const Dataset& dataset) {
   const std::int64_t first = dataset.inputs()[0]->cardinality();
   const std::int64_t second = dataset.inputs()[1]->cardinality();
   return first == infiniteCardinality || second == infiniteCardinality ? infiniteCardinality
-         : first < 0 || second < 0                                     ? unknownCardinality
+         : first < 0 || second < 0 || first > INT64_MAX - second       ? unknownCardinality
                                                                        : first + second;
 }
 

@@ -1,5 +1,6 @@
 #include "engine/stages/element_list.h"
 
+#include "engine/runtime/spec_check.h"
 #include "engine/stages/stage_call.h"
 
 namespace millrace {
@@ -46,6 +47,9 @@ const StageDescriptor& elementListStage() {
 std::int64_t addElementListSite(const ElementSpec& spec) {
   const auto site = PipelineTrace::current().addSite(elementListStage(), spec);
   site->arguments = {{.name = "values"}};
+  site->couldMake = [spec](const std::vector<DatasetPtr>& inputs, const std::vector<StageArgument>& arguments) {
+    return inputs.empty() && areElementsOf(spec, arguments.front().values);
+  };
   return site->ordinal;
 }
 

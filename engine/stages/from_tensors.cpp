@@ -9,7 +9,7 @@ namespace {
 ElementSpec bindTensors(StageCall& call) {
   const FlatElement flat =
       call.call().converting("tensors", [&] { return flattenElement(call.call()["tensors"], ListsAre::Tensors); });
-  call.bind("values", flat.operands);
+  call.bindElement("values", flat);
   return flat.spec;
 }
 

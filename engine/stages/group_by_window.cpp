@@ -1,3 +1,4 @@
+#include "engine/runtime/spec_check.h"
 #include "engine/stages/element_list.h"
 #include "engine/stages/stages.h"
 
@@ -52,14 +53,18 @@ private:
   }
 
   void transferFields(StateArchive& archive) override {
-    std::vector<std::int64_t> keys;
+    std::vector<std::uint64_t> keys;
     keys.reserve(groups_.size());
     for (const auto& [key, group] : groups_) {
       keys.push_back(key);
     }
     archive(keys, calls_);
-    for (const std::int64_t key : keys) {
-      archive(groups_[key].missing, groups_[key].values);
+    for (const std::uint64_t key : keys) {
+      Group& group = groups_[static_cast<std::int64_t>(key)];
+      archive.transferUnbounded(group.missing);
+      archive(group.values);
+      archive.require(!archive.isRestoring() ||
+                      (group.missing > 0 && areElementsOf(dataset().input().spec(), group.values)));
     }
     transferOpened(archive, current_);
   }

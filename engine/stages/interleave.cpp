@@ -32,7 +32,7 @@ protected:
       return nullptr;
     }
     const Tensor& first = argument_.components.empty() ? Tensor() : argument_.components.front();
-    if (++emptyStreak_ > limits::passesWithoutElements + cycleLength_ && readsFiles_ &&
+    if (++emptyStreak_ - limits::passesWithoutElements > cycleLength_ && readsFiles_ &&
         dataset().input().cardinality() == infiniteCardinality) {
       inputEnded_ = true;
       fail(ErrorCode::FailedPrecondition,
@@ -54,14 +54,16 @@ protected:
     }
   }
   void transferCycle(StateArchive& archive) {
-    if (const std::int64_t saved = archive.exchange(cycleLength_); saved != cycleLength_) {
+    std::int64_t saved = cycleLength_;
+    archive.transferUnbounded(saved);
+    if (saved != cycleLength_) {
       fail(ErrorCode::FailedPrecondition,
            "\"{}\" was saved with a cycle of {} but has {} on this machine; set its cycle_length",
            dataset().identity().name, saved, cycleLength_);
     }
     archive(position_, inBlock_, opened_, inputEnded_, openCount_);
     cycle_.resize(archive.exchangeCount(cycle_.size()));
-    archive.require(position_ >= 0 && position_ < cycleLength_);
+    archive.require(position_ >= 0 && position_ < cycleLength_ && std::ssize(cycle_) <= cycleLength_);
   }
 
   const std::int64_t cycleLength_ = cycleLengthOf(dataset());
@@ -116,6 +118,9 @@ private:
     for (IteratorPtr& inner : cycle_) {
       transferOpened(archive, inner);
     }
+    archive.require(position_ <= std::ssize(cycle_) &&
+                    openCount_ ==
+                        std::ranges::count_if(cycle_, [](const IteratorPtr& inner) { return inner != nullptr; }));
   }
 };
 
@@ -229,12 +234,16 @@ private:
       if (!archive.exchange(inner.pump != nullptr)) {
         continue;
       }
-      const DatasetPtr opened = archive.exchange(inner.pump ? inner.pump->inputDataset() : nullptr);
+      const NestingGuard guard;
+      const DatasetPtr opened =
+          archive.exchangeFitting(inner.pump ? inner.pump->inputDataset() : nullptr, dataset().spec());
       if (archive.isRestoring()) {
         inner.pump = makePump(opened);
       }
       inner.pump->transfer(archive);
     }
+    archive.require(openCount_ ==
+                    std::ranges::count_if(cycle_, [](const PumpedInner& inner) { return inner.pump || inner.error; }));
   }
 
   const bool ordered_ = keepsOrder(context());

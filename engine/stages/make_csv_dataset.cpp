@@ -140,8 +140,9 @@ void warnOfSpreadsheetRows(const CsvRows& rows, std::int64_t headerRows, const s
 
 Value inferDefaults(Call& call, const Tensor& files, const std::set<std::int64_t>& selected) {
   const std::int64_t skipped = call.flag("header") ? 1 : 0;
-  std::int64_t wanted =
-      call.has("num_rows_for_inference") ? call.integer("num_rows_for_inference") : limits::scriptItems;
+  std::int64_t wanted = call.has("num_rows_for_inference")
+                            ? std::min(call.integer("num_rows_for_inference"), limits::scriptItems)
+                            : limits::scriptItems;
   const std::string missing = call.text("na_value");
   std::map<std::int64_t, DType> types;
   for (std::int64_t i = 0; i < files.size() && wanted > 0; ++i) {

@@ -27,7 +27,8 @@ private:
     return false;
   }
   void transferState(StateArchive& archive) override {
-    archive(remaining_, passIsEmpty_);
+    archive.transferUnbounded(remaining_);
+    archive(passIsEmpty_);
     transferInput(archive, input_);
     archive.require(input_ || remaining_ == 0);
   }

@@ -1,3 +1,4 @@
+#include "engine/runtime/spec_check.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -20,7 +21,15 @@ private:
     out.components.erase(out.components.begin(), stateEnd);
     return true;
   }
-  void transferFields(StateArchive& archive) override { archive(state_, index_); }
+  void transferFields(StateArchive& archive) override {
+    archive(state_, index_);
+    if (archive.isRestoring() && !isElementOf(dataset().function("scan_func").resultSpec.child(0), state_)) {
+      // No call has succeeded yet, and the initial state may have other shapes than any later one.
+      const std::vector<Tensor>& initial = dataset().tensors("initial_state");
+      archive.require(std::ranges::equal(state_, initial, {}, &Tensor::describe, &Tensor::describe));
+      state_ = initial;
+    }
+  }
 
   FunctionCaller function_{context(), "scan_func"};
   std::vector<Tensor> state_ = dataset().tensors("initial_state");
@@ -29,7 +38,7 @@ private:
 
 ElementSpec defineScan(StageCall& stage) {
   FlatElement state = flattenElement(stage.call()["initial_state"], ListsAre::Tensors);
-  stage.bind("initial_state", state.operands);
+  stage.bindElement("initial_state", state);
   Closure step;
   for (std::string before; before != state.spec.toString();) {
     before = state.spec.toString();

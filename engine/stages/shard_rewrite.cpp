@@ -32,8 +32,9 @@ private:
   void transferFields(StateArchive& archive) override {
     archive(piece_);
     if (piece_ > 0) {
-      archive(batch_);
+      archive.transferFitting(batch_, dataset().input().spec());
     }
+    archive.require(piece_ >= 0 && piece_ < replicas_);
   }
 
   const std::int64_t replicas_ = dataset().integer("num_replicas");

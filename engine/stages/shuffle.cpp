@@ -43,7 +43,7 @@ private:
                  bytes - std::exchange(shownBytes_, bytes));
   }
   void transferFields(StateArchive& archive) override {
-    archive(buffer_);
+    archive.transferFitting(buffer_, dataset().spec());
 
     random_.transfer(archive);
   }

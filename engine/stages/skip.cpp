@@ -20,7 +20,7 @@ private:
     }
     return input().next(out);
   }
-  void transferFields(StateArchive& archive) override { archive(remaining_); }
+  void transferFields(StateArchive& archive) override { archive.transferUnbounded(remaining_); }
 
   std::int64_t remaining_ = dataset().integer("count");
 };

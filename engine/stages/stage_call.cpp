@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/function/listing_recorder.h"
+#include "engine/runtime/spec_check.h"
 #include "engine/stages/registry.h"
 
 namespace millrace {
@@ -156,8 +157,11 @@ std::shared_ptr<const StageIdentity> PipelineTrace::addIdentity(StageIdentity id
     fail(ErrorCode::ResourceExhausted, "a pipeline may have at most {} stages", limits::stages);
   }
   const std::string wanted = identity.name;
-  for (int number = 2; !names_.insert(identity.name).second; ++number) {
-    identity.name = fmt::format("{}_{}", wanted, number);
+  for (int& repeats = names_.try_emplace(wanted, 0).first->second; repeats++ > 0;) {
+    identity.name = fmt::format("{}_{}", wanted, repeats);
+    if (names_.try_emplace(identity.name, 1).second) {
+      break;
+    }
   }
   if (identity.id.empty()) {
     identity.id = fmt::format("#{}", identities.size() + 1);
@@ -166,6 +170,10 @@ std::shared_ptr<const StageIdentity> PipelineTrace::addIdentity(StageIdentity id
 }
 
 std::shared_ptr<StageSite> PipelineTrace::addSite(const StageDescriptor& stage, ElementSpec spec) {
+  constexpr std::size_t mostParts = 100'000 / limits::divisor;
+  if (spec.leaves.size() > mostParts) {
+    fail(ErrorCode::ResourceExhausted, "an element of {} parts is past the limit of {}", spec.leaves.size(), mostParts);
+  }
   auto site = std::make_shared<StageSite>(
       StageSite{&stage, owner, position, std::move(spec), static_cast<int>(sites->sites.size())});
   sites->sites.push_back(site);
@@ -242,6 +250,42 @@ void StageCall::bind(std::string name, std::vector<Operand> values, std::shared_
   bindings_.push_back({{.name = std::move(name), .function = std::move(function)}, std::move(values)});
 }
 
+void StageCall::bindElement(std::string name, const FlatElement& element) {
+  bind(std::move(name), element.operands);
+  bindings_.back().elementSpec = element.spec;
+}
+
+decltype(StageSite::couldMake) StageCall::restoreCheck() const {
+  std::vector<std::function<bool(const std::vector<Tensor>&)>> checks;
+  for (const Binding& binding : bindings_) {
+    std::vector<TensorSpec> specs;
+    for (const Operand& operand : binding.operands) {
+      specs.push_back(operand.spec());
+    }
+    if (binding.elementSpec) {
+      checks.emplace_back(
+          [spec = *binding.elementSpec](const std::vector<Tensor>& values) { return isElementOf(spec, values); });
+    } else if (binding.argument.name == "site" || binding.argument.name == "sites") {
+      checks.emplace_back([sites = std::vector{*binding.operands.front().constant()}](
+                              const std::vector<Tensor>& values) { return values == sites; });
+    } else {
+      checks.emplace_back([specs](const std::vector<Tensor>& values) {
+        return std::ranges::equal(specs, values, [](const TensorSpec& spec, const Tensor& value) {
+          return value.dtype() == spec.dtype && spec.shape.isCompatibleWith(value.shape());
+        });
+      });
+    }
+  }
+  return [specs = inputSpecs_, checks](const std::vector<DatasetPtr>& inputs,
+                                       const std::vector<StageArgument>& arguments) {
+    return std::ranges::equal(
+               specs, inputs,
+               [](const ElementSpec& spec, const DatasetPtr& input) { return specsAgree(spec, input->spec()); }) &&
+           std::ranges::equal(checks, arguments,
+                              [](const auto& check, const StageArgument& argument) { return check(argument.values); });
+  };
+}
+
 const ElementSpec& StageCall::bindClosure(std::string name, const Closure& closure) {
   bind(std::move(name), closure.captures, closure.function);
   return closure.function->resultSpec;
@@ -269,6 +313,9 @@ std::shared_ptr<DatasetValue> StageCall::finish(ElementSpec spec) {
     site->arguments.push_back(binding.argument);
     operands.insert(operands.end(), binding.operands.begin(), binding.operands.end());
     counts.push_back(binding.operands.size());
+  }
+  if (!site->isTopLevel) {
+    site->couldMake = restoreCheck();
   }
   const auto make = [site, counts, inputCount = inputs_.size()](KernelCall& in) {
     std::vector<DatasetPtr> inputs;

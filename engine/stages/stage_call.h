@@ -32,7 +32,8 @@ public:
   StageObserver* observer = nullptr;
 
 private:
-  std::set<std::string> names_;
+  /// The names in use, each with the last number that was put after it.
+  std::map<std::string, int> names_;
 };
 
 /// What a descriptor's `define` works with. Inputs, numbers, flags, texts and seeds are already bound.
@@ -49,6 +50,7 @@ public:
   std::int64_t known(std::string_view name) const;
 
   void bind(std::string name, std::vector<Operand> values, std::shared_ptr<const Function> function = nullptr);
+  void bindElement(std::string name, const FlatElement& element);
   const ElementSpec& bindClosure(std::string name, const Closure& closure);
   /// Traces the user's function on an element of the input, and gives the spec of its result.
   const ElementSpec& bindFunction(const std::string& name);
@@ -61,8 +63,11 @@ private:
   struct Binding {
     StageArgument argument;
     std::vector<Operand> operands;
+    std::optional<ElementSpec> elementSpec;
   };
 
+  /// What a dataset from a checkpoint must pass to count as made by this call.
+  decltype(StageSite::couldMake) restoreCheck() const;
   void bindStandard(const StageParameter& parameter);
   void addInput(std::string_view parameter, const Value& value);
 

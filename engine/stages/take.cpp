@@ -18,11 +18,11 @@ private:
     if (!input_->next(out)) {
       return false;
     }
-    --remaining_;
+    remaining_ -= remaining_ > 0 ? 1 : 0;
     return true;
   }
   void transferState(StateArchive& archive) override {
-    archive(remaining_);
+    archive.transferUnbounded(remaining_);
     transferInput(archive, input_);
     archive.require(input_ || remaining_ == 0);
   }

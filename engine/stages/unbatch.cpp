@@ -27,7 +27,8 @@ protected:
   void transferFields(StateArchive& archive) override {
     archive(row_, rowCount_);
     if (row_ < rowCount_) {
-      archive(batch_);
+      archive.transferFitting(batch_, batchSpec_);
+      archive.require(row_ >= 0 && rowCount_ == countRows(batchSpec_, batch_.components));
     }
   }
 
@@ -71,7 +72,8 @@ std::int64_t unbatchCardinality(const Dataset& dataset) {
   for (const LeafSpec& leaf : dataset.input().spec().leaves) {
     rows = std::max(rows, leaf.shape.dim(0));
   }
-  return count < 0 ? count : rows < 0 ? unknownCardinality : count * rows;
+  std::int64_t total = 0;
+  return count < 0 ? count : rows < 0 || __builtin_mul_overflow(count, rows, &total) ? unknownCardinality : total;
 }
 
 ElementSpec defineRebatch(StageCall& stage) {

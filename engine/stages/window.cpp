@@ -6,7 +6,7 @@ namespace millrace {
 namespace {
 
 std::int64_t windowSpan(const Dataset& dataset) {
-  return multiplyDims(dataset.integer("size") - 1, dataset.integer("stride")) + 1;
+  return addDims(multiplyDims(dataset.integer("size") - 1, dataset.integer("stride")), 1);
 }
 std::int64_t windowShift(const Dataset& dataset) { return dataset.integerOr("shift", dataset.integer("size")); }
 
@@ -39,7 +39,10 @@ private:
     toSkip_ = shift_ - dropped;
     return true;
   }
-  void transferFields(StateArchive& archive) override { archive(buffer_, toSkip_); }
+  void transferFields(StateArchive& archive) override {
+    archive.transferFitting(buffer_, dataset().input().spec());
+    archive.transferUnbounded(toSkip_);
+  }
 
   const std::int64_t span_ = windowSpan(dataset());
   const std::int64_t shift_ = windowShift(dataset());
