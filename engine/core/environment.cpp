@@ -11,6 +11,11 @@ std::filesystem::path Environment::resolve(std::string_view path) const {
   if (const std::size_t scheme = path.find("://"); scheme != std::string_view::npos && scheme < path.find('/')) {
     unsupported("{} is a remote path; Millrace reads local files, so copy a few shards here", path);
   }
+#ifdef MILLRACE_FUZZ
+  if (!baseDirectory_.empty() && (path.starts_with('/') || path.find("..") != std::string_view::npos)) {
+    fail(ErrorCode::PermissionDenied, "the fuzzer stays inside its folder");
+  }
+#endif
   return baseDirectory_ / path;
 }
 

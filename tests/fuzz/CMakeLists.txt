@@ -1,0 +1,5 @@
+find_package(ZLIB REQUIRED)
+
+add_executable(millrace-fuzz main.cpp data_parsers.cpp pipeline_parsers.cpp targets.cpp)
+target_link_libraries(millrace-fuzz PRIVATE millrace_engine ZLIB::ZLIB)
+target_link_options(millrace-fuzz PRIVATE -fsanitize=fuzzer)
