@@ -23,10 +23,11 @@ protected:
   void setStoppedText(const QString& text) { stoppedText_ = text; }
   /// A button that Enter in a field does not press.
   QPushButton* makeButton(const QString& name, const QString& text, std::function<void()> action);
+  bool isWorking() const { return job_.isBusy(); }
+  void stopJob();
   void hideEvent(QHideEvent* event) override;
 
 private:
-  void stopJob();
   void endJob();
 
   VerdictBanner* banner_;

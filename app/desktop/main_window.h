@@ -77,6 +77,7 @@ private:
   NoticeBar* recoveryNotice_;
   bool keepsWelcome_ = false;
   /// Made when first asked for.
+  std::unique_ptr<QDialog> tuneDialog_;
   std::unique_ptr<QDialog> workersDialog_;
   std::unique_ptr<QDialog> serviceDialog_;
   std::unique_ptr<QDialog> recordsDialog_;

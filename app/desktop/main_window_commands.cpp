@@ -2,17 +2,19 @@
 #include "app/desktop/dialogs.h"
 #include "app/desktop/examples.h"
 #include "app/desktop/main_window.h"
+#include "app/desktop/python_dialog.h"
 #include "app/desktop/recent_files.h"
 #include "app/desktop/records_dialog.h"
 #include "app/desktop/service_dialog.h"
 #include "app/desktop/shortcuts_dialog.h"
 #include "app/desktop/simulation_fields.h"
-#include "app/desktop/python_dialog.h"
+#include "app/desktop/tune_dialog.h"
 #include "app/desktop/verify_dialog.h"
 #include "app/desktop/workbench.h"
 #include "app/desktop/workers_dialog.h"
 #include "engine/pipeline/captured_document.h"
 #include "widgets/common/theme.h"
+#include "widgets/common/toolbar_fitter.h"
 #include <QApplication>
 #include <QMenuBar>
 #include <QToolBar>
@@ -23,17 +25,45 @@ namespace millrace {
 namespace {
 
 void setCommandIcon(QAction& action) {
-  static const QHash<QString, QString> icons = {
-      {"new", "new"},           {"newWindow", "window"},   {"open", "folder"},        {"import", "code"},
-      {"pasteCode", "paste"},   {"welcome", "home"},       {"save", "save"},          {"export", "export"},
-      {"saveImage", "image"},   {"close", "close"},        {"undo", "undo"},          {"redo", "redo"},
-      {"addStage", "search"},   {"quickAdd", "add"},       {"addNote", "note"},       {"bypass", "bypass"},
-      {"cut", "cut"},           {"copy", "copy"},          {"paste", "paste"},        {"delete", "delete"},
-      {"arrange", "arrange"},   {"zoomIn", "zoom-in"},     {"zoomOut", "zoom-out"},   {"fit", "fit"},
-      {"theme", "theme"},       {"resetLayout", "layout"}, {"profile", "play"},       {"stop", "stop"},
-      {"addFiles", "data"},     {"addFolder", "data"},     {"workers", "workers"},    {"gestures", "keys"},
-      {"storage", "storage"},   {"saveProfile", "save"},   {"exportTrace", "export"}, {"exportCsv", "export"},
-      {"addBaseline", "folder"}, {"verify", "verify"}};
+  static const QHash<QString, QString> icons = {{"new", "new"},
+                                                {"newWindow", "window"},
+                                                {"open", "folder"},
+                                                {"import", "code"},
+                                                {"pasteCode", "paste"},
+                                                {"welcome", "home"},
+                                                {"save", "save"},
+                                                {"export", "export"},
+                                                {"saveImage", "image"},
+                                                {"close", "close"},
+                                                {"undo", "undo"},
+                                                {"redo", "redo"},
+                                                {"addStage", "search"},
+                                                {"quickAdd", "add"},
+                                                {"addNote", "note"},
+                                                {"bypass", "bypass"},
+                                                {"cut", "cut"},
+                                                {"copy", "copy"},
+                                                {"paste", "paste"},
+                                                {"delete", "delete"},
+                                                {"arrange", "arrange"},
+                                                {"zoomIn", "zoom-in"},
+                                                {"zoomOut", "zoom-out"},
+                                                {"fit", "fit"},
+                                                {"theme", "theme"},
+                                                {"resetLayout", "layout"},
+                                                {"profile", "play"},
+                                                {"stop", "stop"},
+                                                {"addFiles", "data"},
+                                                {"addFolder", "data"},
+                                                {"workers", "workers"},
+                                                {"gestures", "keys"},
+                                                {"storage", "storage"},
+                                                {"saveProfile", "save"},
+                                                {"exportTrace", "export"},
+                                                {"exportCsv", "export"},
+                                                {"addBaseline", "folder"},
+                                                {"tune", "tune"},
+                                                {"verify", "verify"}};
   if (icons.contains(action.objectName())) {
     action.setIcon(themedIcon(icons[action.objectName()]));
   }
@@ -60,7 +90,8 @@ void addPanelActions(QMenu& menu, const QList<QAction*>& actions) {
   }
 }
 
-void addToolButton(QToolBar& bar, QAction* action, const QString& role = {}) {
+/// Gives the button's item in the bar.
+QAction* addToolButton(QToolBar& bar, QAction* action, const QString& role = {}) {
   if (role == "primary") {
     action->setIcon(themedIcon("play", theme().well));
     action->setIconVisibleInMenu(false);
@@ -75,7 +106,7 @@ void addToolButton(QToolBar& bar, QAction* action, const QString& role = {}) {
   button->setAccessibleName(label);
   button->setFocusPolicy(Qt::NoFocus);
   button->setToolButtonStyle(role == "icon" ? Qt::ToolButtonIconOnly : Qt::ToolButtonTextBesideIcon);
-  bar.addWidget(button);
+  return bar.addWidget(button);
 }
 
 template <class Dialog> void raiseDialog(std::unique_ptr<QDialog>& dialog, auto& subject, QWidget* window) {
@@ -203,6 +234,15 @@ void MainWindow::makeRunMenu() {
     workspace_.profiles.stop();
     workspace_.sweeps.stop();
   });
+  QAction* tune = addCommand(menu, "tune", "T&une", Qt::CTRL | Qt::Key_T, [this] {
+    showWorkbench();
+    raiseDialog<TuneDialog>(tuneDialog_, workspace_, this);
+    static_cast<TuneDialog&>(*tuneDialog_).start();
+  });
+  connect(&workspace_.document, &OpenDocument::changed, tune, [this, tune] {
+    const Document& document = workspace_.document.document();
+    tune->setEnabled(!document.output().empty() && !isCaptured(document));
+  });
   QAction* storage = addCommand(menu, "storage", "Simulated st&orage…", Qt::Key_F8,
                                 [this] { raiseDialog<StorageDialog>(storageDialog_, workspace_.document, this); });
   connect(&workspace_.document, &OpenDocument::changed, storage, [this, storage] {
@@ -272,7 +312,10 @@ void MainWindow::makeToolBar() {
   bar.setMovable(false);
   bar.setIconSize({16, 16});
   bar.toggleViewAction()->setVisible(false);
-  const auto add = [&](const char* name, const QString& role = {}) { addToolButton(bar, commandNamed(name), role); };
+  QHash<QString, QAction*> items;
+  const auto add = [&](const char* name, const QString& role = {}) {
+    items[name] = addToolButton(bar, commandNamed(name), role);
+  };
   add("profile", "primary");
   add("stop");
   bar.addSeparator();
@@ -292,7 +335,10 @@ void MainWindow::makeToolBar() {
   add("theme", "icon");
   add("verify", "icon");
   add("workers");
+  add("tune");
   add("export");
+  new ToolBarFitter(bar, {items["workers"], items["addFolder"], items["arrange"], items["open"], items["fit"],
+                          items["save"], items["redo"], items["undo"], items["verify"], items["theme"]});
 }
 
 } // namespace millrace

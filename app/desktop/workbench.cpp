@@ -1,11 +1,13 @@
 #include "app/desktop/workbench.h"
 
+#include "app/desktop/advice_panel.h"
 #include "app/desktop/canvas_panel.h"
 #include "app/desktop/elements_tab.h"
 #include "app/desktop/experiment_pages.h"
 #include "app/desktop/inspector_panel.h"
 #include "app/desktop/python_panel.h"
 #include "widgets/canvas/stage_palette.h"
+#include "widgets/report/verdict_banner.h"
 #include <QHBoxLayout>
 #include <QResizeEvent>
 #include <QSettings>
@@ -16,6 +18,8 @@ namespace millrace {
 namespace {
 
 constexpr const char* layoutSetting = "window/panels";
+/// A layout that was saved with other panels would have no place for the new ones.
+constexpr int layoutVersion = 1;
 
 DockPanel* resultsDock(QMainWindow& host, const QString& title, QWidget* view) {
   auto* page = new QWidget;
@@ -44,10 +48,11 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
   elementsDock_ = resultsDock(*this, "Elements", makeElementsTab(workspace));
   problemsDock_ = resultsDock(*this, "Problems", problems);
   pythonDock_ = resultsDock(*this, "Python", python);
+  addAdvice(workspace);
   addDockWidget(Qt::LeftDockWidgetArea, paletteDock_);
   addDockWidget(Qt::RightDockWidgetArea, inspectorDock_);
   addDockWidget(Qt::BottomDockWidgetArea, profileDock_);
-  for (DockPanel* panel : {elementsDock_, problemsDock_, pythonDock_}) {
+  for (DockPanel* panel : {elementsDock_, adviceDock_, problemsDock_, pythonDock_}) {
     tabifyDockWidget(profileDock_, panel);
   }
   profileDock_->raise();
@@ -99,6 +104,19 @@ Workbench::~Workbench() {
   }
 }
 
+void Workbench::addAdvice(Workspace& workspace) {
+  auto* panel = new AdvicePanel(workspace);
+  auto* banner = canvasPanel_->findChild<VerdictBanner*>();
+  adviceDock_ = resultsDock(*this, "Advice", panel);
+  connect(&panel->view(), &AdviceView::stageChosen, canvasPanel_, &CanvasPanel::showStage);
+  connect(banner, &VerdictBanner::adviceRequested, adviceDock_, &DockPanel::reveal);
+  connect(&workspace.advice, &AdviceController::updated, panel, [this, &workspace, banner] {
+    const std::size_t count = workspace.advice.items().size();
+    adviceDock_->setWindowTitle(count == 0 ? "Advice" : QString("Advice (%1)").arg(count));
+    banner->offerAdvice(count == 0 ? QString() : adviceDock_->windowTitle());
+  });
+}
+
 void Workbench::searchPalette() {
   paletteDock_->reveal();
   palette_->activateWindow();
@@ -111,7 +129,7 @@ void Workbench::showComparison() {
 }
 
 void Workbench::showEvent(QShowEvent* /*event*/) {
-  if (!std::exchange(isSized_, true) && !restoreState(QSettings().value(layoutSetting).toByteArray())) {
+  if (!std::exchange(isSized_, true) && !restoreState(QSettings().value(layoutSetting).toByteArray(), layoutVersion)) {
     sizePanels();
   }
 }
@@ -147,7 +165,7 @@ void Workbench::resetLayout() {
 
 void Workbench::rememberLayout() const {
   if (isSized_) {
-    QSettings().setValue(layoutSetting, saveState());
+    QSettings().setValue(layoutSetting, saveState(layoutVersion));
   }
 }
 

@@ -18,7 +18,7 @@ public:
 
   CanvasPanel& canvasPanel() const { return *canvasPanel_; }
   QList<DockPanel*> panels() const {
-    return {paletteDock_, inspectorDock_, profileDock_, elementsDock_, problemsDock_, pythonDock_};
+    return {paletteDock_, inspectorDock_, profileDock_, elementsDock_, problemsDock_, pythonDock_, adviceDock_};
   }
   void searchPalette();
   void showElements() { elementsDock_->reveal(); }
@@ -31,6 +31,7 @@ protected:
   void resizeEvent(QResizeEvent* event) override;
 
 private:
+  void addAdvice(Workspace& workspace);
   void sizePanels();
 
   CanvasPanel* canvasPanel_;
@@ -43,6 +44,7 @@ private:
   DockPanel* elementsDock_;
   DockPanel* problemsDock_;
   DockPanel* pythonDock_;
+  DockPanel* adviceDock_ = nullptr;
   QByteArray defaultLayout_;
   /// False until the panels have sizes, which need the window's.
   bool isSized_ = false;

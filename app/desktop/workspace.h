@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/desktop/advice_controller.h"
 #include "app/desktop/preview_controller.h"
 #include "app/desktop/sweep_controller.h"
 #include "widgets/report/problem_list.h"
@@ -28,6 +29,7 @@ public:
   CheckController checks{document};
   ProfileController profiles{document};
   SweepController sweeps{document, profiles};
+  AdviceController advice{document, profiles, sweeps};
   PreviewController previews{document, checks, profiles};
 
 signals:

@@ -20,7 +20,13 @@ VerdictBanner::VerdictBanner()
   layout->setHorizontalSpacing(12);
   layout->addWidget(headline_, 0, 0);
   layout->addWidget(detail_, 1, 0);
-  layout->addWidget(showStage_, 0, 1, 2, 1);
+  auto* buttons = new QHBoxLayout;
+  buttons->addWidget(showStage_);
+  buttons->addWidget(showAdvice_);
+  layout->addLayout(buttons, 0, 1, 2, 1);
+  showAdvice_->setObjectName("showAdvice");
+  showAdvice_->hide();
+  connect(showAdvice_, &QPushButton::clicked, this, &VerdictBanner::adviceRequested);
   layout->setColumnStretch(0, 1);
   connect(showStage_, &QPushButton::clicked, this, [this] { emit stageRequested(QString(message_.stageId)); });
 }
@@ -32,6 +38,11 @@ void VerdictBanner::setMessage(const BannerMessage& message) {
   detail_->setToolTip(plainToolTip(message.detail));
   showStage_->setVisible(!message.stageId.isEmpty());
   update();
+}
+
+void VerdictBanner::offerAdvice(const QString& label) {
+  showAdvice_->setText(label);
+  showAdvice_->setVisible(!label.isEmpty());
 }
 
 void VerdictBanner::paintEvent(QPaintEvent* /*event*/) {

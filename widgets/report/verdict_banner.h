@@ -24,7 +24,11 @@ public:
   const BannerMessage& message() const { return message_; }
   void setMessage(const BannerMessage& message);
 
+  /// Shows a button with this label that leads to the advice; none if it is empty.
+  void offerAdvice(const QString& label);
+
 signals:
+  void adviceRequested();
   void stageRequested(const QString& id);
 
 protected:
@@ -35,6 +39,7 @@ private:
   ElidedLabel* headline_;
   QLabel* detail_;
   QPushButton* showStage_;
+  QPushButton* showAdvice_ = new QPushButton;
 };
 
 } // namespace millrace
