@@ -132,7 +132,8 @@ void checkTakeAfterCache(MistakeSearch& search, const DatasetPtr& take) {
   });
   const DatasetPtr& cache = chain.back();
   // Any other reader may fill it.
-  if (!isOp(*cache, "cache") || search.isPeek(*take) || !search.isUnbranched(chain)) {
+  if (!isOp(*cache, "cache") || cache->cardinality() == infiniteCardinality || search.isPeek(*take) ||
+      !search.isUnbranched(chain)) {
     return;
   }
   auto read = static_cast<double>(take->integer("count"));

@@ -96,6 +96,7 @@ private slots:
     row("r().map(plus).map(noise).batch(2).cache()", "cache_after_random", "range map cache map batch");
     row("r().shuffle(20).map(plus).map(lambda x: noise(x) if x > 3 else x).cache()", "cache_after_random",
         "range map cache shuffle map");
+    row("r().repeat().cache().take(30)", "cache_after_repeat", "range cache repeat take");
     row("r().repeat().cache()", "cache_after_repeat", "range cache repeat");
     row("r().shuffle(20).repeat(-1).filter(lambda x: x > 1).batch(2).cache()", "cache_after_repeat",
         "range filter cache shuffle repeat batch");
