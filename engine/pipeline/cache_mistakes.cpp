@@ -23,6 +23,19 @@ bool augmentsAtRandom(const Dataset& stage) {
                              [&](const Node& node) { return std::ranges::any_of(node.inputs, isParameter); });
 }
 
+/// The stages whose elements reach `stage`, inputs first. What follows a take is a fixed sample, and meant to be.
+void addCachedStages(const Dataset& stage, std::vector<DatasetPtr>& stages, std::set<DatasetPtr>& seen) {
+  for (const DatasetPtr& input : stage.inputs()) {
+    const std::string& op = input->descriptor().op;
+    if (op != "take" && op != "skip" && op != "take_while" && op != "cache" && seen.insert(input).second) {
+      addCachedStages(*input, stages, seen);
+      stages.push_back(input);
+    }
+  }
+}
+
+bool joinsBranches(const DatasetPtr& stage) { return stage->inputs().size() > 1; }
+
 Fix cacheRemoval(const DatasetPtr& cache) {
   return {"Remove the cache", [id = idOfStage(cache)](Document& document) { removeStage(document, id); }};
 }
@@ -30,14 +43,14 @@ Fix cacheRemoval(const DatasetPtr& cache) {
 /// `chain` runs from the first stage that must not be cached to the one before the cache. As much work as possible
 /// stays before the cache, and shuffles and repeats follow it in their order.
 Fix cacheReordering(const MistakeSearch& search, const DatasetPtr& cache, std::span<const DatasetPtr> chain) {
+  if (!search.isUnbranched(chain) || std::ranges::any_of(chain, joinsBranches)) {
+    return cacheRemoval(cache);
+  }
   if (chain.front()->identity().op == "make_csv_dataset") {
     return {"Repeat after the cache", [table = idOfStage(chain.front()), id = idOfStage(cache)](Document& document) {
               setArgument(document, table, "num_epochs", "1");
               insertStageAfter(document, id, "repeat");
             }};
-  }
-  if (!search.isUnbranched(chain)) {
-    return cacheRemoval(cache);
   }
   std::vector<std::string> delayed;
   std::string barrier;
@@ -72,15 +85,15 @@ Fix cacheReordering(const MistakeSearch& search, const DatasetPtr& cache, std::s
 } // namespace
 
 void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
-  // What is cached after a take is a fixed sample, and meant to be.
-  std::vector<DatasetPtr> chain = chainBefore(*cache, [](const Dataset& stage) {
-    return !isOp(stage, "take") && !isOp(stage, "skip") && !isOp(stage, "take_while") && !isOp(stage, "cache");
-  });
-  std::ranges::reverse(chain);
+  std::vector<DatasetPtr> chain;
+  std::set<DatasetPtr> seen;
+  addCachedStages(*cache, chain, seen);
   const auto find = [&](const MistakeSearch::Test& test) {
     return std::ranges::find_if(chain, [&](const DatasetPtr& stage) { return test(*stage); });
   };
-  const auto repeat = find(repeatsForEver);
+  // A zip ends with its shortest input.
+  const bool mayEnd = std::ranges::any_of(chain, joinsBranches) && cache->cardinality() != infiniteCardinality;
+  const auto repeat = mayEnd ? chain.end() : find(repeatsForEver);
   const auto random = find(augmentsAtRandom);
   const bool isShuffledLater = search.leadsTo(cache, reshuffles);
   // list_files shuffles unless it is told not to, so only a repeat shows that its order was meant to change.
@@ -159,8 +172,8 @@ void checkTakeAfterCache(MistakeSearch& search, const DatasetPtr& take) {
   search.report(
       "cache_never_filled", *cache,
       fmt::format(
-          R"("{}" ends each pass after {} of {}{} elements, so the cache is never complete, is thrown away each time and saves no work; {})",
-          nameOfStage(take), formatQuantity(read), isExact ? "its " : "about ", formatQuantity(*size),
+          R"("{}" ends each pass after {} of {} elements, so the cache is never complete, is thrown away each time and saves no work; {})",
+          nameOfStage(take), formatQuantity(read), describeCount(*cache, *size),
           mayMove ? "cache after the take" : "remove it, or read it to its end"),
       mayMove ? Fix{"Cache after the take", [id = idOfStage(cache), last = idOfStage(take)](
                                                 Document& document) { moveStageAfter(document, id, last); }}

@@ -1,5 +1,8 @@
 #include "engine/pipeline/mistake_search.h"
 
+#include "engine/core/text.h"
+#include <cmath>
+
 namespace millrace {
 
 MistakeSearch::MistakeSearch(const Plan& checked, const Environment& environment, const MistakeRequest& asked)
@@ -75,6 +78,11 @@ bool isPerElement(const Dataset& stage) {
   static const std::set<std::string_view> ops = {
       "map", "filter", "prefetch", "with_options", "ignore_errors", "latency_stats", "bytes_produced_stats"};
   return ops.contains(stage.descriptor().op);
+}
+
+std::string describeCount(const Dataset& stage, double count) {
+  const double unit = std::pow(10, std::floor(std::log10(std::max(count, 10.0))) - 1);
+  return stage.cardinality() >= 0 ? formatQuantity(count) : "about " + formatQuantity(std::round(count / unit) * unit);
 }
 
 bool reshuffles(const Dataset& stage) {

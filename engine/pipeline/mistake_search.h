@@ -43,6 +43,8 @@ std::vector<DatasetPtr> chainBefore(const Dataset& stage, const MistakeSearch::T
 bool isPerElement(const Dataset& stage);
 /// A shuffle that has a new order on each pass.
 bool reshuffles(const Dataset& stage);
+/// "5,000" if the stage's cardinality is known, else such as "about 220,000".
+std::string describeCount(const Dataset& stage, double count);
 /// The user wrote it, and it is not a part of another stage.
 inline bool standsAlone(const Dataset& stage) { return stage.identity().op == stage.descriptor().op; }
 inline const std::string& idOfStage(const DatasetPtr& stage) { return stage->identity().id; }

@@ -11,8 +11,11 @@ bool isAnyShuffle(const Dataset& stage) { return isOp(stage, "shuffle"); }
 
 /// Whether these very elements, and not only their files, have been through a shuffle.
 bool isShuffledBefore(const Dataset& stage) {
-  const DatasetPtr end = chainBefore(stage, [](const Dataset& before) { return !isAnyShuffle(before) && !readsFiles(before); }).back();
-  return isAnyShuffle(*end) || (end->inputs().size() > 1 && std::ranges::any_of(stagesOf(end), [](const DatasetPtr& before) { return isAnyShuffle(*before); }));
+  const DatasetPtr end =
+      chainBefore(stage, [](const Dataset& before) { return !isAnyShuffle(before) && !readsFiles(before); }).back();
+  return isAnyShuffle(*end) ||
+         (end->inputs().size() > 1 &&
+          std::ranges::any_of(stagesOf(end), [](const DatasetPtr& before) { return isAnyShuffle(*before); }));
 }
 
 bool checkBatchBeforeShuffle(MistakeSearch& search, const DatasetPtr& shuffle) {
@@ -21,16 +24,20 @@ bool checkBatchBeforeShuffle(MistakeSearch& search, const DatasetPtr& shuffle) {
   });
   const DatasetPtr& batch = chain.back();
   // Where batches are batched again, the first ones are sequences, and so are the examples.
-  if (!isBatching(*batch) || batch->identity().op == "make_csv_dataset" || batch->integer("batch_size") == 1 || isShuffledBefore(*batch) ||
-      search.leadsTo(shuffle, [](const Dataset& stage) { return isBatching(stage) || isOp(stage, "unbatch") || isOp(stage, "group_by_window"); })) {
+  if (!isBatching(*batch) || batch->identity().op == "make_csv_dataset" || batch->integer("batch_size") == 1 ||
+      isShuffledBefore(*batch) || search.leadsTo(shuffle, [](const Dataset& stage) {
+        return isBatching(stage) || isOp(stage, "unbatch") || isOp(stage, "group_by_window");
+      })) {
     return false;
   }
   const std::int64_t buffer = shuffle->integer("buffer_size");
   const std::int64_t available = batch->input().cardinality();
   // As many examples as it holds now.
-  const double examples = std::min(static_cast<double>(buffer) * static_cast<double>(batch->integer("batch_size")), available > 0 ? static_cast<double>(available) : 1e12);
+  const double examples = std::min(static_cast<double>(buffer) * static_cast<double>(batch->integer("batch_size")),
+                                   available > 0 ? static_cast<double>(available) : 1e12);
   const auto cache = std::ranges::find_if(chain, [](const DatasetPtr& stage) { return isOp(*stage, "cache"); });
-  const auto reorder = [=, id = idOfStage(shuffle), batchId = idOfStage(batch), cacheId = cache == chain.end() ? "" : idOfStage(*cache)](Document& document) {
+  const auto reorder = [=, id = idOfStage(shuffle), batchId = idOfStage(batch),
+                        cacheId = cache == chain.end() ? "" : idOfStage(*cache)](Document& document) {
     if (!cacheId.empty()) {
       moveStageBefore(document, cacheId, batchId);
     }
@@ -39,9 +46,12 @@ bool checkBatchBeforeShuffle(MistakeSearch& search, const DatasetPtr& shuffle) {
       setArgument(document, id, "buffer_size", std::to_string(std::llround(examples)));
     }
   };
-  search.report("batch_before_shuffle", *shuffle,
-                fmt::format(R"(it comes after "{}", so it only reorders whole batches, and the same elements share a batch in every epoch; shuffle before batching)", nameOfStage(batch)),
-                search.isUnbranched(chain) ? Fix{"Shuffle before batching", reorder} : Fix{});
+  search.report(
+      "batch_before_shuffle", *shuffle,
+      fmt::format(
+          R"(it comes after "{}", so it only reorders whole batches, and the same elements share a batch in every epoch; shuffle before batching)",
+          nameOfStage(batch)),
+      search.isUnbranched(chain) ? Fix{"Shuffle before batching", reorder} : Fix{});
   return true;
 }
 
@@ -84,7 +94,9 @@ public:
     if (!count_ && !isEndless) {
       return;
     }
-    const double held = isEndless ? buffer_ : std::min(buffer_, std::max(count_.value_or(0), static_cast<double>(shuffle_->cardinality())));
+    const double held =
+        isEndless ? buffer_
+                  : std::min(buffer_, std::max(count_.value_or(0), static_cast<double>(shuffle_->cardinality())));
     if (!checkMemory(held) && count_) {
       checkMixing(*count_);
     }
@@ -100,14 +112,16 @@ private:
 
   double fittingAfter(const DatasetPtr& input) const {
     const std::optional<double> bytes = search_.sizes.elementBytes(input);
-    return bytes ? std::max(1.0, std::floor(memory_ / 8 / std::max(*bytes, 1.0))) : std::numeric_limits<double>::infinity();
+    return bytes ? std::max(1.0, std::floor(memory_ / 8 / std::max(*bytes, 1.0)))
+                 : std::numeric_limits<double>::infinity();
   }
 
   /// Elements are often far smaller before the maps that decode them.
   Placement placeFor(double wanted) const {
     Placement best{nullptr, std::min(wanted, fittingAfter(shuffle_->inputs().front()))};
     const std::vector<DatasetPtr> chain = chainBefore(*shuffle_, isPerElement);
-    if (best.buffer < wanted && chain.size() > 1 && !isBatching(*chain.back()) && search_.isUnbranched(std::span(chain).first(chain.size() - 1))) {
+    if (best.buffer < wanted && chain.size() > 1 && !isBatching(*chain.back()) &&
+        search_.isUnbranched(std::span(chain).first(chain.size() - 1))) {
       if (const double earlier = std::min(wanted, fittingAfter(chain.back())); earlier > 2 * best.buffer) {
         best = {chain[chain.size() - 2], earlier};
       }
@@ -118,10 +132,13 @@ private:
   void report(const char* kind, const std::string& consequence, const Placement& place) const {
     const std::int64_t size = std::llround(place.buffer);
     const std::string before = place.before ? idOfStage(place.before) : "";
-    const std::string remedy = place.before ? fmt::format(R"(shuffle before "{}", where the elements are smaller, with a buffer of {})", nameOfStage(place.before), size)
-                                            : fmt::format("set buffer_size to {}", size);
+    const std::string remedy =
+        place.before ? fmt::format(R"(shuffle before "{}", where the elements are smaller, with a buffer of {})",
+                                   nameOfStage(place.before), size)
+                     : fmt::format("set buffer_size to {}", size);
     search_.report(kind, *shuffle_, consequence + "; " + remedy,
-                   {place.before ? "Shuffle earlier" : fmt::format("Hold {} elements", size), [=, id = idOfStage(shuffle_)](Document& document) {
+                   {place.before ? "Shuffle earlier" : fmt::format("Hold {} elements", size),
+                    [=, id = idOfStage(shuffle_)](Document& document) {
                       if (!before.empty()) {
                         moveStageBefore(document, id, before);
                       }
@@ -132,12 +149,15 @@ private:
   bool checkMemory(double held) const {
     // Fewer would have to be so large that reading some to weigh them would not be cheap.
     constexpr double leastWeighed = 200;
-    const double bytes = held < leastWeighed ? 0 : held * search_.sizes.elementBytes(shuffle_->inputs().front()).value_or(0);
+    const double bytes =
+        held < leastWeighed ? 0 : held * search_.sizes.elementBytes(shuffle_->inputs().front()).value_or(0);
     if (bytes <= memory_ / 2) {
       return false;
     }
     report("shuffle_too_large",
-           fmt::format("its buffer of {} elements takes about {}, and this machine has {}, so the job may be killed before its first step", formatQuantity(held), formatBytes(bytes), formatBytes(memory_)),
+           fmt::format("its buffer of {} elements takes about {}, and this machine has {}, so the job may be killed "
+                       "before its first step",
+                       formatQuantity(held), formatBytes(bytes), formatBytes(memory_)),
            placeFor(held));
     return true;
   }
@@ -154,7 +174,9 @@ private:
     if (has([](const Dataset& stage) { return isAnyShuffle(stage) && stage.cardinality() != 1; })) {
       return 100;
     }
-    return has([](const Dataset& stage) { return isOp(stage, "interleave") && stage.input().cardinality() != 1; }) ? 1000 : 10'000;
+    return has([](const Dataset& stage) { return isOp(stage, "interleave") && stage.input().cardinality() != 1; })
+               ? 1000
+               : 10'000;
   }
 
   void checkMixing(double count) const {
@@ -174,15 +196,20 @@ private:
       return;
     }
     report("shuffle_too_small",
-           isSorted ? fmt::format("the data is sorted by label or folder, in runs of about {}, and the buffer holds only {}, so batches have few classes each", formatQuantity(std::round(runLength)), formatQuantity(buffer_))
-                    : fmt::format("its buffer holds {} of {}{} elements, so they stay close to their stored order in every epoch", formatQuantity(buffer_), shuffle_->cardinality() >= 0 ? "" : "about ", formatQuantity(count)),
+           isSorted ? fmt::format("the data is sorted by label or folder, in runs of about {}, and the buffer holds "
+                                  "only {}, so batches have few classes each",
+                                  formatQuantity(std::round(runLength)), formatQuantity(buffer_))
+                    : fmt::format(
+                          "its buffer holds {} of {} elements, so they stay close to their stored order in every epoch",
+                          formatQuantity(buffer_), describeCount(*shuffle_, count)),
            place);
   }
 
   MistakeSearch& search_;
   DatasetPtr shuffle_;
   const double memory_ = static_cast<double>(search_.request.memoryBytes.value_or(availableMemory()));
-  const double buffer_ = shuffle_->integer("buffer_size") < 0 ? std::numeric_limits<double>::infinity() : static_cast<double>(shuffle_->integer("buffer_size"));
+  const double buffer_ = shuffle_->integer("buffer_size") < 0 ? std::numeric_limits<double>::infinity()
+                                                              : static_cast<double>(shuffle_->integer("buffer_size"));
   const std::optional<double> count_ = search_.sizes.count(shuffle_);
 };
 

@@ -97,6 +97,7 @@ private slots:
     row("r().shuffle(20).map(plus).map(lambda x: noise(x) if x > 3 else x).cache()", "cache_after_random",
         "range map cache shuffle map");
     row("r().repeat().cache().take(30)", "cache_after_repeat", "range cache repeat take");
+    row("D.zip((r(), r().map(noise))).cache()", "cache_after_random", "range range map zip");
     row("r().repeat().cache()", "cache_after_repeat", "range cache repeat");
     row("r().shuffle(20).repeat(-1).filter(lambda x: x > 1).batch(2).cache()", "cache_after_repeat",
         "range filter cache shuffle repeat batch");
@@ -158,6 +159,7 @@ private slots:
                              "r().map(lambda x: tf.random.stateless_uniform([], [x, 1])).cache()",
                              "r().repeat().take(30).cache()",
                              "r().repeat(2).cache()",
+                             "D.zip((r(), r(2).repeat())).cache()",
                              "ds = r().cache().batch(2); peek = ds.take(1)",
                              "s = r().cache(); v = s.take(5); ds = s.skip(5)",
                              "r().cache().repeat().batch(4).take(6)",
