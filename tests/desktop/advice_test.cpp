@@ -69,9 +69,12 @@ private slots:
     app.profile();
     awaitAdvice(app);
     app.click("showAdvice");
-    const Advice first = app.workspace().advice.items().at(0).advice;
-    QVERIFY(app.find<QTableWidget>("adviceList").item(0, 0)->text().contains("Vectorize"));
-    QCOMPARE(app.find<QLabel>("adviceEvidence").text().toStdString(), first.evidence);
+    auto& list = app.find<QTableWidget>("adviceList");
+    const QList<QTableWidgetItem*> rows = list.findItems("Vectorize", Qt::MatchStartsWith);
+    QCOMPARE(rows.size(), 1);
+    QTest::mouseClick(list.viewport(), Qt::LeftButton, {}, list.visualItemRect(rows[0]).center());
+    const Advice chosen = app.workspace().advice.items().at(rows[0]->row()).advice;
+    QCOMPARE(app.find<QLabel>("adviceEvidence").text().toStdString(), chosen.evidence);
     QVERIFY(app.find<QLabel>("advicePromise").text().contains("Same elements"));
     app.click("change Code");
     const QString diff = app.find<QPlainTextEdit>("codeDiff").toPlainText();
