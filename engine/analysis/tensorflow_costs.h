@@ -5,9 +5,11 @@
 
 namespace millrace {
 
-/// What TensorFlow spends on something: a fixed time each time, and a multiple of the built-in engine's work.
+/// What TensorFlow spends on something: a fixed time each time, and a multiple of the work that the built-in engine
+/// does beyond its own fixed time.
 struct TensorFlowCost {
   double fixedSeconds = 0;
+  double builtinFixedSeconds = 0;
   double workFactor = 1;
 };
 
@@ -29,8 +31,8 @@ struct TensorFlowOverheads {
 const TensorFlowOverheads& tensorFlowOverheads();
 /// For each element. `op` may also be "compressed", for a reader of compressed files.
 TensorFlowCost costOfStage(std::string_view op);
-/// Of starting the ops of one call.
-double opSecondsOf(const Function& function);
+/// The fixed times of the ops of one call.
+TensorFlowCost costOfOps(const Function& function);
 /// For a stage that spends its time in these functions, divided among their lines as `lines` says.
 double workFactorOf(const std::vector<const Function*>& functions, const std::vector<LineCost>& lines);
 

@@ -18,16 +18,21 @@ bool opensDatasets(std::string_view op) { return op == "interleave" || op == "fl
 DatasetPtr asTensorFlowRewritesIt(const Plan& plan) {
   proto::Options options = plan.options;
   for (const FieldPath& path : settingsOf(options)) {
-    if (isOnlyInVersion1(path)) { clearSetting(options, path); }
+    if (isOnlyInVersion1(path)) {
+      clearSetting(options, path);
+    }
   }
   return applyRewrites(withoutOptionsStages(plan.requireOutput()), options).dataset;
 }
 
 double innerBatchSize(const StageSite& site, const Function& maker) {
   for (const Node& node : maker.nodes) {
-    if (node.position.line == site.position.line && node.position.column == site.position.column && node.inputs.size() > 1 && node.inputs[1].slot < 0) {
+    if (node.position.line == site.position.line && node.position.column == site.position.column &&
+        node.inputs.size() > 1 && node.inputs[1].slot < 0) {
       const Tensor& size = maker.constants[~node.inputs[1].slot];
-      if (isInteger(size.dtype()) && size.size() == 1) { return static_cast<double>(size.integer()); }
+      if (isInteger(size.dtype()) && size.size() == 1) {
+        return static_cast<double>(size.integer());
+      }
     }
   }
   return 1;
@@ -42,19 +47,26 @@ public:
     resources_.front().work[positionOf(output->identity())] = elements * overheads_.consumer;
     visit(*output, elements, 0, false);
     for (const Resource& resource : resources_) {
-      for (const auto& [position, seconds] : resource.work) { stages_[position].seconds += seconds; }
+      for (const auto& [position, seconds] : resource.work) {
+        stages_[position].seconds += seconds;
+      }
     }
   }
 
   TensorFlowEstimate result() const {
     const auto elements = static_cast<double>(profile_.elements);
     Resource allCores{.width = std::max(profile_.cores, 1)};
-    for (std::size_t position = 0; position < stages_.size(); ++position) { allCores.work[position] = stages_[position].seconds; }
-    const auto secondsOf = [](const Resource& resource) { return (totalOf(resource.work) + totalOf(resource.storage)) / static_cast<double>(resource.width); };
+    for (std::size_t position = 0; position < stages_.size(); ++position) {
+      allCores.work[position] = stages_[position].seconds;
+    }
+    const auto secondsOf = [](const Resource& resource) {
+      return (totalOf(resource.work) + totalOf(resource.storage)) / static_cast<double>(resource.width);
+    };
     const Resource& busiest = *std::ranges::max_element(resources_, {}, secondsOf);
     // Where a thread and the cores are both near their limits, each gets in the other's way.
     constexpr double sharpness = 6;
-    const double inputSeconds = std::pow(std::pow(secondsOf(busiest), sharpness) + std::pow(secondsOf(allCores), sharpness), 1 / sharpness);
+    const double inputSeconds =
+        std::pow(std::pow(secondsOf(busiest), sharpness) + std::pow(secondsOf(allCores), sharpness), 1 / sharpness);
     const double consumerSeconds = secondsOf(resources_.front()) + elements * profile_.stepSeconds;
     TensorFlowEstimate estimate{elements / std::max(inputSeconds, consumerSeconds), {stages_.rbegin(), stages_.rend()}};
     estimate.bottleneckId = stages_[largestPartOf({secondsOf(busiest) > secondsOf(allCores) ? busiest : allCores})].id;
@@ -67,7 +79,10 @@ public:
     }
     const StageEstimate& caller = *std::ranges::max_element(estimate.stages, {}, &StageEstimate::callSeconds);
     // One call for each element of the output is the least that a pipeline with a function can make.
-    if (2 * callSeconds > totalOf(allCores.work) && caller.calls >= 2 && 2 * estimate.elementsPerSecond < profile_.elementsPerSecond()) { estimate.callBoundId = caller.id; }
+    if (2 * callSeconds > totalOf(allCores.work) && caller.calls >= 2 &&
+        2 * estimate.elementsPerSecond < profile_.elementsPerSecond()) {
+      estimate.callBoundId = caller.id;
+    }
     return estimate;
   }
 
@@ -78,11 +93,15 @@ private:
     std::size_t resource = 0;
     std::vector<const Function*> functions;
     std::optional<double> factor;
+    /// The part of the work that does not grow with the data.
+    double fixedSeconds = 0;
   };
 
   std::size_t positionOf(const StageIdentity& identity) {
     const auto found = std::ranges::find(stages_, identity.id, &StageEstimate::id);
-    if (found != stages_.end()) { return found - stages_.begin(); }
+    if (found != stages_.end()) {
+      return found - stages_.begin();
+    }
     stages_.push_back({identity.id, identity.name});
     return stages_.size() - 1;
   }
@@ -93,26 +112,35 @@ private:
   }
 
   std::int64_t poolWidth(std::int64_t calls) const {
-    const std::int64_t threads = std::min(profile_.cores, profile_.poolThreads > 0 ? profile_.poolThreads : profile_.cores);
+    const std::int64_t threads =
+        std::min(profile_.cores, profile_.poolThreads > 0 ? profile_.poolThreads : profile_.cores);
     return calls == autotune ? threads : std::min(calls, threads);
   }
 
   /// A stage that the profile lacks is taken to pass its input on.
   double countOf(const Dataset& stage) const {
     const StageProfile* measured = profile_.findStage(stage.identity().id);
-    return measured != nullptr ? static_cast<double>(measured->elements) : stage.inputs().empty() ? 0 : countOf(stage.input());
+    return measured != nullptr      ? static_cast<double>(measured->elements)
+           : stage.inputs().empty() ? 0
+                                    : countOf(stage.input());
   }
 
   /// How many elements `part` read from `input` to give `count`. Only whole stages are counted in a profile.
   double countFrom(const Dataset& part, const Dataset& input, double count) const {
     const std::string& op = part.descriptor().op;
-    if (input.identity().id != part.identity().id) { return countOf(input); }
-    return part.descriptor().traits.isReader || opensDatasets(op) ? 0 : gathersElements(op) ? count * static_cast<double>(part.integerOr("batch_size", 1)) : count;
+    if (input.identity().id != part.identity().id) {
+      return countOf(input);
+    }
+    return part.descriptor().traits.isReader || opensDatasets(op) ? 0
+           : gathersElements(op) ? count * static_cast<double>(part.integerOr("batch_size", 1))
+                                 : count;
   }
 
   /// `thread` pulls `count` elements from `part`. `isFused` marks the map of a fused map and batch.
   void visit(const Dataset& part, double count, std::size_t thread, bool isFused) {
-    if (!visited_.insert(&part).second) { return; }
+    if (!visited_.insert(&part).second) {
+      return;
+    }
     const std::string& op = part.descriptor().op;
     const std::size_t position = positionOf(part.identity());
     const double taken = part.inputs().empty() ? count : countFrom(part, part.input(), count);
@@ -123,12 +151,14 @@ private:
     if (op == "prefetch" && part.integer("buffer_size") != 0) {
       constexpr std::int64_t shortBuffer = 8;
       const std::int64_t size = part.integer("buffer_size");
-      const double cost = thread == 0 || (size > 0 && size <= shortBuffer) ? overheads_.wakingHandOver : overheads_.handOver;
+      const double cost =
+          thread == 0 || (size > 0 && size <= shortBuffer) ? overheads_.wakingHandOver : overheads_.handOver;
       reader = addResource(1);
       resources_[thread].work[position] += count * cost / 2;
       resources_[reader].work[position] += count * cost / 2;
     } else if (op == "interleave" && calls != 0) {
-      const std::int64_t cycle = part.integerOr("cycle_length", autotune) == autotune ? profile_.cores : part.integer("cycle_length");
+      const std::int64_t cycle =
+          part.integerOr("cycle_length", autotune) == autotune ? profile_.cores : part.integer("cycle_length");
       worker = reader = addResource(calls == autotune ? cycle : std::min(calls, cycle));
       resources_[thread].work[position] += count * overheads_.interleavedHandOver / 2;
       resources_[worker].work[position] += count * overheads_.interleavedHandOver / 2;
@@ -144,14 +174,19 @@ private:
 
     Measured measured{position, worker};
     const bool isCompressed = !part.text("compression_type").empty();
-    addIterator(part.site(), gathersElements(op) || op == "group_by_window" ? taken : count, isCompressed, gathersElements(op) ? reader : worker, measured);
+    addIterator(part.site(), gathersElements(op) || op == "group_by_window" ? taken : count, isCompressed,
+                gathersElements(op) ? reader : worker, measured);
     for (const StageArgument& argument : part.arguments()) {
       const bool isPerWindow = argument.name == "reduce_func" || argument.name == "window_size_func";
       addCalls(argument, isPerWindow ? count : taken, call, measured);
     }
-    if (opensDatasets(op) || op == "group_by_window") { addInnerStages(part, count, opensDatasets(op) ? taken : count, measured); }
+    if (opensDatasets(op) || op == "group_by_window") {
+      addInnerStages(part, count, opensDatasets(op) ? taken : count, measured);
+    }
     // Of a stage's parts, one that reads, copies or computes is the best guess at where its work goes.
-    if (measured.factor || !measured.functions.empty()) { addWork(measured); }
+    if (measured.factor || !measured.functions.empty()) {
+      addWork(measured);
+    }
     for (const DatasetPtr& input : part.inputs()) {
       visit(*input, countFrom(part, *input, count), reader, op == "batch" && part.flag(marks::fused));
     }
@@ -164,37 +199,58 @@ private:
     const bool copies = gathersElements(op) || op == "unbatch" || op == "from_tensor_slices" || op == "csv";
     const double components = copies ? static_cast<double>(site.spec.leaves.size()) - 1 : 0;
     resources_[resource].work[measured.position] += count * (cost.fixedSeconds + components * overheads_.component);
-    if (gathersElements(op) || site.descriptor->traits.isReader) { measured.factor = std::max(measured.factor.value_or(0), cost.workFactor); }
+    measured.fixedSeconds += count * cost.builtinFixedSeconds;
+    if (gathersElements(op) || site.descriptor->traits.isReader) {
+      measured.factor = std::max(measured.factor.value_or(0), cost.workFactor);
+    }
   }
 
   void addCalls(const StageArgument& argument, double count, double callSeconds, Measured& measured) {
-    if (!argument.function) { return; }
+    if (!argument.function) {
+      return;
+    }
     const Function& function = *argument.function;
+    const TensorFlowCost ops = costOfOps(function);
+    measured.fixedSeconds += count * ops.builtinFixedSeconds;
     // TensorFlow runs nothing for a function that only passes its arguments on.
-    const double seconds = function.nodes.empty() ? 0 : count * (callSeconds + opSecondsOf(function));
+    const double seconds = function.nodes.empty() ? 0 : count * (callSeconds + ops.fixedSeconds);
     resources_[measured.resource].work[measured.position] += seconds;
     stages_[measured.position].callSeconds += seconds;
     stages_[measured.position].calls += count;
-    if (function.resultSpec.leaves.empty() || !function.resultSpec.leaves.front().element) { measured.functions.push_back(&function); }
+    if (function.resultSpec.leaves.empty() || !function.resultSpec.leaves.front().element) {
+      measured.functions.push_back(&function);
+    }
   }
 
   /// The datasets that the part's function makes. No rewrite reaches them, and their settings are constants of it.
   void addInnerStages(const Dataset& part, double count, double opened, Measured& holder) {
     const std::string& id = part.identity().id;
     const Function& maker = part.function(part.has("map_func") ? "map_func" : "reduce_func");
-    const bool isCompressed = std::ranges::any_of(maker.constants, [](const Tensor& constant) { return constant == Tensor::string("GZIP") || constant == Tensor::string("ZLIB"); });
+    const bool isCompressed = std::ranges::any_of(maker.constants, [](const Tensor& constant) {
+      return constant == Tensor::string("GZIP") || constant == Tensor::string("ZLIB");
+    });
     resources_[holder.resource].work[holder.position] += opened * overheads_.opening;
     for (auto next = plan_.sites->sites.rbegin(); next != plan_.sites->sites.rend(); ++next) {
       const StageSite& site = **next;
-      if (site.isTopLevel || (site.identity->id != id && site.identity->enclosingId != id) || !visitedSites_.insert(&site).second) { continue; }
+      if (site.isTopLevel || (site.identity->id != id && site.identity->enclosingId != id) ||
+          !visitedSites_.insert(&site).second) {
+        continue;
+      }
       const bool isNamed = site.identity->id != id;
       Measured named{positionOf(*site.identity), holder.resource};
       Measured& measured = isNamed ? named : holder;
-      if (const StageProfile* counted = profile_.findStage(site.identity->id); counted != nullptr && isNamed && !worked_.contains(named.position)) { count = static_cast<double>(counted->elements); }
+      if (const StageProfile* counted = profile_.findStage(site.identity->id);
+          counted != nullptr && isNamed && !worked_.contains(named.position)) {
+        count = static_cast<double>(counted->elements);
+      }
       count *= gathersElements(site.descriptor->op) ? innerBatchSize(site, maker) : 1;
       addIterator(site, count, isCompressed, holder.resource, measured);
-      for (const StageArgument& argument : site.arguments) { addCalls(argument, count, overheads_.sequentialCall, measured); }
-      if (isNamed) { addWork(named); }
+      for (const StageArgument& argument : site.arguments) {
+        addCalls(argument, count, overheads_.sequentialCall, measured);
+      }
+      if (isNamed) {
+        addWork(named);
+      }
       count = site.descriptor->traits.isReader ? opened : count;
     }
   }
@@ -202,9 +258,15 @@ private:
   /// Does nothing for the later parts of a stage that has several.
   void addWork(const Measured& measured) {
     const StageProfile* stage = profile_.findStage(stages_[measured.position].id);
-    if (stage == nullptr || !worked_.insert(measured.position).second) { return; }
-    const double factor = measured.functions.empty() ? measured.factor.value_or(1) : workFactorOf(measured.functions, stage->lineCosts);
-    resources_[measured.resource].work[measured.position] += stage->workSeconds * factor;
+    if (stage == nullptr || !worked_.insert(measured.position).second) {
+      return;
+    }
+    const double factor =
+        measured.functions.empty() ? measured.factor.value_or(1) : workFactorOf(measured.functions, stage->lineCosts);
+    // Fixed times are calibrated on warm caches and one thread. Any excess would be multiplied, hence the margin.
+    constexpr double margin = 2;
+    resources_[measured.resource].work[measured.position] +=
+        std::max(stage->workSeconds - margin * measured.fixedSeconds, 0.0) * factor;
     resources_[measured.resource].storage[measured.position] += stage->storageWaitSeconds;
   }
 
@@ -228,19 +290,30 @@ const StageEstimate* TensorFlowEstimate::findStage(std::string_view id) const {
 }
 
 TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin) {
-  return builtin.elements > 0 && !builtin.tensorflow && plan.output ? TensorFlowModel(plan, builtin).result() : TensorFlowEstimate();
+  return builtin.elements > 0 && !builtin.tensorflow && plan.output ? TensorFlowModel(plan, builtin).result()
+                                                                    : TensorFlowEstimate();
 }
 
 std::string describeEstimate(const TensorFlowEstimate& estimate) {
-  if (estimate.elementsPerSecond <= 0) { return ""; }
+  if (estimate.elementsPerSecond <= 0) {
+    return "";
+  }
   // More than two digits would claim a precision that the model lacks.
   const double unit = std::pow(10, std::floor(std::log10(estimate.elementsPerSecond)) - 1);
-  std::string text = fmt::format("Estimate for TensorFlow: about {} elements per second.", formatQuantity(std::round(estimate.elementsPerSecond / unit) * unit));
+  std::string text = fmt::format("Estimate for TensorFlow: about {} elements per second.",
+                                 formatQuantity(std::round(estimate.elementsPerSecond / unit) * unit));
   const StageEstimate* caller = estimate.findStage(estimate.callBoundId);
-  if (caller == nullptr) { return text; }
+  if (caller == nullptr) {
+    return text;
+  }
   double seconds = 0;
-  for (const StageEstimate& stage : estimate.stages) { seconds += stage.seconds; }
-  return text + fmt::format(" It is quick here but slow there: “{}” is called {} times for each element, and starting those calls takes {:.0f}% of the time.", caller->name, formatQuantity(std::round(caller->calls)), 100 * caller->callSeconds / seconds);
+  for (const StageEstimate& stage : estimate.stages) {
+    seconds += stage.seconds;
+  }
+  return text + fmt::format(" It is quick here but slow there: “{}” is called {} times for each element, and starting "
+                            "those calls takes {:.0f}% of the time.",
+                            caller->name, formatQuantity(std::round(caller->calls)),
+                            100 * caller->callSeconds / seconds);
 }
 
 } // namespace millrace

@@ -98,9 +98,9 @@ def time_functions():
         large = function_timing(expression, large_value, *few)
 
         def result():
-            fixed = each(tiny, many)
+            fixed = max(each(tiny, many), 0.5)
             factor = max((each(large, few) - fixed) / (large.ours() / few[0]), 0.25)
-            return names, max(fixed - factor * tiny.ours() / many[0], fixed / 4, 0.5), factor
+            return names, fixed, tiny.ours() / many[0], factor
 
         return result
 
@@ -122,7 +122,9 @@ def time_stages():
             # What the sink costs is half a range and half a batch, and only one of the two is to be taken off here.
             spared = SINK.theirs() / 2 if gathers or before is SINK else 0
             fixed = max(tiny.theirs() - before.theirs() + spared, 0.1)
-            return names, fixed, max((large.theirs() - fixed) / large.ours(), 0.25) if large else 1.0
+            if large is None:
+                return names, fixed, 0.0, 1.0
+            return names, fixed, tiny.ours(), max((large.theirs() - fixed) / large.ours(), 0.25)
 
         return result
 
@@ -136,14 +138,16 @@ def time_calls():
 
     def parsing(features):
         spec = f"{{f'f{{k}}': tf.io.FixedLenFeature([], tf.int64) for k in range({features})}}"
-        return f"D.from_tensors(WIDE_RECORD).repeat().map(lambda x: tf.io.parse_single_example(x, {spec})['f0'])"
+        return function_timing(f"tf.io.parse_single_example(x, {spec})['f0']", "WIDE_RECORD", 8, 25)
 
+    narrow, wide = parsing(1), parsing(33)
     calling = Timing("R.map(lambda x: x + 1)")
     return {
         "sequentialCall": lambda: calling.theirs() - SINK.theirs(),
         "parallelCall": extra("R.map(lambda x: x + 1, num_parallel_calls=-1)"),
         "fusedCall": extra("R.map(lambda x: x + 1)", rewrites=True),
-        "output": extra(parsing(33), Timing(parsing(1)), 32),
+        "output": lambda: (wide.theirs() - narrow.theirs()) / (32 * 8),
+        "builtinOutput": lambda: (wide.ours() - narrow.ours()) / (32 * 8),
         "component": extra("D.from_tensors(tuple([1] * 17)).repeat()", Timing("D.from_tensors(1).repeat()"), 16),
         "opening": extra("R.flat_map(lambda x: D.range(1))", calling),
         "handOver": extra("R.prefetch(64)"),
@@ -161,7 +165,7 @@ def time_consumer():
 
 
 def table(name, rows):
-    lines = [f'    {{"{names}", {fixed:.3g}, {factor:.3g}}},' for names, fixed, factor in (row() for row in rows)]
+    lines = ['    {{"{}", {:.3g}, {:.3g}, {:.3g}}},'.format(*row()) for row in rows]
     return [f"constexpr std::array<CostRow, {len(rows)}> {name} = {{{{", *lines, "}};"]
 
 
