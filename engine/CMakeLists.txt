@@ -6,7 +6,7 @@ find_package(PkgConfig REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(engine_packages REQUIRED IMPORTED_TARGET libisal re2 libutf8proc kissfft-float)
+pkg_check_modules(engine_packages REQUIRED IMPORTED_TARGET libhwy libisal re2 libutf8proc kissfft-float)
 find_library(FARMHASH farmhash REQUIRED)
 
 add_library(millrace_engine STATIC)
@@ -27,6 +27,8 @@ endforeach()
 millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/resources/python/element_server.py elementServerProgram)
 millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/resources/python/export_profiler.py exportProfilerProgram)
 millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/python/millrace_capture.py captureModule)
+
+set_source_files_properties(core/vector_loops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -ffp-contract=off)
 
 # Integers wrap as they do in TensorFlow, and loops over tensors vectorize whatever their length.
 foreach(layer core kernels)

@@ -2,7 +2,7 @@
 
 packages=(
   ccache cmake g++ ninja-build pkg-config python3
-  libcli11-dev libfarmhash-dev libfast-float-dev libfmt-dev libgif-dev libisal-dev libjpeg-dev libkissfft-dev
+  libcli11-dev libfarmhash-dev libfast-float-dev libfmt-dev libgif-dev libhwy-dev libisal-dev libjpeg-dev libkissfft-dev
   libpng-dev libprotobuf-dev librandom123-dev libre2-dev libutf8proc-dev nlohmann-json3-dev protobuf-compiler zlib1g-dev
   fonts-inter fonts-jetbrains-mono libgl-dev libqcustomplot-dev qt6-base-dev qt6-qpa-plugins qt6-svg-dev
 )

@@ -7,6 +7,7 @@
 #include <bit>
 #include <map>
 #include <mutex>
+#include <sys/mman.h>
 
 namespace millrace {
 
@@ -70,6 +71,16 @@ std::int64_t sizeClass(std::int64_t bytes) {
   return (bytes + step - 1) / step * step;
 }
 
+/// Huge pages spare a large batch thousands of page faults.
+void* freshMemory(std::size_t bytes) {
+  constexpr std::size_t hugePage = std::size_t{2} << 20;
+  void* const memory = ::operator new(bytes);
+  if (void* aligned = memory; bytes >= 2 * hugePage && std::align(hugePage, hugePage, aligned, bytes) != nullptr) {
+    ::madvise(aligned, bytes / hugePage * hugePage, MADV_HUGEPAGE);
+  }
+  return memory;
+}
+
 } // namespace
 
 void requireTensorBytes(std::int64_t count, std::int64_t itemBytes) {
@@ -86,7 +97,7 @@ Buffer Buffer::allocate(std::int64_t bytes) {
   const bool recycled = bytes >= smallestRecycled;
   const std::int64_t capacity = recycled ? sizeClass(bytes) : bytes;
   void* memory = recycled ? recycler().take(capacity) : nullptr;
-  auto* block = new (memory != nullptr ? memory : ::operator new(sizeof(Block) + capacity)) Block;
+  auto* block = new (memory != nullptr ? memory : freshMemory(sizeof(Block) + capacity)) Block;
   block->capacity = capacity;
   return Buffer(block);
 }

@@ -1,5 +1,7 @@
 #include "engine/core/tensor_ops.h"
 
+#include "engine/core/scalar_step.h"
+#include "engine/core/vector_loops.h"
 #include <cmath>
 #include <limits>
 
@@ -109,6 +111,10 @@ Tensor castTensor(const Tensor& tensor, DType dtype) {
     }
     return result;
   }
+  if (tensor.dtype() == DType::UInt8 && dtype == DType::Float32) {
+    bytesToFloats(tensor.data<std::uint8_t>(), result.data<float>(), tensor.size());
+    return result;
+  }
   visitDType(RealTypes{}, tensor.dtype(), [&]<class From>(From) {
     visitDType(RealTypes{}, dtype, [&]<class To>(To) {
       const From* __restrict from = tensor.data<From>();
@@ -119,6 +125,14 @@ Tensor castTensor(const Tensor& tensor, DType dtype) {
     });
   });
   return result;
+}
+
+ScalarStep castingStep(DType from, DType to) {
+  return visitDType(RealTypes{}, from, [&]<class From>(From) {
+    return visitDType(RealTypes{}, to, []<class To>(To) -> ScalarStep {
+      return [](std::uint64_t value, std::uint64_t) { return toWord(convertValue<To>(fromWord<From>(value))); };
+    });
+  });
 }
 
 Tensor numberTensor(double value, DType dtype) { return castTensor(Tensor::scalar(value), dtype); }

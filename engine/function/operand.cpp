@@ -3,6 +3,7 @@
 #include "engine/core/strings_builder.h"
 #include "engine/core/tensor_ops.h"
 #include "engine/function/nest.h"
+#include "engine/function/scalar_program.h"
 
 namespace millrace {
 
@@ -210,8 +211,10 @@ Operand castOperand(const Operand& operand, DType dtype) {
     invalid("cannot cast {} to {}; use {}", operand.dtype(), dtype,
             dtype == DType::String ? "tf.strings.as_string" : "tf.strings.to_number");
   }
-  return emit({operand}, {dtype, operand.shape()}, [dtype](KernelCall& in) { return castTensor(in[0], dtype); })
-      .withKnownItems(operand.knownItems());
+  const bool isOneReal = operand.shape().isScalar() && operand.dtype() != DType::Complex64 && dtype != DType::Complex64;
+  const Kernel kernel = isOneReal ? Kernel(ScalarKernel{castingStep(operand.dtype(), dtype), dtype})
+                                  : [dtype](KernelCall& in) { in.output() = castTensor(in[0], dtype); };
+  return emitMany({operand}, {{dtype, operand.shape()}}, kernel).front().withKnownItems(operand.knownItems());
 }
 
 Operand stackOperands(const std::vector<Operand>& operands, std::int64_t axis) {

@@ -1,4 +1,6 @@
 #include "engine/core/strings_builder.h"
+#include "engine/core/vector_loops.h"
+#include "engine/function/scalar_program.h"
 #include "engine/kernels/support.h"
 #include <cmath>
 
@@ -10,11 +12,30 @@ enum class Operands : std::uint8_t { BothVary, LeftIsScalar, RightIsScalar };
 using BinaryLoop = void (*)(const char* left, const char* right, char* out, std::int64_t count, Operands operands);
 
 template <class Operation, class T>
+using ResultOf = std::conditional_t<std::is_same_v<decltype(Operation()(T(), T())), bool>, bool, T>;
+
+template <class Operation> constexpr std::optional<FloatOperation> vectorLoopOf;
+template <> constexpr std::optional<FloatOperation> vectorLoopOf<std::plus<>> = FloatOperation::Add;
+template <> constexpr std::optional<FloatOperation> vectorLoopOf<std::minus<>> = FloatOperation::Subtract;
+template <> constexpr std::optional<FloatOperation> vectorLoopOf<std::multiplies<>> = FloatOperation::Multiply;
+template <> constexpr std::optional<FloatOperation> vectorLoopOf<std::divides<>> = FloatOperation::Divide;
+
+template <class Operation, class T> std::uint64_t binaryStep(std::uint64_t left, std::uint64_t right) {
+  return toWord(static_cast<ResultOf<Operation, T>>(Operation()(fromWord<T>(left), fromWord<T>(right))));
+}
+
+template <class Operation, class T>
 void binaryLoop(const char* left, const char* right, char* out, std::int64_t count, Operands operands) {
-  using Result = std::conditional_t<std::is_same_v<decltype(Operation()(T(), T())), bool>, bool, T>;
+  using Result = ResultOf<Operation, T>;
   const auto* a = reinterpret_cast<const T*>(left);
   const auto* b = reinterpret_cast<const T*>(right);
   auto* results = reinterpret_cast<Result*>(out);
+  if constexpr (std::is_same_v<T, float> && vectorLoopOf<Operation>.has_value()) {
+    if (operands != Operands::LeftIsScalar) {
+      combineFloats(*vectorLoopOf<Operation>, a, b, operands == Operands::RightIsScalar, results, count);
+      return;
+    }
+  }
   const Operation apply;
   if (operands == Operands::BothVary) {
     for (std::int64_t i = 0; i < count; ++i) {
@@ -149,7 +170,12 @@ struct ShiftRight {
   }
 };
 
-Operand emitBinary(const Operand& left, const Operand& right, DType resultType, BinaryLoop loop) {
+/// `step` does the same as `loop` for one pair, if they are numbers.
+Operand emitBinary(const Operand& left, const Operand& right, DType resultType, BinaryLoop loop,
+                   ScalarStep step = nullptr) {
+  if (step != nullptr && left.shape().isScalar() && right.shape().isScalar()) {
+    return emitMany({left, right}, {{resultType, {}}}, ScalarKernel{step, resultType}).front();
+  }
   return emitMany({left, right}, {{resultType, broadcastShapes(left.shape(), right.shape())}},
                   [resultType, loop](KernelCall& in) { runBinary(in, resultType, loop); })
       .front();
@@ -160,22 +186,24 @@ template <class Operation, class Types = NumberTypes> Operand numeric(const Oper
     return visitDType(Types(), a.dtype(), [&]<class T>(T) {
       return emitBinary(a, castOperand(right, a.dtype()),
                         std::is_same_v<decltype(Operation()(T(), T())), bool> ? DType::Bool : a.dtype(),
-                        binaryLoop<Operation, T>);
+                        binaryLoop<Operation, T>, binaryStep<Operation, T>);
     });
   });
+}
+
+template <class Operation> Operand onBools(const Operand& left, const Operand& right) {
+  return emitBinary(left, right, DType::Bool, binaryLoop<Operation, std::uint8_t>, binaryStep<Operation, std::uint8_t>);
 }
 
 template <class Operation> Operand equality(const Operand& left, const Operand& right) {
   if (left.dtype() == DType::String) {
     return emitBinary(left, right, DType::Bool, binaryLoop<Operation, std::string_view>);
   }
-  return left.dtype() == DType::Bool ? emitBinary(left, right, DType::Bool, binaryLoop<Operation, std::uint8_t>)
-                                     : numeric<Operation>(left, right);
+  return left.dtype() == DType::Bool ? onBools<Operation>(left, right) : numeric<Operation>(left, right);
 }
 
 template <class Operation> Operand bitwise(const Operand& left, const Operand& right) {
-  return left.dtype() == DType::Bool ? emitBinary(left, right, DType::Bool, binaryLoop<Operation, std::uint8_t>)
-                                     : numeric<Operation, IntegerTypes>(left, right);
+  return left.dtype() == DType::Bool ? onBools<Operation>(left, right) : numeric<Operation, IntegerTypes>(left, right);
 }
 
 template <class Operation> Operand logical(const Operand& left, const Operand& right) {

@@ -149,6 +149,10 @@ void ExampleParser::parse(const Tensor& records, Tensor* outputs) const {
   std::vector<std::pair<std::string_view, int>> layout;
   layout.reserve(requests_.size());
   for (std::int64_t row = 0; row < records.size(); ++row) {
+    // After a shuffle, each record lies in a block that another core has read.
+    const std::string_view coming = records.texts()[std::min(row + 4, records.size() - 1)];
+    __builtin_prefetch(coming.data());
+    __builtin_prefetch(coming.data() + coming.size());
     try {
       addRecord(records.texts()[row], row, columns, layout);
     } catch (Error& error) {

@@ -11,7 +11,7 @@ Tensor transposeImage(const Tensor& image) {
 
 Value traceFlip(Call& call, std::int64_t axis) {
   const Operand image = imageArgument(call, "image");
-  return emit({image}, image.spec(), [axis](KernelCall& in) { return reverseTensor(in[0], {axis}); });
+  return emit({image}, image.spec(), [axis](KernelCall& in) { return flippedImage(in.take(0), axis); });
 }
 
 Value traceRotation(Call& call) {
@@ -132,6 +132,18 @@ Operand imageArgument(Call& call, std::string_view name) {
   }
   if (image.rank() != 3 && image.rank() != 4) {
     invalid("{} must be [height, width, channels] or a batch of those, not {} {}", name, image.dtype(), image.shape());
+  }
+  return image;
+}
+
+Tensor flippedImage(Tensor image, std::int64_t axis) {
+  using FloatPixel = std::array<std::uint32_t, 3>;
+  if (axis != -2 || image.dim(-1) != 3 || itemSize(image.dtype()) != 4 || !image.isWritable()) {
+    return reverseTensor(image, {axis});
+  }
+  const std::int64_t width = image.dim(-2);
+  for (auto *row = image.data<FloatPixel>(), *end = row + image.size() / 3; row != end; row += width) {
+    std::reverse(row, row + width);
   }
   return image;
 }

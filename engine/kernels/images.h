@@ -14,4 +14,7 @@ Operand onUnitFloats(const Operand& image, const std::function<Operand(const Ope
 /// The window may reach outside the image, where it is filled with zeros.
 Tensor imageWindow(const Tensor& image, std::int64_t top, std::int64_t left, std::int64_t height, std::int64_t width);
 
+/// Mirrors along an axis, in place where it can.
+Tensor flippedImage(Tensor image, std::int64_t axis);
+
 } // namespace millrace

@@ -11,7 +11,7 @@ Value traceRandomFlip(Call& call, bool isStateless, std::int64_t axis) {
   return emit({seedArgument(call, isStateless), image}, image.spec(), [axis](KernelCall& in) {
     PhiloxStream stream = streamFor(in[0]);
     if (in[1].rank() == 3) {
-      return stream.uniformFloat() < 0.5F ? reverseTensor(in[1], {axis}) : in.take(1);
+      return stream.uniformFloat() < 0.5F ? flippedImage(in.take(1), axis) : in.take(1);
     }
     // For a batch, TensorFlow flips on the other half of the draws.
     Tensor out(in[1].dtype(), in[1].shape());

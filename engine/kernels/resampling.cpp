@@ -1,6 +1,7 @@
 #include "engine/kernels/resampling.h"
 
 #include "engine/core/tensor_ops.h"
+#include "engine/core/vector_loops.h"
 #include <cmath>
 #include <numbers>
 
@@ -24,12 +25,6 @@ std::vector<std::int64_t> nearestPixels(std::int64_t in, std::int64_t out, Pixel
   return pixels;
 }
 
-struct Neighbours {
-  std::int64_t low;
-  std::int64_t high;
-  float fraction;
-};
-
 std::vector<Neighbours> linearNeighbours(std::int64_t in, std::int64_t out, PixelAlignment alignment) {
   const float half = alignment == PixelAlignment::Centres ? 0.5F : 0;
   const float scale = sourceScale(in, out, alignment);
@@ -43,16 +38,22 @@ std::vector<Neighbours> linearNeighbours(std::int64_t in, std::int64_t out, Pixe
   return pairs;
 }
 
-/// `Channels` is 0 where the count is known only at run time.
-template <int Channels>
-void interpolateRow(const float* __restrict row, const std::vector<Neighbours>& columns, std::int64_t channels,
-                    float* __restrict out) {
-  channels = Channels != 0 ? Channels : channels;
+/// `out` has room for one value more than it gets.
+template <class T>
+void interpolateRow(const T* row, std::int64_t width, std::int64_t channels, std::span<const Neighbours> columns,
+                    float* out) {
+  if (channels == 3) {
+    const auto inner =
+        std::ranges::partition_point(columns, [&](const Neighbours& column) { return column.high < width - 1; }) -
+        columns.begin();
+    interpolateRgb(row, columns.first(inner), out);
+    columns = columns.subspan(inner);
+    out += inner * channels;
+  }
   for (const Neighbours& column : columns) {
-    const float* low = row + column.low * channels;
-    const float* high = row + column.high * channels;
     for (std::int64_t c = 0; c < channels; ++c) {
-      *out++ = low[c] + (high[c] - low[c]) * column.fraction;
+      const float low = row[column.low * channels + c];
+      *out++ = low + (row[column.high * channels + c] - low) * column.fraction;
     }
   }
 }
@@ -61,24 +62,26 @@ void interpolateRow(const float* __restrict row, const std::vector<Neighbours>& 
 void resizeBilinear(const Tensor& image, std::span<const Neighbours> rows, const std::vector<Neighbours>& columns,
                     float* __restrict out) {
   const std::int64_t channels = image.dim(2);
+  const std::int64_t sourceWidth = image.dim(1);
   const std::int64_t width = std::ssize(columns);
-  std::array<std::vector<float>, 2> lines = {std::vector<float>(width * channels),
-                                             std::vector<float>(width * channels)};
+  std::array<std::vector<float>, 2> lines = {std::vector<float>(width * channels + 1),
+                                             std::vector<float>(width * channels + 1)};
   std::array<std::int64_t, 2> held = {-1, -1};
   const auto line = [&](std::int64_t y) {
     float* values = lines[y % 2].data();
-    if (std::exchange(held[y % 2], y) != y) {
-      (channels == 3 ? interpolateRow<3> : interpolateRow<0>)(castTensor(image.row(y), DType::Float32).data<float>(),
-                                                              columns, channels, values);
+    if (std::exchange(held[y % 2], y) == y) {
+      return values;
+    }
+    if (image.dtype() == DType::UInt8) {
+      interpolateRow(image.data<std::uint8_t>() + y * sourceWidth * channels, sourceWidth, channels, columns, values);
+    } else {
+      interpolateRow(castTensor(image.row(y), DType::Float32).data<float>(), sourceWidth, channels, columns, values);
     }
     return values;
   };
   for (const Neighbours& row : rows) {
     const float* top = line(row.low);
-    const float* bottom = line(row.high);
-    for (std::int64_t i = 0; i < width * channels; ++i) {
-      out[i] = top[i] + (bottom[i] - top[i]) * row.fraction;
-    }
+    blendFloats(top, line(row.high), row.fraction, out, width * channels);
     out += width * channels;
   }
 }

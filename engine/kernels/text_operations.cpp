@@ -16,8 +16,10 @@ void splitLikePython(std::string_view text, std::string_view separator, std::int
     return;
   }
   const char* end = text.data() + text.size();
-  for (const char* at = text.data(); (at = std::find_if_not(at, end, isAsciiSpace)) != end;) {
-    const char* start = std::exchange(at, maxSplits-- == 0 ? end : std::find_if(at, end, isAsciiSpace));
+  // A pointer to the function would not be inlined.
+  const auto isSpace = [](char c) { return c <= ' ' && isAsciiSpace(c); };
+  for (const char* at = text.data(); (at = std::find_if_not(at, end, isSpace)) != end;) {
+    const char* start = std::exchange(at, maxSplits-- == 0 ? end : std::find_if(at, end, isSpace));
     pieces.emplace_back(start, at);
   }
 }

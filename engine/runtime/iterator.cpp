@@ -1,5 +1,6 @@
 #include "engine/runtime/iterator.h"
 
+#include "engine/function/scalar_program.h"
 #include "engine/io/input_stream.h"
 
 namespace millrace {
@@ -196,9 +197,7 @@ FunctionCaller::FunctionCaller(const IteratorContext& context, std::string_view 
 
 bool FunctionCaller::timesLines(std::int64_t index) const {
   constexpr std::int64_t costlyCall = 200'000;
-  // The top bits of a multiplicative hash pick one call in 256, out of step with any batch size.
-  const bool isSampled = (static_cast<std::uint64_t>(index) * 0x9E3779B97F4A7C15U) >> 56U == 0;
-  return (isSampled || context_.counters->functionCost.load(std::memory_order_relaxed) >= costlyCall) &&
+  return (isSampledCall(index) || context_.counters->functionCost.load(std::memory_order_relaxed) >= costlyCall) &&
          context_.run->settings().timesCalls;
 }
 

@@ -4,6 +4,22 @@
 
 namespace millrace {
 
+namespace {
+
+/// A copy of a fixed size needs no call.
+void storeScalar(Tensor& stack, std::int64_t at, const Tensor& scalar) {
+  if (scalar.dtype() == DType::String) {
+    stack.data<std::string_view>()[at] = *scalar.data<std::string_view>();
+    stack.keep(scalar);
+  } else if (scalar.dtype() == DType::Int64) {
+    stack.data<std::int64_t>()[at] = *scalar.data<std::int64_t>();
+  } else {
+    stack.copyFrom(at, scalar, 0, 1);
+  }
+}
+
+} // namespace
+
 BatchBuilder::BatchBuilder(const ElementSpec& batched, Join join, WorkSplitter splitter)
     : spec_(batched), splitter_(std::move(splitter)), join_(std::move(join)), columns_(batched.leaves.size()) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -38,6 +54,10 @@ void BatchBuilder::add(std::span<Tensor> components, const Origin& origin) {
 
 void BatchBuilder::stackRow(std::size_t leaf, const Tensor& row, const Origin& origin) {
   Column& column = columns_[leaf];
+  if (rows_ > 0 && row.rank() == 0 && column.rowShape.isScalar() && rows_ < column.stack.size()) {
+    storeScalar(column.stack, rows_, row);
+    return;
+  }
   if (rows_ == 0) {
     // A huge batch size is a common way to say "everything", so it must not decide the allocation.
     constexpr std::int64_t firstBytes = 64 << 20;

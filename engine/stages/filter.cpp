@@ -1,4 +1,5 @@
 #include "engine/stages/element_wise.h"
+#include "engine/stages/scalar_shortcut.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -8,11 +9,17 @@ namespace {
 class Predicate {
 public:
   explicit Predicate(const IteratorContext& context)
-      : function_(context, "predicate"),
+      : function_(context, "predicate"), shortcut_(context, "predicate"),
         statistics_(isOp(*context.dataset, "filter") ? context.run->statistics() : nullptr),
         stage_(context.dataset->identity().name) {}
 
   bool operator()(const Element& element, std::int64_t index) {
+    const ScalarProgram* program = shortcut_.run(element, index);
+    return program != nullptr ? program->firstResultHolds() : call(element, index);
+  }
+
+private:
+  bool call(const Element& element, std::int64_t index) {
     const Tensor& verdict = function_.inspect(element, index);
     if (verdict.size() != 1) {
       invalid("predicate must return one bool, but it returned {}", verdict.describe());
@@ -24,8 +31,8 @@ public:
     return keeps;
   }
 
-private:
   FunctionCaller function_;
+  ScalarShortcut shortcut_;
   StatsAggregator* statistics_;
   const std::string& stage_;
 };

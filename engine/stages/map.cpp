@@ -1,9 +1,28 @@
 #include "engine/stages/element_wise.h"
+#include "engine/stages/scalar_shortcut.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
 
 namespace {
+
+class Mapper {
+public:
+  explicit Mapper(const IteratorContext& context) : function_(context, "map_func"), shortcut_(context, "map_func") {}
+
+  bool operator()(Element& element, std::int64_t index) {
+    if (const ScalarProgram* program = shortcut_.run(element, index)) {
+      program->storeResults(element.components);
+    } else {
+      function_.transform(element, index);
+    }
+    return true;
+  }
+
+private:
+  FunctionCaller function_;
+  ScalarShortcut shortcut_;
+};
 
 class MapIterator final : public UnaryIterator {
 public:
@@ -13,24 +32,13 @@ private:
   bool produce(Element& out) override {
     // A failed input element takes its number too, as it does in a parallel map.
     const std::int64_t index = index_++;
-    if (!input().next(out)) {
-      return false;
-    }
-    function_.transform(out, index);
-    return true;
+    return input().next(out) && mapper_(out, index);
   }
   void transferFields(StateArchive& archive) override { archive(index_); }
 
-  FunctionCaller function_{context(), "map_func"};
+  Mapper mapper_{context()};
   std::int64_t index_ = 0;
 };
-
-Transform mapTransform(const IteratorContext& context) {
-  return [function = FunctionCaller(context, "map_func")](Element& element, std::int64_t index) mutable {
-    function.transform(element, index);
-    return true;
-  };
-}
 
 ElementSpec defineMap(StageCall& stage) {
   if (stage.known("synchronous") == 1 && stage.call().has("num_parallel_calls")) {
@@ -58,7 +66,7 @@ StageDescriptor mapStage() {
           .define = defineMap,
           .cardinality = inputCardinality,
           .iterate = iterateElementWise<MapIterator>,
-          .makeTransform = mapTransform};
+          .makeTransform = [](const IteratorContext& context) -> Transform { return Mapper(context); }};
 }
 
 } // namespace millrace

@@ -1,5 +1,6 @@
 #include "engine/stages/reader.h"
 
+#include "engine/stages/read_ahead.h"
 #include "engine/stages/registry.h"
 
 namespace millrace {
@@ -53,11 +54,10 @@ void ReaderIterator::openFile() {
   const std::int64_t blockBytes =
       requested > 0 ? std::min<std::int64_t>(requested, 16 << 20) : BlockReader::defaultBlockBytes;
   auto stored = std::make_unique<StoredStream>(millrace::openFile(environment(), *origin_.file), context());
-  file_.emplace(
-      std::make_unique<MeteredStream>(
-          decompressing(std::move(stored), compressionFromName(dataset().text("compression_type")), *origin_.file),
-          meter(), context().stop),
-      *origin_.file, blockBytes);
+  const Compression compression = compressionFromName(dataset().text("compression_type"));
+  std::unique_ptr<InputStream> stream = decompressing(std::move(stored), compression, *origin_.file);
+  stream = compression == Compression::None ? std::move(stream) : readingAhead(std::move(stream), context());
+  file_.emplace(std::make_unique<MeteredStream>(std::move(stream), meter(), context().stop), *origin_.file, blockBytes);
   try {
     startFile(*file_);
   } catch (...) {

@@ -1,55 +1,38 @@
-"""Runs each workload in Millrace and TensorFlow in turn, checks the first batches, and prints a Markdown table.
-
-Usage, in TensorFlow's interpreter and from the folder that holds data/: compare.py PATH/TO/millrace-cli
-TensorFlow drains the pipeline inside its runtime, so no Python loop is timed.
-"""
+"""Runs each workload in Millrace and TensorFlow in turn, checks that the elements agree, and prints a table."""
 
 import json
-import os
-import runpy
-import statistics
+import subprocess
 import sys
-import time
+import tempfile
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-os.environ["MILLRACE_CLI"] = sys.argv[1]
-sys.path.insert(0, str(HERE.parent / "tensorflow"))
-
-from harness import call, compare, element, elements_of  # noqa: E402
-
-# isort: split
-import tensorflow as tf  # noqa: E402
-
-PASSES = 5
-WORKLOADS = ["photos", "fashion", "clicks", "table", "text"]
-
-
-def spread(seconds):
-    return f"{statistics.median(seconds):.3f} ({min(seconds):.3f} to {max(seconds):.3f})"
+from measuring import CLI, PIPELINES, WORKLOADS, median, print_heading, print_row, profile, spread
 
 
 def measure(name):
-    script = HERE / "pipelines" / f"{name}.py"
-    ds = runpy.run_path(str(script))["ds"]
-    checked = 1 if name.startswith("photos") else 3
-    compare(elements_of(call("run", script, "--limit", checked)), [element(e) for e in ds.take(checked)], name, 1e-3)
+    script, is_draft = PIPELINES / f"{name}.py", name.endswith("_draft")
+    verify = [CLI, "verify", script, "--limit", "32" if is_draft else "100000", "--python", sys.executable]
+    subprocess.run(verify, check=True, stdout=subprocess.DEVNULL)
+    ours, theirs = [], []
+    timer = [sys.executable, "-B", PIPELINES.parent / "tensorflow_passes.py", script]
+    with (
+        subprocess.Popen(timer, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as tensorflow,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        first = Path(folder, "first.py")
+        first.write_text(script.read_text() + "ds = ds.take(1)\n")
+        for _ in range(3 if is_draft else 7):
+            print(file=tensorflow.stdin, flush=True)
+            theirs.append(json.loads(tensorflow.stdout.readline()))
+            ours.append({**profile(script), "first_seconds": profile(first)["seconds"]})
+            assert ours[-1]["elements"] == theirs[-1]["elements"], f"{name}: the numbers of batches differ"
+    ratio = f"**{median(theirs, 'seconds') / median(ours, 'seconds'):.1f}×**"
+    for label, runs, last in [(f"{name}, TensorFlow", theirs, ""), (f"{name}, Millrace", ours, ratio)]:
+        times = spread(runs, "seconds"), spread(runs, "cpu_seconds"), spread(runs, "first_seconds", 1000, 0)
+        rate = f"{runs[0]['elements'] / median(runs, 'seconds'):.0f}"
+        print_row(label, rate, *times, spread(runs, "peak_mb", 1, 0), last)
 
-    count = tf.function(lambda: ds.reduce(0, lambda n, _: n + 1))
-    batches = int(count())
-    ours, theirs, accounted = [], [], []
-    for _ in range(PASSES):
-        start = time.perf_counter()
-        count()
-        theirs.append(time.perf_counter() - start)
-        profile = json.loads(call("profile", script, "--json").stdout)
-        assert profile["elements"] == batches, f"{name}: {profile['elements']} batches, want {batches}"
-        ours.append(profile["seconds"])
-        accounted.append(sum(stage["work_seconds"] for stage in profile["stages"]) / profile["cpu_seconds"])
-    ratio = statistics.median(theirs) / statistics.median(ours)
-    return f"| {name} | {spread(theirs)} | {spread(ours)} | {ratio:.1f}× | {statistics.median(accounted):.0%} |"
 
-
-print("| Workload | TensorFlow, s | Millrace, s | Ratio | CPU time accounted for |\n|---|---|---|---|---|")
-for workload in sys.argv[2:] or WORKLOADS:
-    print(measure(workload), flush=True)
+print_heading("Pipeline", "Batches/s", "One pass, s", "CPU, s", "First batch, ms", "Peak memory, MB", "Ratio")
+for workload in sys.argv[1:] or [*WORKLOADS, *(f"{name}_draft" for name in WORKLOADS)]:
+    measure(workload)

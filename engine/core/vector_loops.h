@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace millrace {
+
+/// The loops that image and feature pipelines spend their time in, compiled for several instruction sets and chosen at
+/// run time. They round exactly as the plain loops would.
+
+enum class FloatOperation : std::uint8_t { Add, Subtract, Multiply, Divide };
+/// `out` may be `left`. If `rightRepeats`, `right` is one value.
+void combineFloats(FloatOperation operation, const float* left, const float* right, bool rightRepeats, float* out,
+                   std::int64_t count);
+void bytesToFloats(const std::uint8_t* bytes, float* out, std::int64_t count);
+/// `out = top + (bottom - top) * fraction`.
+void blendFloats(const float* top, const float* bottom, float fraction, float* out, std::int64_t count);
+
+/// Two pixels, and how far a point lies from the first towards the second.
+struct Neighbours {
+  std::int64_t low;
+  std::int64_t high;
+  float fraction;
+};
+/// Blends pixels of three channels. It reads one value past the last pixel that `columns` names, and writes one past
+/// its last result.
+void interpolateRgb(const std::uint8_t* row, std::span<const Neighbours> columns, float* out);
+void interpolateRgb(const float* row, std::span<const Neighbours> columns, float* out);
+
+} // namespace millrace
