@@ -4,9 +4,8 @@
 
 namespace millrace {
 
-BatchCall::BatchCall(const Term& call, bool isUniform, std::function<TermPtr(const TermPtr&)> batched)
-    : call_(call), isUniform_(isUniform), batched_(std::move(batched)) {
-  std::ranges::transform(call.operands, std::back_inserter(operands_), batched_);
+BatchCall::BatchCall(const Term& call, Context context) : call_(call), context_(std::move(context)) {
+  std::ranges::transform(call.operands, std::back_inserter(operands_), context_.batched);
 }
 
 void BatchCall::require(bool condition) const {
@@ -52,7 +51,9 @@ std::string BatchCall::addOperand(TermPtr term) {
 }
 std::string BatchCall::hold(const Value& value) { return addOperand(constantTerm(value)); }
 
-BatchedArgument BatchCall::describeItem(const TermPtr& term) { return describe(term, addOperand(batched_(term))); }
+BatchedArgument BatchCall::describeItem(const TermPtr& term) {
+  return describe(term, addOperand(context_.batched(term)));
+}
 
 BatchedArgument BatchCall::describe(const TermPtr& term, std::string code) {
   if (!term->varies) {
@@ -75,7 +76,7 @@ BatchedArgument BatchCall::describe(const TermPtr& term, std::string code) {
   }
   require(term->spec && term->spec->kind == LeafSpec::Kind::Tensor && term->spec->shape.hasRank());
   return {std::move(code), term->spec->shape, term->spec->dtype, true,
-          batched_(term)->spec->kind == LeafSpec::Kind::Ragged};
+          context_.batched(term)->spec->kind == LeafSpec::Kind::Ragged};
 }
 
 BatchedArgument BatchCall::tensor(std::string_view name) {

@@ -23,9 +23,17 @@ class BatchCall {
 public:
   using Changes = std::vector<std::pair<std::string, std::string>>;
 
-  /// `batched` gives a term's counterpart for the batch. `isUniform` says that the result has one shape for all
-  /// elements.
-  BatchCall(const Term& call, bool isUniform, std::function<TermPtr(const TermPtr&)> batched);
+  struct Context {
+    /// The result has one shape for all elements.
+    bool isUniform = false;
+    /// No seed ties the random draws to the elements.
+    bool movesDraws = false;
+    /// A dense tensor with a row for each element.
+    TermPtr anyBatch;
+    /// Gives a term's counterpart for the batch.
+    std::function<TermPtr(const TermPtr&)> batched;
+  };
+  BatchCall(const Term& call, Context context);
 
   bool has(std::string_view name) const;
   bool varies(std::string_view name) const;
@@ -46,10 +54,11 @@ public:
 
   /// For one element.
   const LeafSpec& result() const;
-  bool isUniform() const { return isUniform_; }
+  bool isUniform() const { return context_.isUniform; }
   std::string_view firstParameter() const { return call_.function->parameters.front().name; }
   /// For what may fail: under a condition, the batch would also compute it where the condition does not hold.
   void requireUnconditional() const { require(!call_.isInBranch); }
+  void requireFreeDraws() const { require(context_.movesDraws && !has("seed")); }
   void require(bool condition) const;
 
   /// The call with some arguments replaced or added, and to `function` if one is named.
@@ -58,6 +67,8 @@ public:
   std::string hold(const Value& value);
   /// The code of the number of elements, from an argument that varies.
   static std::string rowsOf(const BatchedArgument& argument);
+  /// The same for a call that has none.
+  std::string rows() { return rowsOf({addOperand(context_.anyBatch)}); }
   /// The argument's code, with one row for each row of `like` if it does not vary.
   std::string spread(const BatchedArgument& argument, const BatchedArgument& like) const;
 
@@ -71,8 +82,7 @@ private:
   std::string addOperand(TermPtr term);
 
   const Term& call_;
-  bool isUniform_;
-  std::function<TermPtr(const TermPtr&)> batched_;
+  Context context_;
   std::vector<TermPtr> operands_;
   std::set<std::size_t> read_;
 };

@@ -9,6 +9,7 @@ void registerElementWiseBatchRules(Library& library);
 void registerAxisBatchRules(Library& library);
 void registerShapeBatchRules(Library& library);
 void registerParsingBatchRules(Library& library);
+void registerRandomBatchRules(Library& library);
 
 /// A rule for a function that works on the last `rank` axes of its first argument, whatever comes before them.
 BatchRule onLastAxes(int rank);

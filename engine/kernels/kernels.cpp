@@ -22,8 +22,8 @@ void registerKernels(Library& library) {
   family("Images", {registerImageCodecs, registerImageResizing, registerImageGeometry, registerImageColour});
   family("Random", {registerRandom, registerRandomImages});
   family("Signals", {registerSignal});
-  for (const auto add :
-       {registerElementWiseBatchRules, registerAxisBatchRules, registerShapeBatchRules, registerParsingBatchRules}) {
+  for (const auto add : {registerElementWiseBatchRules, registerAxisBatchRules, registerShapeBatchRules,
+                         registerParsingBatchRules, registerRandomBatchRules}) {
     add(library);
   }
 }

@@ -155,9 +155,10 @@ private:
     evaluator_ = &evaluator;
     traceClosure({batchedSpec(spec, unknownDim)}, [&](const std::vector<Value>& batch) {
       evaluator.bindElement(result_.batched, batch[0]);
+      anyBatch_ = result_.perElement ? batched_.at(handed.front().get()) : moveInput(handed.front());
       moveTerms();
       if (staying_.size() == stayingBefore) {
-        finishResults(batched_.at(handed.front().get()));
+        finishResults();
       }
       return FlatElement{.spec = ElementSpec::tupleOf({})};
     });
@@ -214,9 +215,18 @@ private:
                    .name = std::move(name)});
   }
 
+  /// A parameter, or an item of one.
+  TermPtr moveInput(const TermPtr& term) {
+    if (term->is(Term::Kind::Item)) {
+      moveInput(term->operands[0]);
+      batched_[term.get()] = move(term);
+    }
+    return batched_.at(term.get());
+  }
+
   void moveTerms() {
     for (const TermPtr& term : terms_) {
-      if (!term->varies || term->isContainer() || term->is(Term::Kind::Parameter) ||
+      if (!term->varies || term->isContainer() || batched_.contains(term.get()) ||
           (stays(*term) && result_.perElement)) {
         continue;
       }
@@ -247,9 +257,9 @@ private:
         moved.kind = Term::Kind::Call;
         moved.function = library().findFunction("tf.where");
       }
-      moved = BatchCall(Term(moved), uniform_.contains(term.get()), [&](const TermPtr& operand) {
-                return counterpartOf(operand);
-              }).rewritten();
+      const auto batched = [&](const TermPtr& operand) { return counterpartOf(operand); };
+      moved =
+          BatchCall(Term(moved), {uniform_.contains(term.get()), target_.movesDraws, anyBatch_, batched}).rewritten();
     }
     TermPtr made = traced(std::move(moved));
     if (term->spec && !stays(*term)) {
@@ -276,11 +286,11 @@ private:
     }
   }
 
-  void finishResults(const TermPtr& anyInput) {
+  void finishResults() {
     std::size_t index = 0;
     result_.batched.result = withLeaves(listing_.result, [&](const TermPtr& leaf) {
       const TermPtr plain = leaf->varies ? batched_.at(leaf.get()) : nullptr;
-      const TermPtr gathered = gather(leaf, plain, anyInput, index++);
+      const TermPtr gathered = gather(leaf, plain, index++);
       if (gathered != plain) {
         result_.conversions.emplace_back(leaf, gathered);
       }
@@ -294,9 +304,9 @@ private:
   }
 
   /// What the target would have made of a result.
-  TermPtr gather(const TermPtr& leaf, TermPtr batch, const TermPtr& anyInput, std::size_t index) {
+  TermPtr gather(const TermPtr& leaf, TermPtr batch, std::size_t index) {
     using Kind = BatchTarget::Kind;
-    batch = batch ? batch : tracedCode("tf.repeat([_0_], tf.shape(_1_)[0], axis=0)", {leaf, anyInput});
+    batch = batch ? batch : tracedCode("tf.repeat([_0_], tf.shape(_1_)[0], axis=0)", {leaf, anyBatch_});
     const Shape shape = leaf->spec ? leaf->spec->shape : batch->spec->shape.slice(1);
     const bool isRagged = batch->spec->kind == LeafSpec::Kind::Ragged && !stays(*leaf);
     if (target_.kind == Kind::Ragged && !isRagged && !shape.isFullyKnown()) {
@@ -350,6 +360,7 @@ private:
   TermSet staying_;
   std::string obstacle_;
   std::map<const Term*, TermPtr> batched_;
+  TermPtr anyBatch_;
   TermEvaluator* evaluator_ = nullptr;
   Vectorized result_;
 };

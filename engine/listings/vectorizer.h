@@ -14,6 +14,8 @@ struct BatchTarget {
   Kind kind = Kind::Stacked;
   /// Known if every batch is full.
   std::int64_t rows = unknownDim;
+  /// Random calls may move too, which gives each element other draws.
+  bool movesDraws = false;
   /// For Padded, by leaf.
   std::vector<Shape> paddedShapes;
   std::vector<Tensor> padding;

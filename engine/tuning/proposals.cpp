@@ -20,9 +20,13 @@ void makeParallel(Document& document, const std::string& id, const Plan& plan) {
 
 void setFunction(Document& document, const std::string& id, const Listing& listing) {
   const proto::Stage& stage = *findDocumentStage(document, id);
-  setArgument(document, id, stage.op() == "map" ? "map_func" : "predicate",
-              printListing(listing, stage.name().starts_with(stage.op()) ? stage.op() == "map" ? "transform" : "is_kept"
-                                                                         : stage.name()));
+  const bool isMap = stage.op() == "map";
+  // A function called map or filter would hide Python's own.
+  const std::string name = stage.name() == "map"      ? "transform"
+                           : stage.name() != "filter" ? stage.name()
+                           : isMap                    ? "keep_rows"
+                                                      : "is_kept";
+  setArgument(document, id, isMap ? "map_func" : "predicate", printListing(listing, name));
 }
 
 bool succeeds(const Subject& subject, const std::function<void()>& step) {

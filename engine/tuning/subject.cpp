@@ -1,6 +1,7 @@
 #include "engine/tuning/subject.h"
 
 #include "engine/analysis/profiler.h"
+#include "engine/core/text.h"
 #include "engine/function/listing.h"
 #include "engine/pipeline/document_edits.h"
 #include "engine/stages/element_wise.h"
@@ -8,8 +9,10 @@
 namespace millrace {
 
 namespace {
-constexpr double profileSeconds = 0.6;
-}
+constexpr double shortestProfileSeconds = 0.6;
+constexpr double longestProfileSeconds = 40;
+constexpr std::int64_t enoughElements = 4;
+} // namespace
 
 Subject::Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken)
     : document(std::move(pipeline)), environment(std::make_shared<Environment>(baseDirectory)),
@@ -61,9 +64,17 @@ Fidelity Subject::fidelityOfReordering(const proto::Stage& map) const {
 }
 
 const Profile& Subject::profile() const {
-  if (!profile_) {
-    profile_ = std::make_shared<const Profile>(
-        steadyPartOf(*profileToEnd(plan, environment, {.seconds = profileSeconds}, stop)));
+  // Filling a large shuffle buffer can take longer than a short run.
+  for (double seconds = shortestProfileSeconds; !profile_; seconds *= 4) {
+    const auto whole = profileToEnd(plan, environment, {.seconds = seconds}, stop);
+    if (whole->elements >= enoughElements || whole->runSeconds() < seconds || (whole->elements > 0 && seconds > 2)) {
+      profile_ = std::make_shared<const Profile>(steadyPartOf(*whole));
+    } else if (4 * seconds > longestProfileSeconds) {
+      fail(ErrorCode::DeadlineExceeded,
+           "the pipeline gives no element in {}, which is too slow to try changes on; start with a smaller shuffle "
+           "buffer or batch",
+           formatDuration(seconds));
+    }
   }
   return *profile_;
 }

@@ -170,7 +170,9 @@ private:
     trial.isKept = trial.rateBefore > 0 && trial.rateAfter >= wanted * trial.rateBefore;
     trial.outcome =
         trial.rateBefore > 0 ? gainPhrase(trial.rateAfter / trial.rateBefore) : "the pipeline gives no elements";
-    trial.outcome += savesMemory ? ", and " + advice.gainText : trial.isKept ? "" : ", which is no clear gain";
+    trial.outcome += savesMemory                                          ? ", and " + advice.gainText
+                     : trial.isKept || trial.rateAfter < trial.rateBefore ? ""
+                                                                          : ", which is no clear gain";
     return trial;
   }
 

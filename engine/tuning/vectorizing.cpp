@@ -37,6 +37,37 @@ public:
       best = moved_.size() > movedBefore ? subject_ : best;
     }
     subject_ = best;
+    if (const proto::Stage* filter = findDocumentStage(subject_.document, passedFilterId_);
+        !moved_.empty() && subject_.is(filter, "filter")) {
+      if (const std::optional<BatchMover> blocks = inBlocks(subject_, *filter)) {
+        moved_.insert(moved_.end(), blocks->moved_.begin(), blocks->moved_.end());
+        subject_ = blocks->subject_;
+      }
+    }
+  }
+
+  /// Where no batch can be reached, a batch and an unbatch around the work do nearly as well.
+  static std::optional<BatchMover> inBlocks(const Subject& subject, const proto::Stage& last) {
+    constexpr double blockBytes = 4 << 20;
+    constexpr std::int64_t largestBlock = 256;
+    constexpr std::int64_t smallestBlock = 8;
+    const DatasetPtr& dataset = subject.plan->findStage(last.id())->dataset;
+    if (!hasFixedShapes(dataset->spec()) ||
+        std::ranges::any_of(stagesOf(dataset), [](const DatasetPtr& stage) { return isBatching(*stage); })) {
+      return std::nullopt;
+    }
+    const double bytes =
+        SizeEstimator(*subject.plan, *subject.environment, subject.stop).elementBytes(dataset).value_or(blockBytes);
+    const std::int64_t size = std::min(largestBlock, static_cast<std::int64_t>(blockBytes / std::max(bytes, 1.0)));
+    if (size < smallestBlock) {
+      return std::nullopt;
+    }
+    Document document = subject.document;
+    const std::string id = insertStageAfter(document, last.id(), "batch", {{"batch_size", std::to_string(size)}});
+    renameStage(document, id, uniqueStageName(document, "block"));
+    insertStageAfter(document, id, "unbatch");
+    BatchMover mover(subject.with(document), id, true);
+    return mover.moved_.empty() ? std::nullopt : std::optional(std::move(mover));
   }
 
   bool hasMoved(const std::string& id) const {
@@ -57,7 +88,8 @@ public:
       advice.stageIds.push_back(stage.id);
       calls += stage.calls;
     }
-    advice.title = fmt::format("Vectorize {}{}", obstacle_.empty() ? "" : "part of ", joined(names));
+    advice.title = fmt::format("Vectorize {}{}{}", obstacle_.empty() ? "" : "part of ", joined(names),
+                               isUnbatched_ ? " in blocks" : "");
     advice.evidence = fmt::format(
         "TensorFlow spends tens of microseconds on each call of a function, and more on each operation in it. "
         "{} operation{} now run for every element; afterwards they run once for {} elements{}.{}",
@@ -91,11 +123,20 @@ private:
     if (subject_.is(stage, "map")) {
       return moveMap(*stage);
     }
-    if (!subject_.is(stage, "filter") || !isAdjacent) {
+    if (!subject_.is(stage, "filter")) {
       unsupported("nothing more can move");
     }
-    const bool canMask = subject_.is(&batch(), "batch") && hasFixedShapes(subject_.datasetOf(*stage).spec());
-    return canMask ? moveFilter(*stage) : withFilterBeforeMap(subject_, *stage);
+    if (isAdjacent && subject_.is(&batch(), "batch") && hasFixedShapes(subject_.datasetOf(*stage).spec())) {
+      return moveFilter(*stage);
+    }
+    // The maps before the filter can then go on to the batch, at the price of computing twice what the filter needs.
+    if (subject_.is(subject_.before(*stage), "map") &&
+        subject_.fidelityOfReordering(*subject_.before(*stage)) != Fidelity::Exact) {
+      unsupported("other elements would get the draws");
+    }
+    Document document = withFilterBeforeMap(subject_, *stage);
+    passedFilterId_ = stage->id();
+    return document;
   }
 
   Vectorized vectorized(const Listing& listing, const proto::Stage& first, const BatchTarget& target) const {
@@ -105,7 +146,8 @@ private:
 
   /// A map that cannot move whole by itself may do so together with the maps before it.
   Document moveMap(const proto::Stage& map) {
-    const BatchTarget target = BatchTarget::of(subject_.datasetOf(batch())).value();
+    BatchTarget target = BatchTarget::of(subject_.datasetOf(batch())).value();
+    target.movesDraws = true;
     std::optional<Vectorized> best;
     std::vector<const proto::Stage*> chain;
     std::vector<const proto::Stage*> merged;
@@ -114,9 +156,10 @@ private:
          first = subject_.before(*first)) {
       listing = chain.empty() ? subject_.listingOf(map) : composeListings(subject_.listingOf(*first), listing);
       chain.push_back(first);
+      target.movesDraws = target.movesDraws && subject_.fidelityOfReordering(*first) == Fidelity::Exact;
       succeeds(subject_, [&] {
         Vectorized candidate = vectorized(listing, *first, target);
-        if (!best || candidate.counterparts.size() > best->counterparts.size()) {
+        if (!best || !candidate.perElement) {
           best = std::move(candidate);
           merged = chain;
         }
@@ -216,31 +259,8 @@ private:
   bool isRebatched_ = false;
   std::vector<Moved> moved_;
   std::string obstacle_;
+  std::string passedFilterId_;
 };
-
-/// Where no batch can be reached, a batch and an unbatch around the work do nearly as well.
-void proposeBlocks(const Subject& subject, const proto::Stage& last, Proposals& proposals) {
-  constexpr double blockBytes = 4 << 20;
-  constexpr std::int64_t largestBlock = 256;
-  constexpr std::int64_t smallestBlock = 8;
-  const DatasetPtr& dataset = subject.plan->findStage(last.id())->dataset;
-  const bool isBatched =
-      std::ranges::any_of(stagesOf(dataset), [](const DatasetPtr& stage) { return isBatching(*stage); }) &&
-      !subject.leadsTo(last, "batch");
-  if (isBatched || !hasFixedShapes(dataset->spec())) {
-    return;
-  }
-  const double bytes =
-      SizeEstimator(*subject.plan, *subject.environment, subject.stop).elementBytes(dataset).value_or(blockBytes);
-  const std::int64_t size = std::min(largestBlock, static_cast<std::int64_t>(blockBytes / std::max(bytes, 1.0)));
-  if (size >= smallestBlock) {
-    Document document = subject.document;
-    const std::string id = insertStageAfter(document, last.id(), "batch", {{"batch_size", std::to_string(size)}});
-    renameStage(document, id, uniqueStageName(document, "block"));
-    insertStageAfter(document, id, "unbatch");
-    BatchMover(subject.with(document), id, true).propose(proposals);
-  }
-}
 
 } // namespace
 
@@ -257,10 +277,15 @@ void proposeVectorizing(const Subject& subject, Proposals& proposals) {
       movers.emplace_back(subject, stage->id(), subject.is(subject.after(*stage), "unbatch")).propose(proposals);
     }
   }
+  std::ranges::reverse(stages);
   for (const proto::Stage* stage : stages) {
-    if (isElementWise(stage) && !isElementWise(subject.after(*stage)) &&
+    if (isElementWise(stage) &&
         std::ranges::none_of(movers, [&](const BatchMover& mover) { return mover.hasMoved(stage->id()); })) {
-      succeeds(subject, [&] { proposeBlocks(subject, *stage, proposals); });
+      succeeds(subject, [&] {
+        if (std::optional<BatchMover> blocks = BatchMover::inBlocks(subject, *stage)) {
+          movers.emplace_back(std::move(*blocks)).propose(proposals);
+        }
+      });
     }
   }
 }

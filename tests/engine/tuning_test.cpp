@@ -66,6 +66,9 @@ private slots:
         << "ds = D.from_tensor_slices(['a b', 'c', 'd e f', 'g h']).map(tf.strings.split).filter(lambda w: tf.size(w) "
            "> 1).padded_batch(2)"
         << "from_tensor_slices batch map rebatch map" << "row_lengths";
+    QTest::newRow("a filter before a shuffle")
+        << "ds = D.range(40).map(lambda x: (x, x * x)).filter(lambda x, y: y % 3 > 0).shuffle(9, seed=2).batch(4)"
+        << "range batch map unbatch shuffle batch map" << "(x * x) % 3";
     QTest::newRow("in blocks") << "ds = D.range(300).map(lambda x: x * 2).cache().batch(7)"
                                << "range batch map unbatch cache batch" << "x * 2";
   }
@@ -94,6 +97,30 @@ private slots:
   void leavesWhatWouldChange() {
     QFETCH(QString, script);
     QVERIFY(proposed(proposeVectorizing, script.toStdString()).empty());
+  }
+
+  void drawsForEachRow_data() {
+    QTest::addColumn<QString>("call");
+    for (const char* call :
+         {"tf.image.random_flip_left_right(x)", "tf.image.random_flip_up_down(x)", "tf.image.random_brightness(x, 0.5)",
+          "tf.image.random_contrast(x, 0.5, 2)", "x + tf.random.uniform([])", "x + tf.random.normal([2, 1])",
+          "x * tf.random.truncated_normal([], 1, 0.1)"}) {
+      QTest::newRow(call) << call;
+    }
+  }
+  void drawsForEachRow() {
+    QFETCH(QString, call);
+    const std::string script =
+        "ds = D.from_tensors([[[1.0], [2]], [[3], [4]]]).repeat(64).map(lambda x: " + call.toStdString() +
+        ").batch(64).unbatch()";
+    const Document after = proposed(proposeVectorizing, script).at(0).advice.document;
+    QCOMPARE(opsOf(after), "from_tensors repeat batch map unbatch");
+    const Outcomes rows = elementsOf(after);
+    QCOMPARE(rows.size(), 64);
+    QVERIFY(std::set(rows.begin(), rows.end()).size() > 1);
+    for (const Proposal& seeded : proposed(proposeVectorizing, "tf.random.set_seed(1)\n" + script)) {
+      VERIFY_CONTAINS(seeded.advice.title, "part of");
+    }
   }
 
   void theOptionRunsTheSamePass() {

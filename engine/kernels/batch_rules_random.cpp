@@ -1,0 +1,53 @@
+#include "engine/kernels/batch_rules.h"
+
+namespace millrace {
+
+namespace {
+
+std::string batchDraw(BatchCall& call) {
+  call.requireFreeDraws();
+  const Shape& shape = call.result().shape;
+  call.require(shape.isFullyKnown());
+  return call.with(
+      {{"shape", fmt::format("[{}{}{}", call.rows(), shape.isScalar() ? "" : ", ", shapeLiteral(shape).substr(1))}});
+}
+
+BatchedArgument randomlyChangedImage(BatchCall& call) {
+  call.requireFreeDraws();
+  BatchedArgument image = call.dense("image");
+  call.require(image.rank() == 3);
+  return image;
+}
+
+/// Given a batch, TensorFlow's own function would draw one amount for all of it.
+std::string amountPerImage(BatchCall& call, const BatchedArgument& image, const std::string& least,
+                           const std::string& most) {
+  call.require(image.dtype == DType::Float32);
+  return fmt::format("tf.random.uniform([{}, 1, 1, 1], {}, {})", BatchCall::rowsOf(image), least, most);
+}
+
+std::string fixedArgument(BatchCall& call, std::string_view name) {
+  call.constant(name);
+  return call.code(name);
+}
+
+} // namespace
+
+void registerRandomBatchRules(Library& library) {
+  library.setBatchRule("tf.random.{uniform,normal,truncated_normal}", batchDraw);
+  library.setBatchRule("tf.image.random_flip_{left_right,up_down}",
+                       [](BatchCall& call) { return call.with({{"image", randomlyChangedImage(call).code}}); });
+  library.setBatchRule("tf.image.random_brightness", [](BatchCall& call) {
+    const BatchedArgument image = randomlyChangedImage(call);
+    const std::string most = fixedArgument(call, "max_delta");
+    return fmt::format("{} + {}", image.code, amountPerImage(call, image, "-" + most, most));
+  });
+  library.setBatchRule("tf.image.random_contrast", [](BatchCall& call) {
+    const BatchedArgument image = randomlyChangedImage(call);
+    return fmt::format("({0} - {1}) * {2} + {1}", image.code,
+                       fmt::format("tf.reduce_mean({}, axis=[1, 2], keepdims=True)", image.code),
+                       amountPerImage(call, image, fixedArgument(call, "lower"), fixedArgument(call, "upper")));
+  });
+}
+
+} // namespace millrace
