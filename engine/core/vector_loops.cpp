@@ -1,11 +1,15 @@
 #include "engine/core/vector_loops.h"
 
+#include <algorithm>
+#include <cstring>
+
 // Highway compiles this file once for each instruction set, by including it again.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/core/vector_loops.cpp"
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL)
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -75,6 +79,19 @@ void blendLanes(const float* top, const float* bottom, float fraction, float* ou
                 [=](auto tag, std::int64_t at) HWY_ATTR { blendInto(tag, top + at, bottom + at, fraction, out + at); });
 }
 
+void streamLanes(const char* from, char* to, std::int64_t bytes) {
+  const hn::ScalableTag<std::uint8_t> tag;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
+  std::int64_t at = std::min<std::int64_t>(bytes, -reinterpret_cast<std::uintptr_t>(to) % HWY_ALIGNMENT);
+  std::memcpy(to, from, at);
+  for (; at + lanes <= bytes; at += lanes) {
+    hn::Stream(hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(from) + at), tag,
+               reinterpret_cast<std::uint8_t*>(to) + at);
+  }
+  std::memcpy(to + at, from + at, bytes - at);
+  hwy::FlushStream();
+}
+
 template <class T> HWY_INLINE void interpolatePixels(const T* row, std::span<const Neighbours> columns, float* out) {
   const hn::CappedTag<float, 4> pixel;
   for (const Neighbours& column : columns) {
@@ -101,6 +118,7 @@ namespace millrace {
 HWY_EXPORT(combineLanes);
 HWY_EXPORT(widenLanes);
 HWY_EXPORT(blendLanes);
+HWY_EXPORT(streamLanes);
 HWY_EXPORT(interpolateBytes);
 HWY_EXPORT(interpolateFloats);
 // NOLINTEND(readability-identifier-naming)
@@ -114,6 +132,9 @@ void bytesToFloats(const std::uint8_t* bytes, float* out, std::int64_t count) {
 }
 void blendFloats(const float* top, const float* bottom, float fraction, float* out, std::int64_t count) {
   HWY_DYNAMIC_DISPATCH(blendLanes)(top, bottom, fraction, out, count);
+}
+void copyPastCaches(const char* from, char* to, std::int64_t bytes) {
+  HWY_DYNAMIC_DISPATCH(streamLanes)(from, to, bytes);
 }
 void interpolateRgb(const std::uint8_t* row, std::span<const Neighbours> columns, float* out) {
   HWY_DYNAMIC_DISPATCH(interpolateBytes)(row, columns, out);

@@ -16,6 +16,9 @@ void bytesToFloats(const std::uint8_t* bytes, float* out, std::int64_t count);
 /// `out = top + (bottom - top) * fraction`.
 void blendFloats(const float* top, const float* bottom, float fraction, float* out, std::int64_t count);
 
+/// For a target too large to stay in the caches: it is written without being read first, and evicts nothing.
+void copyPastCaches(const char* from, char* to, std::int64_t bytes);
+
 /// Two pixels, and how far a point lies from the first towards the second.
 struct Neighbours {
   std::int64_t low;

@@ -1,5 +1,6 @@
 #include "engine/stages/batch_builder.h"
 
+#include "engine/core/vector_loops.h"
 #include "engine/stages/rows.h"
 
 namespace millrace {
@@ -15,6 +16,16 @@ void storeScalar(Tensor& stack, std::int64_t at, const Tensor& scalar) {
     stack.data<std::int64_t>()[at] = *scalar.data<std::int64_t>();
   } else {
     stack.copyFrom(at, scalar, 0, 1);
+  }
+}
+
+void storeRow(Tensor& stack, std::int64_t at, const Tensor& row) {
+  constexpr std::int64_t largerThanCaches = 8 << 20;
+  constexpr std::int64_t manyCacheLines = 4096;
+  if (row.dtype() != DType::String && stack.rawSize() >= largerThanCaches && row.rawSize() >= manyCacheLines) {
+    copyPastCaches(row.raw(), stack.raw() + at * row.rawSize(), row.rawSize());
+  } else {
+    stack.copyFrom(at * row.size(), row, 0, row.size());
   }
 }
 
@@ -87,7 +98,7 @@ void BatchBuilder::stackRow(std::size_t leaf, const Tensor& row, const Origin& o
   if (column.isCopiedLate) {
     column.pending.push_back(row);
   } else {
-    column.stack.copyFrom(rows_ * row.size(), row, 0, row.size());
+    storeRow(column.stack, rows_, row);
   }
 }
 
