@@ -29,7 +29,7 @@ def row(script):
     ds = runpy.run_path(str(script))["ds"]
     estimates, runs = [], []
     for _ in range(ROUNDS):
-        estimates.append(json.loads(call("profile", script, "--json", "--seconds", 1).stdout)["tensorflow_estimate"])
+        estimates.append(json.loads(call("profile", script, "--json", "--seconds", 8).stdout)["tensorflow_estimate"])
         runs.append(measure(tf, ds, 1.0))
     estimated = statistics.median(estimate["elements_per_second"] for estimate in estimates)
     measured = statistics.median(run["elements"] / run["seconds"] for run in runs)
