@@ -78,9 +78,12 @@ public:
       stage.calls /= elements;
     }
     const StageEstimate& caller = *std::ranges::max_element(estimate.stages, {}, &StageEstimate::callSeconds);
+    double builtinSeconds = 0;
+    for (const StageProfile& stage : profile_.stages) {
+      builtinSeconds += stage.workSeconds;
+    }
     // One call for each element of the output is the least that a pipeline with a function can make.
-    if (2 * callSeconds > totalOf(allCores.work) && caller.calls >= 2 &&
-        2 * estimate.elementsPerSecond < profile_.elementsPerSecond()) {
+    if (caller.calls >= 2 && callSeconds > 2 * builtinSeconds && 3 * callSeconds > totalOf(allCores.work)) {
       estimate.callBoundId = caller.id;
     }
     return estimate;
@@ -119,6 +122,10 @@ private:
 
   /// A stage that the profile lacks is taken to pass its input on.
   double countOf(const Dataset& stage) const {
+    if (stage.descriptor().op == "window") {
+      // Its counter takes in the members of the windows too.
+      return countOf(stage.input()) / static_cast<double>(stage.integerOr("shift", stage.integer("size")));
+    }
     const StageProfile* measured = profile_.findStage(stage.identity().id);
     return measured != nullptr      ? static_cast<double>(measured->elements)
            : stage.inputs().empty() ? 0

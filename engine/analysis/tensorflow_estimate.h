@@ -27,7 +27,7 @@ struct TensorFlowEstimate {
   std::vector<StageEstimate> stages;
   /// The stage with the largest part in what binds.
   std::string bottleneckId;
-  /// Set if the pipeline is much slower in TensorFlow than here, and mostly for this stage's calls and their like.
+  /// Set if the pipeline is much slower in TensorFlow than here, largely for this stage's calls and their like.
   std::string callBoundId;
 };
 

@@ -15,24 +15,39 @@ class EstimateTest : public QObject {
   using ByName = std::map<std::string, Figures>;
 
   /// The stages that `figures` leaves out are not in the profile. The one named "last" gives the output.
-  static TensorFlowEstimate estimate(const std::string& pipeline, const ByName& figures, int cores = 8, double stepSeconds = 0) {
-    const Plan plan = Workspace().plan("R = D.range(100000, name='source')\ndef f(x): return x * 3 + 1\nds = " + pipeline);
+  static TensorFlowEstimate estimate(const std::string& pipeline, const ByName& figures, int cores = 8,
+                                     double stepSeconds = 0) {
+    const Plan plan =
+        Workspace().plan("R = D.range(100000, name='source')\ndef f(x): return x * 3 + 1\nds = " + pipeline);
     plan.requireOutput();
-    Profile profile{.stepSeconds = stepSeconds, .cores = cores, .poolThreads = cores, .seconds = 1e-3, .elements = figures.at("last").elements};
+    Profile profile{.stepSeconds = stepSeconds,
+                    .cores = cores,
+                    .poolThreads = cores,
+                    .seconds = 1e-3,
+                    .elements = figures.at("last").elements};
     for (const PlannedStage& stage : plan.stages) {
       if (const auto found = figures.find(stage.name); found != figures.end()) {
-        profile.stages.push_back({.id = stage.id, .name = stage.name, .op = stage.op, .elements = found->second.elements, .workSeconds = found->second.workSeconds, .storageWaitSeconds = found->second.storageSeconds});
+        profile.stages.push_back({.id = stage.id,
+                                  .name = stage.name,
+                                  .op = stage.op,
+                                  .elements = found->second.elements,
+                                  .workSeconds = found->second.workSeconds,
+                                  .storageWaitSeconds = found->second.storageSeconds});
         profile.seconds += found->second.workSeconds;
       }
     }
     return estimateTensorFlow(plan, profile);
   }
-  static double rate(const std::string& pipeline, const ByName& figures, int cores = 8, double stepSeconds = 0) { return estimate(pipeline, figures, cores, stepSeconds).elementsPerSecond; }
+  static double rate(const std::string& pipeline, const ByName& figures, int cores = 8, double stepSeconds = 0) {
+    return estimate(pipeline, figures, cores, stepSeconds).elementsPerSecond;
+  }
 
 private slots:
   void aCallForEachRecordIsFlaggedAndACallForEachBatchIsNot() {
-    const TensorFlowEstimate draft = estimate("R.map(f).batch(1000, name='last')", {{"source", {100000}}, {"f", {100000, 0.002}}, {"last", {100}}});
-    const TensorFlowEstimate tuned = estimate("R.batch(1000).map(f, name='last')", {{"source", {100000}}, {"batch", {100}}, {"last", {100, 0.002}}});
+    const TensorFlowEstimate draft =
+        estimate("R.map(f).batch(1000, name='last')", {{"source", {100000}}, {"f", {100000, 0.002}}, {"last", {100}}});
+    const TensorFlowEstimate tuned =
+        estimate("R.batch(1000).map(f, name='last')", {{"source", {100000}}, {"batch", {100}}, {"last", {100, 0.002}}});
     QVERIFY(tuned.elementsPerSecond > 5 * draft.elementsPerSecond);
     QCOMPARE(draft.findStage(draft.callBoundId)->calls, 1000.0);
     VERIFY_CONTAINS(describeEstimate(draft), "slow there: “f” is called 1,000 times");
@@ -57,7 +72,8 @@ private slots:
     QVERIFY(rate(reading + ", num_parallel_calls=-1)", slow, 2) > 5 * rate(reading + ")", slow, 2));
     const std::string batched = "R.interleave(lambda x: D.range(x), 8";
     const ByName tiny = {{"source", {8}}, {"interleave", {100000}}, {"last", {100}}};
-    QVERIFY(rate(batched + ", num_parallel_calls=-1).batch(1000, name='last')", tiny, 2) < rate(batched + ").batch(1000, name='last')", tiny, 2));
+    QVERIFY(rate(batched + ", num_parallel_calls=-1).batch(1000, name='last')", tiny, 2) <
+            rate(batched + ").batch(1000, name='last')", tiny, 2));
   }
 
   void aPrefetchOverlapsStagesEvenIfTheProfileLacksIt() {
@@ -70,17 +86,28 @@ private slots:
   }
 
   void workBeforeACacheIsSpreadOverThePasses() {
-    const double without = rate("R.map(f).repeat(10, name='last')", {{"source", {10000}}, {"f", {10000, 100}}, {"last", {10000}}});
-    const double with = rate("R.map(f).cache().repeat(10, name='last')", {{"source", {1000}}, {"f", {1000, 10}}, {"cache", {10000}}, {"last", {10000}}});
+    const double without =
+        rate("R.map(f).repeat(10, name='last')", {{"source", {10000}}, {"f", {10000, 100}}, {"last", {10000}}});
+    const double with = rate("R.map(f).cache().repeat(10, name='last')",
+                             {{"source", {1000}}, {"f", {1000, 10}}, {"cache", {10000}}, {"last", {10000}}});
     QVERIFY(with > 5 * without);
   }
 
   void callsInsideAnInterleaveAreCounted() {
-    const TensorFlowEstimate inner = estimate("R.flat_map(lambda x: D.range(5000).map(f).batch(50), name='last')", {{"source", {1}}, {"last", {100}}});
+    const TensorFlowEstimate inner = estimate("R.flat_map(lambda x: D.range(5000).map(f).batch(50), name='last')",
+                                              {{"source", {1}}, {"last", {100}}});
     QCOMPARE(std::round(inner.findStage(inner.callBoundId)->calls), 50.0);
   }
 
-  void aProfileWithoutElementsGivesNoEstimate() { QCOMPARE(describeEstimate(estimate("R.take(0, name='last')", {{"last", {}}})), ""); }
+  void theMembersOfWindowsAreNotCountedAsWindows() {
+    const TensorFlowEstimate windows = estimate("R.window(10, 2).flat_map(lambda w: w.batch(10), name='last')",
+                                                {{"source", {1000}}, {"window", {5500}}, {"last", {500}}});
+    QCOMPARE(windows.stages.at(2).calls, 1.0);
+  }
+
+  void aProfileWithoutElementsGivesNoEstimate() {
+    QCOMPARE(describeEstimate(estimate("R.take(0, name='last')", {{"last", {}}})), "");
+  }
 };
 
 const bool estimateSuite = addSuite<EstimateTest>("estimate");
