@@ -153,10 +153,7 @@ void TuneDialog::finish(const Document& original, const TuneReport& report, cons
   workspace_->document.edit("Tune", [&](Document& edited) { adoptPipeline(edited, original, report.document); });
   change_->setChange(change);
   change_->show();
-  tell(BannerMessage::Tone::Good,
-       QString("Applied %1: %2 elements/s, %3")
-           .arg(counted(std::ranges::count_if(report.trials, &Trial::isKept), "change"),
-                trialRates(report.rateBefore, report.rateAfter), toQString(report.source)),
+  tell(BannerMessage::Tone::Good, "Applied " + counted(std::ranges::count_if(report.trials, &Trial::isKept), "change"),
        toQString(report.summary) + " One Undo in the main window takes it all back.");
 }
 

@@ -119,7 +119,8 @@ private slots:
     WindowDriver app(draft());
     const std::string before = printDocument(app.document());
     app.click("tool tune");
-    QVERIFY2(awaitTune(app).contains("estimated"), qPrintable(tuneBanner(app).headline + tuneBanner(app).detail));
+    QVERIFY(awaitTune(app).startsWith("Applied"));
+    QVERIFY2(tuneBanner(app).detail.contains("estimated"), qPrintable(tuneBanner(app).detail));
     QVERIFY(app.chain().startsWith("range batch map"));
     QCOMPARE(app.find<QTableWidget>("trials").item(0, 3)->text(), "yes");
     const std::string tuned = printDocument(app.document());
