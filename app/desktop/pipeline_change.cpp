@@ -99,9 +99,11 @@ void foldUnchangedEnds(std::vector<RewrittenStage>& before, std::vector<Rewritte
       (start + end == std::ssize(before) && start + end == std::ssize(after))) {
     return;
   }
+  // A change of one stage leaves room for its neighbours.
+  const int context = std::max(std::ssize(before), std::ssize(after)) - start - end == 1 ? 1 : 0;
   for (std::vector<RewrittenStage>* graph : {&before, &after}) {
-    foldStages(*graph, static_cast<int>(std::ssize(*graph) - end), static_cast<int>(graph->size()));
-    foldStages(*graph, 0, static_cast<int>(start));
+    foldStages(*graph, static_cast<int>(std::ssize(*graph) - end) + context, static_cast<int>(graph->size()));
+    foldStages(*graph, 0, static_cast<int>(start) - context);
   }
 }
 
