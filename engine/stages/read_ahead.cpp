@@ -95,7 +95,7 @@ private:
 std::unique_ptr<InputStream> readingAhead(std::unique_ptr<InputStream> source, const IteratorContext& context) {
   // Simulated storage must show what it costs to read one file at a time.
   const RunSettings& settings = context.run->settings();
-  if (settings.storage.isOn() || !context.run->splitter(settings.intraOpThreads, *context.counters)) {
+  if (settings.storage.isOn() || !context.run->splitter(settings.workerThreads, *context.counters)) {
     return source;
   }
   return std::make_unique<ReadAheadStream>(std::move(source), context);
