@@ -10,10 +10,11 @@ pkg_check_modules(engine_packages REQUIRED IMPORTED_TARGET libhwy libisal re2 li
 find_library(FARMHASH farmhash REQUIRED)
 
 add_library(millrace_engine STATIC)
-target_include_directories(millrace_engine PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(millrace_engine PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_link_libraries(millrace_engine
   PUBLIC fmt::fmt millrace_proto Threads::Threads
-  PRIVATE GIF::GIF JPEG::JPEG nlohmann_json::nlohmann_json PNG::PNG ZLIB::ZLIB PkgConfig::engine_packages ${FARMHASH})
+  PRIVATE GIF::GIF JPEG::JPEG $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PNG::PNG ZLIB::ZLIB
+    $<BUILD_INTERFACE:PkgConfig::engine_packages> "$<INSTALL_INTERFACE:${engine_packages_LIBRARIES}>" ${FARMHASH})
 
 # Each layer may use only those before it.
 foreach(layer core io function kernels runtime stages script listings pipeline analysis exchange tuning)

@@ -14,5 +14,5 @@ add_custom_command(
 
 add_library(millrace_proto STATIC ${sources})
 set_target_properties(millrace_proto PROPERTIES UNITY_BUILD OFF)
-target_include_directories(millrace_proto SYSTEM PUBLIC ${generated})
+target_include_directories(millrace_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_link_libraries(millrace_proto PUBLIC protobuf::libprotobuf)

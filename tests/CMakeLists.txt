@@ -41,6 +41,16 @@ foreach(script ${tensorflow_tests})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli} LABELS tensorflow SKIP_RETURN_CODE 77)
 endforeach()
 
+add_test(NAME manual COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/manual/test_pages.py)
+set_tests_properties(manual PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
+
+# A program outside this build cannot link an engine that was built with sanitizers.
+if(NOT MILLRACE_SANITIZE)
+  add_test(NAME installer COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/installer/test_install.py)
+  set_tests_properties(installer PROPERTIES
+    ENVIRONMENT "MILLRACE_BUILD=${PROJECT_BINARY_DIR};MILLRACE_DESKTOP=$<BOOL:${MILLRACE_DESKTOP}>")
+endif()
+
 if(MILLRACE_DESKTOP)
   add_subdirectory(desktop)
   add_subdirectory(canvas_benchmark)

@@ -5,9 +5,6 @@
 #include <clocale>
 
 int main(int argc, char** argv) {
-  const QApplication application(argc, argv);
-  // Qt adopts the user's locale, but documents and scripts always write a decimal point.
-  std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
   QApplication::setOrganizationName("Millrace");
   QApplication::setApplicationName("Millrace");
   QApplication::setApplicationVersion(MILLRACE_VERSION);
@@ -21,6 +18,15 @@ int main(int argc, char** argv) {
       "A .millrace document, a .py script, a .millprof profile, or data files or a folder to build a reader for. "
       "Without one, an example opens.",
       "[FILE...]");
+  if (parser.parse(QStringList(argv, argv + argc)) && (parser.isSet("help") || parser.isSet("version"))) {
+    // These need no display.
+    parser.process(QCoreApplication(argc, argv));
+  }
+
+  const QApplication application(argc, argv);
+  // Qt adopts the user's locale, but documents and scripts always write a decimal point.
+  std::setlocale(LC_NUMERIC, "C"); // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  QApplication::setDesktopFileName("millrace");
   parser.process(application);
 
   millrace::applyTheme();
