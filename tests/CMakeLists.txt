@@ -30,7 +30,11 @@ add_test(NAME cli COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_command
 add_test(NAME cli.interpreters COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_interpreters.py)
 add_test(NAME cli.export COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_export.py)
 add_test(NAME cli.limits COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_limits.py)
-set_tests_properties(cli cli.export cli.interpreters cli.limits PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
+add_test(NAME cli.bad_data COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_bad_data.py)
+add_test(NAME cli.interrupted_writes COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_interrupted_writes.py)
+add_test(NAME cli.salvage COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_salvage.py)
+set_tests_properties(cli cli.bad_data cli.export cli.interpreters cli.interrupted_writes cli.limits cli.salvage
+  PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
 set_property(TEST cli.limits APPEND PROPERTY ENVIRONMENT MILLRACE_SANITIZE=${MILLRACE_SANITIZE})
 
 file(GLOB tensorflow_tests CONFIGURE_DEPENDS tensorflow/test_*.py)

@@ -36,7 +36,9 @@ public:
         [](const std::string& text) { printToErrors("warning: " + text); }, printToErrors);
   }
 
-  Plan plan() const { return checked(isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment)); }
+  Plan plan() const {
+    return checked(isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment));
+  }
   Document document() const { return isScript_ ? importScript(script(), *environment) : document_; }
   /// Empty for a script.
   const proto::Simulation& simulation() const { return document_.simulation(); }

@@ -96,11 +96,14 @@ std::optional<ProfiledRun> baselineOf(const ProfileLine& line) {
   return line.baselineFile.empty() ? std::nullopt : std::optional(loadProfile(line.baselineFile));
 }
 
-void report(const ProfiledRun& run, const Plan& plan, const std::optional<ProfiledRun>& baseline, const ProfileLine& line) {
+void report(const ProfiledRun& run, const Plan& plan, const std::optional<ProfiledRun>& baseline,
+            const ProfileLine& line) {
   const Profile& profile = *run.profile;
   const TensorFlowEstimate inTensorFlow = estimateTensorFlow(plan, profile);
   printLine(line.asJson ? profileJson(profile, inTensorFlow) : profileTable(profile));
-  if (!line.asJson && inTensorFlow.elementsPerSecond > 0) { printLine(describeEstimate(inTensorFlow)); }
+  if (!line.asJson && inTensorFlow.elementsPerSecond > 0) {
+    printLine(describeEstimate(inTensorFlow));
+  }
   if (line.whatIfCores > 0) {
     const Prediction estimate = predict(steadyPartOf(profile), {line.whatIfCores});
     printLine(fmt::format("\nOn {} cores: about {} elements/s, held back by “{}” (an estimate).", line.whatIfCores,

@@ -2,8 +2,8 @@
 
 #include "app/cli/pipeline_file.h"
 #include "engine/exchange/compression_trials.h"
-#include "engine/exchange/json.h"
 #include "engine/exchange/record_options.h"
+#include "engine/exchange/record_scan.h"
 #include "engine/exchange/stage_records.h"
 #include <CLI/CLI.hpp>
 
@@ -14,17 +14,47 @@ namespace {
 struct RecordsLine : CommandLine {
   std::vector<std::string> files;
   std::string stage;
+  std::string salvageFolder;
   proto::TFRecordOptions options;
   int shards = 1;
 };
 
-std::string summaryTable(const RecordFileSummary& summary) {
-  std::string text = describeRecords(summary);
-  for (const auto& [name, feature] : summary.features) {
+std::string scanTable(const RecordScan& scan) {
+  std::string text = describeScan(scan);
+  for (const auto& [name, feature] : scan.total.features) {
     text += fmt::format("\n  {:<24} {:<8} {}", pythonQuoted(name), featureTypeNames(feature),
-                        describeFeatureLengths(feature, summary));
+                        describeFeatureLengths(feature, scan.total));
+  }
+  for (const ScannedFile& file : scan.files) {
+    for (const RecordDamage& damage : file.damage) {
+      text += fmt::format("\n{}{} {}", file.path, damage.record ? ":" : "", damage.describe());
+      text += damage.record ? fmt::format(" ({} bytes skipped)", damage.skippedBytes) : "";
+    }
+    if (!file.salvagedTo.empty()) {
+      text += fmt::format("\n{}: its {} good records are in {}", file.path, file.records, file.salvagedTo);
+    }
   }
   return text;
+}
+
+void inspectRecordsCommand(const RecordsLine& line) {
+  RecordScan scan = scanRecords(recordFilesAt(line.files));
+  if (!line.salvageFolder.empty()) {
+    salvageRecords(scan, line.salvageFolder);
+  }
+  printLine(line.asJson ? recordScanJson(scan) : scanTable(scan));
+  for (const ScannedFile& file : scan.files) {
+    if (file.records == 0 && file.damage.empty()) {
+      printToErrors("warning: " + file.path + " is empty");
+    }
+  }
+  const auto lost = std::ranges::find_if(
+      scan.files, [](const ScannedFile& file) { return !file.damage.empty() && file.salvagedTo.empty(); });
+  if (lost != scan.files.end()) {
+    const RecordDamage& first = lost->damage.front();
+    fail(ErrorCode::DataLoss, "{}{} {} ({}{})", lost->path, first.record ? ":" : "", first.describe(),
+         describeScanDamage(scan), lost->records > 0 ? "; --salvage FOLDER keeps the good records" : "");
+  }
 }
 
 std::string trialsTable(const CompressionTrials& result) {
@@ -93,20 +123,20 @@ void declareRecordsCommands(CLI::App& app) {
   const auto line = std::make_shared<RecordsLine>();
   CLI::App* records = app.add_subcommand("records", "Inspect, write or rewrite TFRecord files")->require_subcommand(1);
 
-  CLI::App* inspect = records->add_subcommand("inspect", "Check every record, and list the compression and features");
-  inspect->add_option("FILE", line->file, "A TFRecord file")->required();
+  CLI::App* inspect = records->add_subcommand("inspect", "Check every record, and list the features and any damage");
+  inspect->add_option("FILE", line->files, "TFRecord files, folders of them, or patterns")->required();
   inspect->add_flag("--json", line->asJson, "Print JSON instead of a table");
-  inspect->callback([line] {
-    const RecordFileSummary summary = inspectRecords(line->file);
-    printLine(line->asJson ? recordSummaryJson(summary) : summaryTable(summary));
-  });
+  inspect->add_option("--salvage", line->salvageFolder, "Write the good records of each damaged file to this folder");
+  inspect->callback([line] { inspectRecordsCommand(*line); });
 
   CLI::App* convert = records->add_subcommand("convert", "Recompress or reshard");
   convert->add_option("IN", line->files, "TFRecord files, of any compression")->required();
   declareRecordTarget(*convert, *line);
   convert->callback([line] {
-    printLine(joined(convertRecords(line->files, {line->output, line->shards, recordOptionsFrom(line->options)}).files,
-                     "\n"));
+    printLine(joined(
+        convertRecords(recordFilesAt(line->files), {line->output, line->shards, recordOptionsFrom(line->options)})
+            .files,
+        "\n"));
   });
 
   CLI::App* write = records->add_subcommand("write", "Write the elements of a pipeline, or of one of its stages");

@@ -14,7 +14,9 @@ class ProgressLine {
 public:
   ~ProgressLine() { show(""); }
   void show(const std::string& text) const {
-    if (isTerminal_) { std::fprintf(stderr, "\r\033[K%s", text.c_str()); }
+    if (isTerminal_) {
+      std::fprintf(stderr, "\r\033[K%s", text.c_str());
+    }
   }
 
 private:
@@ -33,7 +35,9 @@ void verifyCommand(const CommandLine& line, VerifyRequest request) {
   const Verification result = verifyExport(document, file.environment->baseDirectory(), request);
   progress.show("");
   printLine(result.headline());
-  for (const std::string& finding : result.findings) { printLine(finding); }
+  for (const std::string& finding : result.findings) {
+    printLine(finding);
+  }
   if (!result.agrees()) {
     Error error(ErrorCode::FailedPrecondition, result.difference);
     error.stageName = result.stageName;
@@ -44,16 +48,24 @@ void verifyCommand(const CommandLine& line, VerifyRequest request) {
 } // namespace
 
 void addPythonOptions(CLI::App& command, PythonSettings& python) {
-  command.add_option("--python", python.interpreter, "The Python that has TensorFlow; else MILLRACE_PYTHON, else python3");
-  command.add_option("--timeout", python.patienceSeconds, "Give TensorFlow up after this many seconds of silence; 120 if not given")->check(CLI::Range(1e-3, 1e9).description(""));
+  command.add_option("--python", python.interpreter,
+                     "The Python that has TensorFlow; else MILLRACE_PYTHON, else python3");
+  command
+      .add_option("--timeout", python.patienceSeconds,
+                  "Give TensorFlow up after this many seconds of silence; 120 if not given")
+      ->check(CLI::Range(1e-3, 1e9).description(""));
 }
 
 void declareVerifyCommand(CLI::App& app) {
   const auto line = std::make_shared<CommandLine>();
   const auto request = std::make_shared<VerifyRequest>();
-  CLI::App* command = app.add_subcommand("verify", "Run the export in TensorFlow and compare its elements")->callback([line, request] { verifyCommand(*line, *request); });
+  CLI::App* command =
+      app.add_subcommand("verify", "Run the export in TensorFlow and compare its elements")->callback([line, request] {
+        verifyCommand(*line, *request);
+      });
   addPipelineFileOptions(*command, *line);
-  command->add_option("--limit", request->limit, "Compare at most this many elements; 100 if not given")->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""));
+  command->add_option("--limit", request->limit, "Compare at most this many elements; 100 if not given")
+      ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""));
   addPythonOptions(*command, request->python);
 }
 

@@ -49,7 +49,8 @@ BannerMessage verdictMessage(const ProfileController& profiles) {
 
 BannerMessage withEstimate(BannerMessage message, const Workspace& workspace) {
   if (workspace.checks.isCurrent() && !workspace.profiles.range()) {
-    const std::string text = describeEstimate(estimateTensorFlow(*workspace.checks.result().plan, *workspace.profiles.profile()));
+    const std::string text =
+        describeEstimate(estimateTensorFlow(*workspace.checks.result().plan, *workspace.profiles.profile()));
     message.detail += text.empty() ? QString() : '\n' + toQString(text);
   }
   return message;

@@ -27,7 +27,8 @@ Plan planWithWarnings(const Document& document, const std::filesystem::path& bas
 }
 
 /// A stage that is made in the definitions is not there to be edited, so its mistake is left without a fix.
-std::vector<Mistake> mistakesOf(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory, const std::stop_token& stop) {
+std::vector<Mistake> mistakesOf(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
+                                const std::stop_token& stop) {
   std::vector<Mistake> mistakes = findMistakes(plan, Environment(baseDirectory), {.stop = stop});
   for (Mistake& mistake : mistakes) {
     try {
@@ -48,7 +49,8 @@ CheckResult checkDocument(const Document& document, const std::filesystem::path&
   for (const auto& problems : {rangeProblems(document.options()), rangeProblems(document.run_options())}) {
     plan->problems.insert(plan->problems.end(), problems.begin(), problems.end());
   }
-  CheckResult result{.plan = plan, .warnings = std::move(warnings), .mistakes = mistakesOf(document, *plan, baseDirectory, stop)};
+  CheckResult result{
+      .plan = plan, .warnings = std::move(warnings), .mistakes = mistakesOf(document, *plan, baseDirectory, stop)};
   try {
     result.rewrites = plan->output ? std::make_shared<RewriteReport>(describeRewrites(*plan)) : nullptr;
   } catch (const Error& error) {

@@ -1,5 +1,6 @@
 #include "app/desktop/element_reader.h"
 
+#include "engine/exchange/source_record.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/elements/tensor_image.h"
 #include "widgets/elements/tensor_text.h"
@@ -52,7 +53,8 @@ ElementReader::Page ElementReader::readPage(bool restarts, const std::stop_token
       nextRow_.reset();
       iterator_->initialize();
     }
-    while (readOne(page) && std::ssize(page.preview.samples) < samplesPerPage &&
+    const bool showsFailure = std::exchange(seeksFailure_, false) && skipToFailure(page);
+    while (!showsFailure && readOne(page) && std::ssize(page.preview.samples) < samplesPerPage &&
            std::chrono::steady_clock::now() < deadline) {
     }
   } catch (const Error& error) {
@@ -72,6 +74,38 @@ ElementReader::Page ElementReader::readPage(bool restarts, const std::stop_token
   return page;
 }
 
+bool ElementReader::skipToFailure(Page& page) {
+  try {
+    while (iterator_->next(element_)) {
+    }
+  } catch (const Error& error) {
+    if (error.origin.file != nullptr) {
+      if (const std::string source = sourceRecordText(log_->environment(), error.origin, stop_.get_token());
+          !source.empty()) {
+        publish(page,
+                {.index = QString::number(iterator_->position() - 1) + " · in the file", .values = {toQString(source)}},
+                error.origin);
+      }
+    }
+    addFailure(page, error);
+    page.preview.note = "This is the first that fails.";
+    return true;
+  }
+  iterator_->initialize();
+  return false;
+}
+
+void ElementReader::addFailure(Page& page, const Error& error) {
+  if (error.code == ErrorCode::Cancelled || error.code == ErrorCode::DeadlineExceeded) {
+    throw Error(error);
+  }
+  page.error = page.error.value_or(error);
+  publish(page,
+          {.index = QString::number(iterator_->position() - 1),
+           .error = toQString(errorCodeName(error.code)) + ": " + toQString(error.message)},
+          error.origin);
+}
+
 bool ElementReader::readOne(Page& page) {
   try {
     if (!nextRow_ && !iterator_->next(element_)) {
@@ -80,14 +114,7 @@ bool ElementReader::readOne(Page& page) {
       return false;
     }
   } catch (const Error& error) {
-    if (error.code == ErrorCode::Cancelled || error.code == ErrorCode::DeadlineExceeded) {
-      throw;
-    }
-    page.error = page.error.value_or(error);
-    publish(page,
-            {.index = QString::number(iterator_->position() - 1),
-             .error = toQString(errorCodeName(error.code)) + ": " + toQString(error.message)},
-            error.origin);
+    addFailure(page, error);
     return true;
   }
   const std::int64_t rows = batchRowCount();

@@ -20,6 +20,8 @@ public:
   ElementReader(std::shared_ptr<const Plan> plan, const PlannedStage& stage,
                 const std::filesystem::path& baseDirectory);
 
+  /// Makes the first page that of the first element that fails, with what its file holds. Call before reading.
+  void startAtFailure() { seeksFailure_ = true; }
   /// Reads the next elements, or the first ones. One thread at a time may call it.
   Page readPage(bool restarts, const std::stop_token& abandoned);
 
@@ -33,6 +35,10 @@ public:
 private:
   /// False if the page has no room for the element, or the pass is over.
   bool readOne(Page& page);
+  /// False, back at the start of the pass, if no element fails.
+  bool skipToFailure(Page& page);
+  /// Throws it again if it is not one element's.
+  void addFailure(Page& page, const Error& error);
   std::int64_t batchRowCount() const;
   void addSample(Page& page, std::optional<std::int64_t> row);
   void publish(Page& page, ElementSample sample, const Origin& origin);
@@ -41,6 +47,7 @@ private:
   const PlannedStage* stage_;
   std::shared_ptr<WarningLog> log_;
   std::stop_source stop_;
+  bool seeksFailure_ = false;
   std::optional<DatasetIterator> iterator_;
   /// The last element read, and the first of its rows still to be shown, if any is.
   Element element_;

@@ -50,10 +50,8 @@ void ExportController::confirmAndWrite(const std::vector<ExportedFile>& files, c
   job_.start(
       [this, files, directory](const std::stop_token& /*stop*/) {
         writeExport(files, directory);
-        return
-            [this, text = "Exported " + counted(std::ssize(files), "file") + " to " + toQString(directory.string())] {
-              emit statusChanged(text);
-            };
+        return [this, text = "Exported " + counted(std::ssize(files), "file") + " to " +
+                             toQString(directory.string())] { emit statusChanged(text); };
       },
       [this](const Error& error) { reportFailure(error); });
 }

@@ -83,6 +83,10 @@ void PreviewController::refresh() {
 void PreviewController::open(const PlannedStage& stage) {
   reader_.reset(new ElementReader(plan_, stage, document_->source().baseDirectory),
                 [this](ElementReader* reader) { disposal_.start([reader] { delete reader; }); });
+  const Profile* run = profiles_->profile();
+  if (run != nullptr && run->error && run->error->stageId == stage.id && !profiles_->isStale()) {
+    reader_->startAtFailure();
+  }
   read(true);
 }
 

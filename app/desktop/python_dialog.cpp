@@ -15,7 +15,8 @@ namespace {
 
 class PythonDialog : public JobDialog {
 public:
-  explicit PythonDialog(QWidget* parent) : JobDialog("TensorFlow interpreter", parent), path_(new QLineEdit), patience_(new QSpinBox) {
+  explicit PythonDialog(QWidget* parent)
+      : JobDialog("TensorFlow interpreter", parent), path_(new QLineEdit), patience_(new QSpinBox) {
     resize(720, 260);
     setStoppedText("The interpreter was not tried to the end.");
     const PythonSettings python = pythonSettings();
@@ -42,7 +43,8 @@ public:
     grid->setRowStretch(2, 1);
     setBody(grid);
     path_->setFocus();
-    tell(BannerMessage::Tone::Neutral, "Choose the Python that has TensorFlow 2.", "Such as the bin/python of your training environment. All windows use it, and it is remembered.");
+    tell(BannerMessage::Tone::Neutral, "Choose the Python that has TensorFlow 2.",
+         "Such as the bin/python of your training environment. All windows use it, and it is remembered.");
     connect(path_, &QLineEdit::textChanged, this, [](const QString& text) {
       const QString path = text.trimmed();
       choosePython((path.startsWith("~/") ? QDir::homePath() + path.mid(1) : path).toStdString());
@@ -54,7 +56,8 @@ public:
 private:
   void browse() {
     // An environment's python is a link, and the file that it leads to knows nothing of that environment.
-    const QString chosen = QFileDialog::getOpenFileName(this, "Choose a Python interpreter", path_->text(), {}, nullptr, QFileDialog::DontResolveSymlinks);
+    const QString chosen = QFileDialog::getOpenFileName(this, "Choose a Python interpreter", path_->text(), {}, nullptr,
+                                                        QFileDialog::DontResolveSymlinks);
     if (!chosen.isEmpty()) {
       path_->setText(chosen);
       tryIt();
@@ -68,7 +71,9 @@ private:
     startJob(
         [this, python](const std::stop_token& stop) mutable {
           python.stop = stop;
-          return [this, program = python.program(), version = TensorFlowReader(python).version()] { tell(BannerMessage::Tone::Good, toQString("TensorFlow " + version + " is ready."), toQString(program)); };
+          return [this, program = python.program(), version = TensorFlowReader(python).version()] {
+            tell(BannerMessage::Tone::Good, toQString("TensorFlow " + version + " is ready."), toQString(program));
+          };
         },
         [this] { tell(BannerMessage::Tone::Busy, "Loading TensorFlow…"); }, "This interpreter cannot be used");
   }

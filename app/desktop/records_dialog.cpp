@@ -4,7 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/exchange/record_options.h"
 #include "engine/exchange/stage_records.h"
-#include "engine/io/file_pattern.h"
+
 #include "widgets/common/plain_table.h"
 #include "widgets/data/compression_view.h"
 #include "widgets/data/record_options_form.h"
@@ -12,6 +12,7 @@
 #include <QComboBox>
 #include <QFileDialog>
 #include <QFormLayout>
+
 #include <QLineEdit>
 #include <QSpinBox>
 #include <QTabWidget>
@@ -49,16 +50,16 @@ RecordsDialog::RecordsDialog(OpenDocument& document, QWidget* parent)
       stage_(new QComboBox), features_(plainTable("featuresTable", {"Feature", "Type", "Length"})),
       trials_(new CompressionView), form_(new RecordOptionsForm) {
   resize(1180, 730);
-  setStoppedText("No file was written or changed.");
+  setStoppedText("No file was changed or left half written.");
   tell(BannerMessage::Tone::Neutral, "TFRecord files",
        "Look inside a file, compare compression settings on it, convert it, or write a stage’s elements.");
   input_->setObjectName("recordInput");
   input_->setAccessibleName("File");
-  input_->setPlaceholderText("A TFRecord file, of any compression");
+  input_->setPlaceholderText("A TFRecord file of any compression, a folder of them, or a pattern such as train-*");
   features_->setColumnWidth(0, 260);
   auto* tabs = new QTabWidget;
-  tabs->addTab(actionPage("Verifies every checksum, and infers the features of Examples.",
-                          makeButton("inspect", "Inspect", guarded(&RecordsDialog::inspect)), features_),
+  tabs->addTab(actionPage("Verifies every checksum, lists every damaged record, and infers the features of Examples.",
+                          makeButton("inspect", "Inspect", guarded(&RecordsDialog::inspect)), makeScanResults()),
                "Inspect");
   tabs->addTab(actionPage("Tries the usual settings, and your options, on the file’s first 32 MiB of records.",
                           makeButton("compare", "Compare", guarded(&RecordsDialog::compare)), trials_),
@@ -84,6 +85,21 @@ RecordsDialog::RecordsDialog(OpenDocument& document, QWidget* parent)
   });
   connect(&document, &OpenDocument::changed, this, &RecordsDialog::showDocument);
   showDocument();
+}
+
+QWidget* RecordsDialog::makeScanResults() {
+  damage_ = plainTable("damageTable", {"File", "Record", "At byte", "Skipped", "Fault"});
+  damage_->setAccessibleName("Damaged records");
+  damagePanel_ = actionPage("Salvaging writes the good records of each damaged file to a new file in a folder of your "
+                            "choice. The originals stay as they are.",
+                            makeButton("salvage", "Salvage…", guarded(&RecordsDialog::salvage)), damage_);
+  auto* results = new QWidget;
+  auto* layout = new QVBoxLayout(results);
+  layout->setContentsMargins({});
+  layout->addWidget(features_, 2);
+  layout->addWidget(damagePanel_, 3);
+  damagePanel_->hide();
+  return results;
 }
 
 QWidget* RecordsDialog::makeWritePage() {
@@ -183,17 +199,75 @@ void RecordsDialog::startRecordJob(const QString& doing, const QString& failureH
 
 void RecordsDialog::inspect() {
   features_->setRowCount(0);
-  startRecordJob("Inspecting…", "Cannot read the file", [this, path = pathIn(*input_)](const RecordProgress& progress) {
-    return [this, summary = inspectRecords(path, progress)] {
-      features_->setRowCount(static_cast<int>(summary.features.size()));
-      for (int row = 0; const auto& [name, feature] : summary.features) {
-        setCell(*features_, row, 0, toQString(name));
-        setCell(*features_, row, 1, toQString(featureTypeNames(feature)));
-        setCell(*features_, row++, 2, toQString(describeFeatureLengths(feature, summary)));
+  damagePanel_->hide();
+  startRecordJob("Inspecting…", "Cannot read the file",
+                 [this, place = pathIn(*input_)](const RecordProgress& progress) {
+                   return [this, scan = scanRecords(recordFilesAt({place}), progress)] { showScan(scan); };
+                 });
+}
+
+void RecordsDialog::showScan(RecordScan scan) {
+  constexpr int mostRows = 5000;
+  scan_ = std::move(scan);
+  features_->setRowCount(static_cast<int>(scan_.total.features.size()));
+  for (int row = 0; const auto& [name, feature] : scan_.total.features) {
+    setCell(*features_, row, 0, toQString(name));
+    setCell(*features_, row, 1, toQString(featureTypeNames(feature)));
+    setCell(*features_, row++, 2, toQString(describeFeatureLengths(feature, scan_.total)));
+  }
+  damage_->setRowCount(0);
+  qint64 emptyFiles = 0;
+  for (const ScannedFile& file : scan_.files) {
+    emptyFiles += file.records == 0 && file.damage.empty() ? 1 : 0;
+    for (std::size_t i = 0; i < file.damage.size() && damage_->rowCount() < mostRows; ++i) {
+      const RecordDamage& place = file.damage[i];
+      const int row = damage_->rowCount();
+      damage_->insertRow(row);
+      setCell(*damage_, row, 0, toQString(file.path).section('/', -1)).setToolTip(plainToolTip(toQString(file.path)));
+      if (place.record) {
+        setCell(*damage_, row, 1, QString::number(*place.record));
+        setCell(*damage_, row, 2, QString::number(place.offset));
+        setCell(*damage_, row, 3, toQString(formatBytes(static_cast<double>(place.skippedBytes))));
       }
-      tell(BannerMessage::Tone::Good, toQString(describeRecords(summary)),
-           summary.features.empty() ? "Every checksum is right. No Example features were found."
-                                    : "Every checksum is right.");
+      setCell(*damage_, row, 4, toQString(place.cause));
+    }
+  }
+  for (int column = 0; column + 1 < damage_->columnCount(); ++column) {
+    damage_->resizeColumnToContents(column);
+  }
+  damagePanel_->setVisible(scan_.isDamaged());
+  QString notes = emptyFiles > 0 ? " No records are in " + counted(emptyFiles, "file") + '.' : QString();
+  if (scan_.isDamaged()) {
+    notes +=
+        damage_->rowCount() == mostRows ? " The table holds the first " + counted(mostRows, "fault") + '.' : QString();
+    tell(BannerMessage::Tone::Failure, toQString(describeScanDamage(scan_)),
+         "What is good: " + toQString(describeScan(scan_)) + '.' + notes);
+  } else {
+    notes += scan_.total.features.empty() ? " No Example features were found." : "";
+    tell(BannerMessage::Tone::Good, toQString(describeScan(scan_)), "Every checksum is right." + notes);
+  }
+}
+
+void RecordsDialog::salvage() {
+  const QString folder = QFileDialog::getExistingDirectory(this, "Choose a folder for the salvaged files",
+                                                           toQString(document_->source().baseDirectory.string()));
+  if (folder.isEmpty()) {
+    return;
+  }
+  startRecordJob("Salvaging…", "Cannot salvage", [this, folder, found = scan_](const RecordProgress& progress) {
+    RecordScan scan = found;
+    salvageRecords(scan, toPath(folder), progress);
+    qint64 files = 0;
+    qint64 records = 0;
+    for (const ScannedFile& file : scan.files) {
+      files += file.salvagedTo.empty() ? 0 : 1;
+      records += file.salvagedTo.empty() ? 0 : file.records;
+    }
+    return [this, folder, files, records] {
+      tell(files > 0 ? BannerMessage::Tone::Good : BannerMessage::Tone::Neutral,
+           "Salvaged " + counted(records, "record") + " into " + counted(files, "file"),
+           files > 0 ? "They are in " + folder + ", under the damaged files’ names."
+                     : "The damaged files hold no good record.");
     };
   });
 }
@@ -203,7 +277,7 @@ void RecordsDialog::compare() {
   startRecordJob(
       "Trying each setting…", "Cannot compare",
       [this, path = pathIn(*input_), options = recordOptionsFrom(form_->options())](const RecordProgress& progress) {
-        return [this, result = compareCompression(path, options, progress)] {
+        return [this, result = compareCompression(recordFilesAt({path}).front(), options, progress)] {
           trials_->setTrials(result.trials);
           tell(BannerMessage::Tone::Good,
                (result.isSample ? "Compared on the first " : "Compared on all ") + counted(result.records, "record"),
@@ -215,13 +289,7 @@ void RecordsDialog::compare() {
 
 void RecordsDialog::convert() {
   startWriting([pattern = pathIn(*input_)](const RecordTarget& target, const RecordProgress& progress) {
-    std::vector<std::string> inputs =
-        std::filesystem::exists(pattern) ? std::vector{pattern} : matchFiles(Environment(), pattern);
-    if (inputs.empty()) {
-      fail(ErrorCode::NotFound, "{}", explainNoMatch(Environment(), pattern));
-    }
-    std::ranges::sort(inputs);
-    return convertRecords(inputs, target, progress);
+    return convertRecords(recordFilesAt({pattern}), target, progress);
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include "app/desktop/job_dialog.h"
 #include "app/desktop/open_document.h"
-#include "engine/exchange/record_files.h"
+#include "engine/exchange/record_scan.h"
 
 class QComboBox;
 class QLineEdit;
@@ -14,7 +14,8 @@ namespace millrace {
 class CompressionView;
 class RecordOptionsForm;
 
-/// Inspects, converts and compares TFRecord files, and writes a stage's elements, with the document's TFRecordOptions.
+/// Inspects, salvages, converts and compares TFRecord files, and writes a stage's elements, with the document's
+/// TFRecordOptions.
 class RecordsDialog : public JobDialog {
 public:
   RecordsDialog(OpenDocument& document, QWidget* parent);
@@ -23,6 +24,7 @@ private:
   using RecordWork = std::function<BackgroundJob::Delivery(const RecordProgress&)>;
   using WritingWork = std::function<WrittenRecords(const RecordTarget&, const RecordProgress&)>;
 
+  QWidget* makeScanResults();
   QWidget* makeWritePage();
   QLayout* pathRow(QLineEdit* field, bool isOutput);
   void showDocument();
@@ -32,6 +34,8 @@ private:
   std::function<void()> guarded(void (RecordsDialog::*action)());
 
   void inspect();
+  void showScan(RecordScan scan);
+  void salvage();
   void compare();
   void convert();
   void writeStage();
@@ -45,6 +49,9 @@ private:
   QSpinBox* limit_;
   QComboBox* stage_;
   QTableWidget* features_;
+  QTableWidget* damage_ = nullptr;
+  QWidget* damagePanel_ = nullptr;
+  RecordScan scan_;
   CompressionView* trials_;
   RecordOptionsForm* form_;
   std::string shownOptions_;

@@ -20,7 +20,8 @@ struct VerifyProgress {
 } // namespace
 
 VerifyDialog::VerifyDialog(OpenDocument& document, QWidget* parent)
-    : JobDialog("Verify in TensorFlow", parent), document_(&document), limit_(new QSpinBox), interpreter_(new ElidedLabel("muted")), findings_(wrappedLabel()),
+    : JobDialog("Verify in TensorFlow", parent), document_(&document), limit_(new QSpinBox),
+      interpreter_(new ElidedLabel("muted")), findings_(wrappedLabel()),
       staleNote_(wrappedLabel("The pipeline has changed since. Verify it again.", "error")) {
   resize(760, 340);
   setStoppedText("TensorFlow was ended before the comparison was complete.");
@@ -39,7 +40,9 @@ VerifyDialog::VerifyDialog(OpenDocument& document, QWidget* parent)
   controls->addSpacing(10);
   controls->addWidget(makeButton("changeInterpreter", "Interpreter…", [this] {
     connect(&showPythonDialog(this), &QDialog::finished, this, [this, before = pythonSettings().program()] {
-      if (pythonSettings().program() != before) { verify(); }
+      if (pythonSettings().program() != before) {
+        verify();
+      }
     });
   }));
   controls->addWidget(interpreter_, 1);
@@ -64,13 +67,15 @@ void VerifyDialog::verify() {
   findings_->clear();
   staleNote_->hide();
   startJob(
-      [this, request, document = document_->document(), base = document_->source().baseDirectory](const std::stop_token& stop) mutable {
+      [this, request, document = document_->document(),
+       base = document_->source().baseDirectory](const std::stop_token& stop) mutable {
         request.python.stop = stop;
         return [this, report = verifyExport(document, base, request)] { showReport(report); };
       },
       [this, progress] {
         const std::scoped_lock lock(progress->mutex);
-        tell(BannerMessage::Tone::Busy, toQString(progress->text), "The export runs in TensorFlow, beside the built-in engine.");
+        tell(BannerMessage::Tone::Busy, toQString(progress->text),
+             "The export runs in TensorFlow, beside the built-in engine.");
       },
       "The pipeline could not be verified");
 }
@@ -78,10 +83,16 @@ void VerifyDialog::verify() {
 void VerifyDialog::showReport(const Verification& report) {
   using Tone = BannerMessage::Tone;
   QString detail = toQString(report.difference);
-  tell(!report.agrees() ? Tone::Failure : report.comparedAllValues ? Tone::Good : Tone::Neutral, toQString(report.headline()),
-       detail.isEmpty() ? "The exported pipeline.py was compared with the built-in engine." : detail.replace(0, 1, detail.front().toUpper()) + '.');
+  tell(!report.agrees()           ? Tone::Failure
+       : report.comparedAllValues ? Tone::Good
+                                  : Tone::Neutral,
+       toQString(report.headline()),
+       detail.isEmpty() ? "The exported pipeline.py was compared with the built-in engine."
+                        : detail.replace(0, 1, detail.front().toUpper()) + '.');
   findings_->setText(toQString(joined(report.findings, "\n\n")));
-  if (findDocumentStage(document_->document(), report.stageId) != nullptr) { document_->select({toQString(report.stageId)}); }
+  if (findDocumentStage(document_->document(), report.stageId) != nullptr) {
+    document_->select({toQString(report.stageId)});
+  }
 }
 
 } // namespace millrace

@@ -7,6 +7,7 @@
 #include "app/desktop/inspector_panel.h"
 #include "app/desktop/python_panel.h"
 #include "widgets/canvas/stage_palette.h"
+#include "widgets/common/plain_text.h"
 #include "widgets/report/verdict_banner.h"
 #include <QHBoxLayout>
 #include <QResizeEvent>
@@ -82,6 +83,14 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
   connect(python, &PythonPanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
   connect(&workspace.profiles, &ProfileController::started, profileDock_, &DockPanel::reveal);
   connect(&workspace.profiles, &ProfileController::opened, profileDock_, &DockPanel::reveal);
+  connect(&workspace.profiles, &ProfileController::ended, this, [this, &workspace] {
+    const Profile& profile = *workspace.profiles.profile();
+    if (profile.error && !workspace.profiles.isStale() &&
+        findDocumentStage(workspace.document.document(), profile.error->stageId) != nullptr) {
+      canvasPanel_->showStage(toQString(profile.error->stageId));
+      elementsDock_->reveal();
+    }
+  });
 
   connect(&workspace, &Workspace::problemsChanged, problems, [this, &workspace, problems] {
     const std::vector<ProblemEntry>& entries = workspace.problems();

@@ -1,7 +1,10 @@
 #include "app/desktop/workspace.h"
 
+#include "app/desktop/dialogs.h"
+#include "engine/io/text_repair.h"
 #include "engine/stages/registry.h"
 #include "widgets/common/plain_text.h"
+#include <QApplication>
 #include <QRegularExpression>
 
 namespace millrace {
@@ -83,6 +86,7 @@ Workspace::Workspace() {
   connect(&checks, &CheckController::checked, this, &Workspace::gatherProblems);
   connect(&profiles, &ProfileController::updated, this, &Workspace::gatherProblems);
   connect(&previews, &PreviewController::updated, this, &Workspace::gatherProblems);
+  connect(&profiles, &ProfileController::started, this, [this] { repaired_.clear(); });
 }
 
 const ProblemEntry* Workspace::problemOf(const QString& stageId) const { return findProblem(stageId, false); }
@@ -99,8 +103,38 @@ void Workspace::applyFix(const ProblemEntry& problem) {
   const auto found = std::ranges::find(problems_, problem);
   if (found != problems_.end() && checks.isCurrent()) {
     const Fix fix = fixes_.at(found - problems_.begin());
-    document.edit(toQString(fix.title), fix.apply);
+    if (fix.apply) {
+      document.edit(toQString(fix.title), fix.apply);
+    } else {
+      repairFile(ProblemEntry(problem));
+    }
   }
+}
+
+void Workspace::repairFile(const ProblemEntry& problem) {
+  const std::optional<TextRepair> repair = repairForWarning(problem.message.toStdString());
+  if (!repair) {
+    return;
+  }
+  const std::filesystem::path file = (document.source().baseDirectory / repair->path).lexically_normal();
+  const QString removed = repair->kind == TextRepair::Kind::ByteOrderMark ? "its byte order mark" : "its blank lines";
+  if (askUser(QApplication::activeWindow(),
+              "Rewrite " + toQString(file.filename().string()) + " without " + removed + '?',
+              toQString(file.string()) + " keeps every other byte. Undo does not cover this.",
+              {QMessageBox::Cancel, QMessageBox::Yes}) != QMessageBox::Yes) {
+    return;
+  }
+  repairing_.start(
+      [this, file, kind = repair->kind, message = problem.message](const std::stop_token&) {
+        repairTextFile(file, kind);
+        return [this, message] {
+          repaired_ << message;
+          checks.checkNow();
+        };
+      },
+      [](const Error& error) {
+        showMessageBox(QApplication::activeWindow(), "The file was not changed", toQString(error.describe()));
+      });
 }
 
 void Workspace::gatherProblems() {
@@ -126,14 +160,19 @@ void Workspace::gatherProblems() {
     std::erase_if(errors, [](const Error& error) { return error.position.file == nullptr; });
   }
   for (const Error& error : errors) {
-    add(problemEntryOf(error, document.document()));
+    const proto::Stage* stage = findDocumentStage(document.document(), error.stageId);
+    add(problemEntryOf(error, document.document()), stage != nullptr ? fixForRunWarning(error.message, *stage) : Fix());
   }
   std::set<std::string> unfilledCaches;
   for (const Mistake& mistake : checks.result().mistakes) {
     const bool isDrawn = findDocumentStage(document.document(), mistake.stageId) != nullptr;
     QString message = toQString(mistake.text) + '.';
     message[0] = message[0].toUpper();
-    add({.isWarning = true, .place = toQString(mistake.stageName), .message = message, .stageId = isDrawn ? toQString(mistake.stageId) : QString()}, mistake.fix);
+    add({.isWarning = true,
+         .place = toQString(mistake.stageName),
+         .message = message,
+         .stageId = isDrawn ? toQString(mistake.stageId) : QString()},
+        mistake.fix);
     if (mistake.kind == "cache_never_filled") {
       unfilledCaches.insert(mistake.stageId);
     }
@@ -141,13 +180,18 @@ void Workspace::gatherProblems() {
   for (const std::string& warning : document.source().importWarnings) {
     add({.isWarning = true, .place = "Import", .message = toQString(warning)});
   }
-  for (const std::vector<std::string>& warnings : {checks.result().warnings, previews.warnings(),
-                                                   runIsCurrent ? profiles.warnings() : std::vector<std::string>()}) {
+  std::vector<std::string> runWarnings = runIsCurrent ? profiles.warnings() : std::vector<std::string>();
+  std::erase_if(runWarnings, [&](const std::string& warning) {
+    return std::ranges::any_of(repaired_, [&](const QString& message) { return toQString(warning).endsWith(message); });
+  });
+  for (const std::vector<std::string>& warnings : {checks.result().warnings, previews.warnings(), runWarnings}) {
     for (const std::string& warning : warnings) {
       const ProblemEntry entry = warningEntryOf(warning, document.document());
       const proto::Stage* stage = findDocumentStage(document.document(), entry.stageId.toStdString());
-      // A run would say again, and less exactly, what checking has said.
-      if (stage == nullptr || !unfilledCaches.contains(stage->id())) {
+      if (repairForWarning(warning)) {
+        add(entry, {"Repair the file…"});
+      } else if (stage == nullptr || !unfilledCaches.contains(stage->id())) {
+        // Otherwise a run would say again, and less exactly, what checking has said.
         add(entry, stage != nullptr ? fixForRunWarning(warning, *stage) : Fix());
       }
     }

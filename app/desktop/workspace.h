@@ -22,7 +22,8 @@ public:
   /// The first warning about that stage, or null.
   const ProblemEntry* warningOf(const QString& stageId) const;
 
-  /// Makes the problem's fix, as one undo step. Does nothing while an edit is still being checked.
+  /// Makes the problem's fix, as one undo step or by repairing a data file. Does nothing while an edit is still being
+  /// checked.
   void applyFix(const ProblemEntry& problem);
 
   OpenDocument document;
@@ -37,11 +38,15 @@ signals:
 
 private:
   void gatherProblems();
+  void repairFile(const ProblemEntry& problem);
   const ProblemEntry* findProblem(const QString& stageId, bool isWarning) const;
 
   std::vector<ProblemEntry> problems_;
   /// One for each problem.
   std::vector<Fix> fixes_;
+  /// The last run's warnings about files that have been repaired since.
+  QStringList repaired_;
+  BackgroundJob repairing_;
 };
 
 } // namespace millrace

@@ -16,6 +16,7 @@ constexpr int longestNestedDataset = 1000;
 
 /// Appends the element's plain tensors, each with its leaf's path: a sparse or ragged leaf gives those that it is made
 /// of, a nested dataset its members'.
-void flattenInto(const ElementSpec& spec, const Element& element, Run& run, std::vector<std::pair<std::string, Tensor>>& parts);
+void flattenInto(const ElementSpec& spec, const Element& element, Run& run,
+                 std::vector<std::pair<std::string, Tensor>>& parts);
 
 } // namespace millrace

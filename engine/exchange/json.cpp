@@ -133,22 +133,4 @@ std::string specJson(const Dataset& dataset) {
   return dumped({{"element", elementSpecJson(dataset.spec())}, {"cardinality", dataset.cardinality()}});
 }
 
-std::string recordSummaryJson(const RecordFileSummary& summary) {
-  Json features = Json::object();
-  for (const auto& [name, feature] : summary.features) {
-    features[name] = {{"dtype", featureTypeNames(feature)},
-                      {"records", feature.lengths.count},
-                      {"min_length", feature.lengths.least},
-                      {"max_length", feature.lengths.most},
-                      {"is_list", feature.isList}};
-  }
-  const SizeRange& bytes = summary.recordBytes;
-  return dumped({{"compression", compressionName(summary.compression)},
-                 {"records", bytes.count},
-                 {"bytes", bytes.total},
-                 {"min_bytes", std::min(bytes.least, bytes.most)},
-                 {"max_bytes", bytes.most},
-                 {"features", features}});
-}
-
 } // namespace millrace

@@ -9,6 +9,4 @@ namespace millrace {
 std::string elementJson(const ElementSpec& spec, const Element& element, Run& run);
 std::string specJson(const Dataset& dataset);
 
-std::string recordSummaryJson(const RecordFileSummary& summary);
-
 } // namespace millrace

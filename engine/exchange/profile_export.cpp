@@ -72,11 +72,19 @@ std::string_view limitName(Verdict::Limit limit) {
 }
 
 ProfileJson estimateJson(const TensorFlowEstimate& estimate) {
-  if (estimate.elementsPerSecond <= 0) { return nullptr; }
-  const auto nameOf = [&](const std::string& id) { return id.empty() ? ProfileJson() : ProfileJson(estimate.findStage(id)->name); };
-  ProfileJson json = {{"elements_per_second", estimate.elementsPerSecond}, {"bottleneck", nameOf(estimate.bottleneckId)}, {"call_bound", nameOf(estimate.callBoundId)}};
+  if (estimate.elementsPerSecond <= 0) {
+    return nullptr;
+  }
+  const auto nameOf = [&](const std::string& id) {
+    return id.empty() ? ProfileJson() : ProfileJson(estimate.findStage(id)->name);
+  };
+  ProfileJson json = {{"elements_per_second", estimate.elementsPerSecond},
+                      {"bottleneck", nameOf(estimate.bottleneckId)},
+                      {"call_bound", nameOf(estimate.callBoundId)}};
   for (const StageEstimate& stage : estimate.stages) {
-    json["stages"].push_back({{"name", stage.name}, {"seconds_per_element", stage.seconds}, {"call_seconds_per_element", stage.callSeconds}});
+    json["stages"].push_back({{"name", stage.name},
+                              {"seconds_per_element", stage.seconds},
+                              {"call_seconds_per_element", stage.callSeconds}});
   }
   return json;
 }

@@ -32,7 +32,9 @@ std::string PythonSettings::interpreterFromEnvironment() {
 
 PythonProcess::Child::Child(std::vector<std::string> words, const std::filesystem::path& output) {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) { failFromErrno("connect to", words.front()); }
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    failFromErrno("connect to", words.front());
+  }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
@@ -93,19 +95,32 @@ PythonProcess::Child PythonProcess::startPython(std::string_view program) const 
 
 void PythonProcess::failOnExit() {
   // Python closes the socket a moment before it exits, and killing it then would hide why it did.
-  for (int tries = 0; tries < 40 && !python_.hasExited(); ++tries) { ::poll(nullptr, 0, pollMilliseconds); }
+  for (int tries = 0; tries < 40 && !python_.hasExited(); ++tries) {
+    ::poll(nullptr, 0, pollMilliseconds);
+  }
   guard_.end();
   const int status = python_.end();
   const std::string output = readTextFile(folder() / "output");
-  std::string how = WIFSIGNALED(status) ? fmt::format("was ended by the signal \"{}\"", ::strsignal(WTERMSIG(status))) : fmt::format("exited with status {}", WEXITSTATUS(status));
-  if (!trimmed(output).empty()) { how += ", after printing " + pythonQuoted(splitText(trimmed(output), '\n').back().substr(0, 300)); }
-  if (!hasSpoken_) { fail(ErrorCode::FailedPrecondition, "{} did not load TensorFlow: it {}; {}", settings_.program(), how, settings_.howToChoose); }
-  fail(ErrorCode::Internal, "TensorFlow's process {}; if memory ran out, shrink the buffers, and otherwise run the exported pipeline.py in {} to see all its output", how, settings_.program());
+  std::string how = WIFSIGNALED(status) ? fmt::format("was ended by the signal \"{}\"", ::strsignal(WTERMSIG(status)))
+                                        : fmt::format("exited with status {}", WEXITSTATUS(status));
+  if (!trimmed(output).empty()) {
+    how += ", after printing " + pythonQuoted(splitText(trimmed(output), '\n').back().substr(0, 300));
+  }
+  if (!hasSpoken_) {
+    fail(ErrorCode::FailedPrecondition, "{} did not load TensorFlow: it {}; {}", settings_.program(), how,
+         settings_.howToChoose);
+  }
+  fail(ErrorCode::Internal,
+       "TensorFlow's process {}; if memory ran out, shrink the buffers, and otherwise run the exported pipeline.py in "
+       "{} to see all its output",
+       how, settings_.program());
 }
 
 void PythonProcess::sendLine(const std::string& line) {
   const std::string bytes = line + "\n";
-  if (TEMP_FAILURE_RETRY(::send(python_.socket, bytes.data(), bytes.size(), MSG_NOSIGNAL)) != std::ssize(bytes)) { failOnExit(); }
+  if (TEMP_FAILURE_RETRY(::send(python_.socket, bytes.data(), bytes.size(), MSG_NOSIGNAL)) != std::ssize(bytes)) {
+    failOnExit();
+  }
 }
 
 std::string PythonProcess::receive(std::size_t size, double patienceSeconds) {
@@ -116,15 +131,19 @@ std::string PythonProcess::receive(std::size_t size, double patienceSeconds) {
     // A child of Python may hold the socket open after Python itself has gone.
     const bool hadExited = python_.hasExited();
     if (pollfd waiting{python_.socket, POLLIN}; ::poll(&waiting, 1, pollMilliseconds) > 0) {
-      const ssize_t count = TEMP_FAILURE_RETRY(::read(python_.socket, block.data(), std::min(block.size(), size - bytes.size())));
-      if (count <= 0) { failOnExit(); }
+      const ssize_t count =
+          TEMP_FAILURE_RETRY(::read(python_.socket, block.data(), std::min(block.size(), size - bytes.size())));
+      if (count <= 0) {
+        failOnExit();
+      }
       bytes.append(block.data(), count);
       lastHeard = std::chrono::steady_clock::now();
     } else if (hadExited) {
       failOnExit();
     } else if (std::chrono::steady_clock::now() - lastHeard > std::chrono::duration<double>(patienceSeconds)) {
-      fail(ErrorCode::DeadlineExceeded, "{} gave no answer for {} and was stopped; if {} is only slow, {}{}", settings_.program(), formatDuration(patienceSeconds),
-           hasSpoken_ ? "the pipeline" : "loading TensorFlow", settings_.howToWait, hasSpoken_ ? "" : ", and otherwise " + settings_.howToChoose);
+      fail(ErrorCode::DeadlineExceeded, "{} gave no answer for {} and was stopped; if {} is only slow, {}{}",
+           settings_.program(), formatDuration(patienceSeconds), hasSpoken_ ? "the pipeline" : "loading TensorFlow",
+           settings_.howToWait, hasSpoken_ ? "" : ", and otherwise " + settings_.howToChoose);
     }
   }
   return bytes;
@@ -132,7 +151,8 @@ std::string PythonProcess::receive(std::size_t size, double patienceSeconds) {
 
 std::string PythonProcess::receiveFrame(double workSeconds) {
   const double patience = settings_.patienceSeconds + workSeconds;
-  std::string frame = receive(loadLittleEndian<std::uint64_t>(receive(sizeof(std::uint64_t), patience).data()), patience);
+  std::string frame =
+      receive(loadLittleEndian<std::uint64_t>(receive(sizeof(std::uint64_t), patience).data()), patience);
   hasSpoken_ = true;
   return frame;
 }
@@ -140,10 +160,15 @@ std::string PythonProcess::receiveFrame(double workSeconds) {
 std::string PythonProcess::receiveTensorFlowVersion() {
   const nlohmann::json greeting = nlohmann::json::parse(receiveFrame());
   if (greeting.contains("missing")) {
-    fail(ErrorCode::NotFound, "{} cannot import TensorFlow ({}); install it there with \"pip install tensorflow-cpu\", or {}", settings_.program(), greeting.value("missing", ""), settings_.howToChoose);
+    fail(ErrorCode::NotFound,
+         "{} cannot import TensorFlow ({}); install it there with \"pip install tensorflow-cpu\", or {}",
+         settings_.program(), greeting.value("missing", ""), settings_.howToChoose);
   }
   std::string version = greeting.value("version", "");
-  if (version.starts_with("1.")) { fail(ErrorCode::FailedPrecondition, "{} has TensorFlow {}; {}", settings_.program(), version, settings_.howToChoose); }
+  if (version.starts_with("1.")) {
+    fail(ErrorCode::FailedPrecondition, "{} has TensorFlow {}; {}", settings_.program(), version,
+         settings_.howToChoose);
+  }
   return version;
 }
 

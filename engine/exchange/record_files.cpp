@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/function/function.h"
 #include "engine/io/example.h"
+#include "engine/io/record_recovery.h"
 #include "engine/io/tfrecord.h"
 
 namespace millrace {
@@ -16,11 +17,7 @@ void RecordProgress::note(std::int64_t records) const {
 
 Compression forEachRecordIn(const std::string& path, const std::function<bool(std::string_view)>& visit) {
   const Environment here;
-  BlockReader start(openFile(here, path), path, 4096);
-  // A plain file's first length can look like a compression header, so its checksum decides.
-  const bool isPlain = start.require(12) && maskedCrc32c(start.available().substr(0, 8)) ==
-                                                loadLittleEndian<std::uint32_t>(&start.available()[8]);
-  const Compression compression = isPlain ? Compression::None : sniffCompression(start.available());
+  const Compression compression = recordCompressionOf(path);
   BlockReader file(decompressing(openFile(here, path), compression, path), path);
   for (std::int64_t index = 0; const auto record = readRecord(file, index); ++index) {
     if (!visit(*record)) {
@@ -60,25 +57,6 @@ std::string featureTypeNames(const FeatureSummary& feature) {
     names.append(names.empty() ? "" : "/").append(dtypeName(dtype));
   }
   return names;
-}
-
-RecordFileSummary inspectRecords(const std::string& path, const RecordProgress& progress) {
-  RecordFileSummary summary;
-  bool areExamples = true;
-  summary.compression = forEachRecordIn(path, [&](std::string_view record) {
-    summary.recordBytes.add(std::ssize(record));
-    try {
-      if (areExamples) {
-        addFeatureSummaries(record, summary.features);
-      }
-    } catch (const Error&) {
-      areExamples = false;
-      summary.features.clear();
-    }
-    progress.note(summary.recordBytes.count);
-    return true;
-  });
-  return summary;
 }
 
 std::string describeRecords(const RecordFileSummary& summary) {

@@ -56,8 +56,6 @@ struct RecordProgress {
 /// Verifies and visits the records, whatever their compression, until `visit` gives false.
 Compression forEachRecordIn(const std::string& path, const std::function<bool(std::string_view)>& visit);
 
-/// Reads the whole file.
-RecordFileSummary inspectRecords(const std::string& path, const RecordProgress& progress = {});
 /// "1,024 records, GZIP; 12 B to 80 B each, 40 KiB in all".
 std::string describeRecords(const RecordFileSummary& summary);
 /// "3 to 9 values, in 12 of the records".

@@ -1,13 +1,14 @@
 #include "engine/exchange/tensorflow_reader.h"
 
+#include "embedded/element_server.h"
 #include "engine/io/array_formats.h"
 #include "engine/io/atomic_file.h"
-#include "embedded/element_server.h"
 #include <nlohmann/json.hpp>
 
 namespace millrace {
 
-TensorFlowReader::TensorFlowReader(const PythonSettings& settings) : process_(settings, elementServerProgram), version_(process_.receiveTensorFlowVersion()) {}
+TensorFlowReader::TensorFlowReader(const PythonSettings& settings)
+    : process_(settings, elementServerProgram), version_(process_.receiveTensorFlowVersion()) {}
 
 std::string TensorFlowReader::store(const std::string& python) {
   // AutoGraph keeps source text by file name, so each pipeline needs a name of its own.
@@ -20,7 +21,8 @@ TensorFlowReader::Measurement TensorFlowReader::measure(const std::string& pytho
   process_.sendLine(nlohmann::json{{"open", store(python)}, {"measure", seconds}}.dump());
   // Beside the time asked for, there is the warm-up and the rest of a pass.
   const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame(4 * seconds));
-  return {answer.value("elements", std::int64_t{0}), answer.value("seconds", 0.0), answer.value("cpu_seconds", 0.0), answer.value("passes", std::int64_t{0}), answer.value("error", "")};
+  return {answer.value("elements", std::int64_t{0}), answer.value("seconds", 0.0), answer.value("cpu_seconds", 0.0),
+          answer.value("passes", std::int64_t{0}), answer.value("error", "")};
 }
 
 TensorFlowReader::Opening TensorFlowReader::open(const std::string& python) {
@@ -33,7 +35,9 @@ FlatOutcome TensorFlowReader::next() {
   process_.sendLine("{}");
   const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame());
   FlatOutcome outcome{answer.value("end", false), answer.value("error", "")};
-  for (int count = answer.value("tensors", 0); count > 0; --count) { outcome.tensors.push_back(decodeTensorProto(process_.receiveFrame())); }
+  for (int count = answer.value("tensors", 0); count > 0; --count) {
+    outcome.tensors.push_back(decodeTensorProto(process_.receiveFrame()));
+  }
   return outcome;
 }
 

@@ -13,8 +13,6 @@ struct FlatOutcome {
   std::vector<Tensor> tensors;
 };
 
-
-
 /// Reads exported pipelines in the user's TensorFlow, one after another in one interpreter.
 class TensorFlowReader {
 public:

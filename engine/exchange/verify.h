@@ -1,8 +1,8 @@
 #pragma once
 
-#include <functional>
 #include "engine/exchange/python_process.h"
 #include "engine/pipeline/document.h"
+#include <functional>
 
 namespace millrace {
 
@@ -33,9 +33,10 @@ struct Verification {
 /// For a trial in TensorFlow, which would otherwise read a stale cache file, or leave one for the training job.
 Document withCachesInMemory(Document document);
 
-/// Runs the export in TensorFlow, and compares its spec and elements with the built-in engine's. Stages without a seed get
-/// one, and unordered ones are put in order, in both. After a stateful random function only the spec and the number of
-/// elements must agree. Fails if the pipeline fails here, or TensorFlow cannot be run.
-Verification verifyExport(const Document& document, const std::filesystem::path& baseDirectory, const VerifyRequest& request);
+/// Runs the export in TensorFlow, and compares its spec and elements with the built-in engine's. Stages without a seed
+/// get one, and unordered ones are put in order, in both. After a stateful random function only the spec and the number
+/// of elements must agree. Fails if the pipeline fails here, or TensorFlow cannot be run.
+Verification verifyExport(const Document& document, const std::filesystem::path& baseDirectory,
+                          const VerifyRequest& request);
 
 } // namespace millrace

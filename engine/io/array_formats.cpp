@@ -3,6 +3,7 @@
 #include "engine/core/strings_builder.h"
 #include "engine/core/tensor_ops.h"
 #include "engine/core/text.h"
+#include "engine/io/file_kind.h"
 #include "engine/io/wire.h"
 #include <numeric>
 #include <re2/re2.h>
@@ -80,7 +81,7 @@ void swapByteOrder(Tensor& tensor) {
 
 WavSound decodeWav(std::string_view bytes) {
   if (!bytes.starts_with("RIFF") || bytes.find("WAVE") != 8) {
-    invalid("expected a WAV file, but the data starts with {}", excerpt(bytes.substr(0, 12)));
+    invalid("expected a WAV file, but the data {}", describeUnknownData(bytes));
   }
   WireReader reader(bytes.substr(12), "WAV file");
   std::int64_t channels = 0;
@@ -111,7 +112,7 @@ Tensor decodeNpy(std::string_view bytes) {
   }
   WireReader reader(bytes, ".npy file");
   if (reader.take(6) != "\x93NUMPY") {
-    reader.malformed();
+    invalid("the bytes are not a valid .npy file: the data {}", describeUnknownData(bytes));
   }
   const bool shortHeader = reader.take(2).front() == 1;
   const std::string header(reader.take(shortHeader ? loadLittleEndian<std::uint16_t>(reader.take(2).data())

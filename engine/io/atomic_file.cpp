@@ -2,9 +2,26 @@
 
 #include "engine/core/error.h"
 #include "engine/core/philox.h"
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace millrace {
+
+namespace {
+
+constexpr const char* descriptorFolder = "/proc/self/fd";
+
+/// A file without a name leaves nothing behind when the process is killed. That matters beside data: TensorFlow's
+/// patterns match hidden files too, and would read half a shard. Network file systems have no such files.
+std::FILE* openNameless(const std::filesystem::path& folder) {
+  const int descriptor = ::access(descriptorFolder, F_OK) == 0
+                             ? ::open((folder / ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+                             : -1;
+  return descriptor < 0 ? nullptr : ::fdopen(descriptor, "wb");
+}
+
+} // namespace
 
 AtomicFile::AtomicFile(const std::filesystem::path& target) : target_(target) {
   std::error_code problem;
@@ -17,12 +34,15 @@ AtomicFile::AtomicFile(const std::filesystem::path& target) : target_(target) {
     fail(ErrorCode::FailedPrecondition, "cannot write {}: it is not a regular file", target.string());
   }
   temporary_ = target_.parent_path() / fmt::format(".millrace-{:016x}.tmp", freshSeed());
-  file_ = std::fopen(temporary_.c_str(), "wbxe");
+  file_ = openNameless(target_.parent_path());
+  if (file_ == nullptr) {
+    file_ = std::fopen(temporary_.c_str(), "wbxe");
+  }
   if (file_ == nullptr) {
     failFromErrno("write", target.string());
   }
   if (std::filesystem::exists(status)) {
-    std::filesystem::permissions(temporary_, status.permissions(), problem);
+    ::fchmod(::fileno(file_), static_cast<mode_t>(status.permissions()));
   }
 }
 
@@ -45,7 +65,10 @@ void AtomicFile::flush() {
 
 void AtomicFile::commit() {
   flush();
-  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+  const std::string handle = fmt::format("{}/{}", descriptorFolder, ::fileno(file_));
+  const bool isNamed = ::access(temporary_.c_str(), F_OK) == 0 ||
+                       ::linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  if (!isNamed || std::rename(temporary_.c_str(), target_.c_str()) != 0) {
     failFromErrno("write", target_.string());
   }
 }

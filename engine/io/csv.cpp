@@ -25,10 +25,24 @@ std::string badNumberHint(std::string_view field, char delimiter) {
   if (field.starts_with(utf8ByteOrderMark)) {
     return "; the file starts with a byte order mark, so save it as plain UTF-8";
   }
-  const std::string hint = otherDelimiterHint(field, delimiter);
-  return hint.empty() && field.find_first_of("0123456789") == std::string_view::npos
-             ? "; if this line is a header, skip it and any title above it"
-             : hint;
+  if (std::string hint = otherDelimiterHint(field, delimiter);
+      !hint.empty() && !parseDouble(replacedAll(field, ",", ""))) {
+    return hint;
+  }
+  if (parseDouble(field)) {
+    return "; read the column as a float, or as a wider type";
+  }
+  if (parseDouble(replacedAll(field, ",", ""))) {
+    return "; save numbers with a decimal point and no thousands separators";
+  }
+  static const std::set<std::string> missingWords = {"na", "n/a", "#n/a", "null", "none", "nan", "?", "-", "\\n"};
+  if (missingWords.contains(asciiLower(field)) || field.starts_with('#')) {
+    return fmt::format("; if that means a missing value, give the column a default and set na_value={}",
+                       excerpt(field));
+  }
+  return field.find_first_of("0123456789") == std::string_view::npos
+             ? "; if this line is a header, a title or a total, skip it; otherwise check the order of record_defaults"
+             : "; read the column as a string and clean it in a map";
 }
 
 } // namespace
@@ -107,12 +121,18 @@ CsvColumns::CsvColumns(CsvDialect dialect, std::vector<Tensor> defaults, std::ve
 }
 
 void CsvColumns::failOnFieldCount(std::string_view record, std::size_t found) const {
-  std::string hint = found == 1 ? otherDelimiterHint(record, dialect_.delimiter) : "";
+  const std::int64_t expected = selected_.empty() ? std::ssize(defaults_) : selected_.back() + 1;
+  const bool splitsAtSemicolons = expected > 1 && std::ranges::count(record, ';') == expected - 1;
+  std::string hint = found == 1 || splitsAtSemicolons ? otherDelimiterHint(record, dialect_.delimiter) : "";
   if (hint.empty() && found == 1) {
     hint = trimmed(record).empty() ? "; the line is empty" : "; if this is a title above the header, skip it";
+  } else if (hint.empty()) {
+    hint = std::cmp_less(found, expected) ? "; record_defaults needs one entry per column"
+           : record.ends_with(dialect_.delimiter)
+               ? "; the line ends with a separator, so choose the columns with select_cols"
+               : "; choose the columns with select_cols, or quote the field that holds a separator";
   }
-  invalid("expected {} fields but found {} in {}{}", selected_.empty() ? std::ssize(defaults_) : selected_.back() + 1,
-          found, excerpt(record), hint);
+  invalid("expected {} fields but found {} in {}{}", expected, found, excerpt(record), hint);
 }
 
 void CsvColumns::parse(std::string_view record, const Buffer& owner, std::span<Tensor> columns, std::int64_t row,
@@ -128,7 +148,9 @@ void CsvColumns::parse(std::string_view record, const Buffer& owner, std::span<T
     Tensor& column = columns[i];
     if (field.empty() || field == dialect_.missing) {
       if (defaults_[i].size() == 0) {
-        invalid("column {} is required but is empty in {}", position + 1, excerpt(record));
+        invalid("column {} is required but is empty in {}; give it a default in record_defaults, or skip the line if "
+                "it holds no data",
+                position + 1, excerpt(record));
       }
       column.copyFrom(row, defaults_[i], 0, 1);
     } else if (column.dtype() != DType::String) {

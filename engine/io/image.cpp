@@ -1,6 +1,7 @@
 #include "engine/io/image.h"
 
 #include "engine/core/text.h"
+#include "engine/io/file_kind.h"
 #include "engine/io/wire.h"
 #include <gif_lib.h>
 
@@ -56,15 +57,13 @@ void failOnUnknownImage(std::string_view bytes) {
   if (bytes.empty()) {
     invalid("the image is empty");
   }
-  std::string found = "starts with " + excerpt(bytes.substr(0, 16));
+  std::string found = describeUnknownData(bytes);
   if (bytes.starts_with("RIFF") && bytes.find("WEBP") == 8) {
     found = "is WebP; convert it";
   } else if (bytes.find("ftyp") == 4) {
     found = "is HEIF or AVIF; convert it";
   } else if (bytes.starts_with("II*") || bytes.starts_with(std::string_view("MM\0*", 4))) {
     found = "is TIFF; convert it";
-  } else if (bytes.starts_with("version https://git-lfs")) {
-    found = "is a Git LFS pointer; run `git lfs pull`";
   }
   invalid("expected a JPEG, PNG, GIF or BMP image, but the data {}", found);
 }

@@ -1,6 +1,7 @@
 #include "engine/io/input_stream.h"
 
 #include "engine/core/text.h"
+#include "engine/io/file_kind.h"
 #include <fcntl.h>
 #include <isa-l/igzip_lib.h>
 #include <sys/stat.h>
@@ -89,10 +90,14 @@ private:
   }
 
   bool startMember() {
-    const Compression found = sniffCompression({reinterpret_cast<const char*>(state_.next_in), state_.avail_in});
+    const std::string_view start(reinterpret_cast<const char*>(state_.next_in), state_.avail_in);
+    const Compression found = sniffCompression(start);
     if (std::exchange(atStart_, false) && found != compression_) {
-      problem_ = fmt::format(R"(is not {}-compressed; set compression_type="{}")", compressionName(compression_),
-                             compressionName(found));
+      problem_ = found == Compression::None ? diagnosePackaging(start) : "";
+      if (problem_.empty()) {
+        problem_ = fmt::format(R"(is not {}-compressed; set compression_type="{}")", compressionName(compression_),
+                               compressionName(found));
+      }
       return false;
     }
     isal_inflate_reset(&state_);

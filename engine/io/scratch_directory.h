@@ -11,7 +11,9 @@ class ScratchDirectory {
 public:
   ScratchDirectory() {
     std::string name = (std::filesystem::temp_directory_path() / "millrace-XXXXXX").string();
-    if (::mkdtemp(name.data()) == nullptr) { failFromErrno("create", name); }
+    if (::mkdtemp(name.data()) == nullptr) {
+      failFromErrno("create", name);
+    }
     path_ = name;
   }
   ScratchDirectory(const ScratchDirectory&) = delete;

@@ -1,6 +1,7 @@
 #include "engine/io/tfrecord.h"
 
 #include "engine/core/text.h"
+#include "engine/io/file_kind.h"
 #include "engine/io/wire.h"
 #include <bit>
 #include <isa-l/crc.h>
@@ -10,16 +11,6 @@ namespace millrace {
 namespace {
 
 constexpr std::size_t recordHeaderBytes = 12;
-
-std::string diagnoseFirstHeader(std::string_view start) {
-  if (start.starts_with("version https://git-lfs")) {
-    return "it is a Git LFS pointer; run `git lfs pull` to fetch the data";
-  }
-  if (const Compression found = sniffCompression(start); found != Compression::None) {
-    return fmt::format(R"(it looks compressed; set compression_type="{}")", compressionName(found));
-  }
-  return "it starts with " + excerpt(start.substr(0, 24));
-}
 
 } // namespace
 
@@ -42,7 +33,7 @@ std::optional<std::string_view> readRecord(BlockReader& reader, std::int64_t ind
   if (maskedCrc32c(reader.available().substr(0, 8)) != loadLittleEndian<std::uint32_t>(reader.available().data() + 8)) {
     if (index == 0) {
       fail(ErrorCode::DataLoss, "{} is not a TFRecord file: {}", reader.path(),
-           diagnoseFirstHeader(reader.available()));
+           explainFirstRecordHeader(reader.available()));
     }
     damaged("has a corrupted header");
   }
@@ -58,6 +49,16 @@ std::optional<std::string_view> readRecord(BlockReader& reader, std::int64_t ind
   }
   reader.consume(recordHeaderBytes + length + 4);
   return payload;
+}
+
+std::string explainFirstRecordHeader(std::string_view start) {
+  if (const std::string diagnosis = diagnosePackaging(start); !diagnosis.empty()) {
+    return "it " + diagnosis;
+  }
+  if (const Compression found = sniffCompression(start); found != Compression::None) {
+    return fmt::format(R"(it looks compressed; set compression_type="{}")", compressionName(found));
+  }
+  return "it starts with " + excerpt(start.substr(0, 24));
 }
 
 void appendRecord(std::string& bytes, std::string_view payload) {

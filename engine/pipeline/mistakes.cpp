@@ -1,6 +1,7 @@
 #include "engine/pipeline/mistakes.h"
 
 #include "engine/pipeline/mistake_search.h"
+#include "engine/stages/registry.h"
 
 namespace millrace {
 
@@ -32,8 +33,16 @@ void warnOfSilentMistakes(const Plan& plan, Environment& environment, const Mist
 }
 
 Fix fixForRunWarning(std::string_view warning, const proto::Stage& stage) {
-  if (stage.op() == "text_lines" && warning.ends_with(R"(set compression_type="GZIP")")) {
-    return {"Read as GZIP", [id = stage.id()](Document& document) { setArgument(document, id, "compression_type", R"("GZIP")"); }};
+  const StageDescriptor* descriptor = findStage(stage.op());
+  for (const std::string name : {"compression_type", "field_delim"}) {
+    const std::string advice = "set " + name + "=";
+    const std::size_t start = warning.rfind(advice);
+    if (start != std::string_view::npos && descriptor != nullptr && descriptor->findParameter(name) != nullptr) {
+      const std::string_view rest = warning.substr(start + advice.size());
+      const std::string value(rest.substr(0, rest.find('"', 1) + 1));
+      return {fmt::format("Set {}={}", name, value),
+              [id = stage.id(), name, value](Document& document) { setArgument(document, id, name, value); }};
+    }
   }
   if (stage.op() == "cache" && warning.ends_with("put take before cache")) {
     return {"Remove the cache", [id = stage.id()](Document& document) { removeStage(document, id); }};
@@ -42,7 +51,8 @@ Fix fixForRunWarning(std::string_view warning, const proto::Stage& stage) {
 }
 
 bool drawsWithoutSeed(const Dataset& stage) {
-  return !isOp(stage, "random") && stage.has("seed") && stage.tensor("seed").integers() == std::vector<std::int64_t>{0, 0};
+  return !isOp(stage, "random") && stage.has("seed") &&
+         stage.tensor("seed").integers() == std::vector<std::int64_t>{0, 0};
 }
 
 } // namespace millrace

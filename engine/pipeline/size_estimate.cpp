@@ -47,7 +47,8 @@ bool readsFiles(const Dataset& stage) {
 }
 
 bool isBatching(const Dataset& stage) {
-  return isOp(stage, "batch") || isOp(stage, "padded_batch") || isOp(stage, "ragged_batch") || isOp(stage, "sparse_batch");
+  return isOp(stage, "batch") || isOp(stage, "padded_batch") || isOp(stage, "ragged_batch") ||
+         isOp(stage, "sparse_batch");
 }
 
 SizeEstimator::SizeEstimator(const Plan& plan, const Environment& environment, std::stop_token stop)
@@ -62,9 +63,17 @@ std::optional<double> SizeEstimator::count(const DatasetPtr& dataset) {
 }
 
 std::optional<double> SizeEstimator::deriveCount(const DatasetPtr& dataset) {
-  static const std::set<std::string_view> keepingCount = {
-      "map", "shuffle", "cache", "prefetch", "repeat", "with_options", "ignore_errors", "enumerate", "auto_shard",
-      "latency_stats", "bytes_produced_stats"};
+  static const std::set<std::string_view> keepingCount = {"map",
+                                                          "shuffle",
+                                                          "cache",
+                                                          "prefetch",
+                                                          "repeat",
+                                                          "with_options",
+                                                          "ignore_errors",
+                                                          "enumerate",
+                                                          "auto_shard",
+                                                          "latency_stats",
+                                                          "bytes_produced_stats"};
   const std::string& op = dataset->descriptor().op;
   const auto known = dataset->cardinality() >= 0 ? std::optional<double>(dataset->cardinality()) : std::nullopt;
   if (dataset->inputs().empty() || op == "assert_cardinality") {
@@ -111,7 +120,8 @@ std::optional<double> SizeEstimator::countRecords(const DatasetPtr& reader) {
   const bool listedAll = readStart(names, [&](const Element& name, std::int64_t /*bytesRead*/) {
     const Tensor& path = name.components.at(0);
     // What is read from a pipe would be missing from the run.
-    areFiles = path.dtype() == DType::String && path.size() == 1 && std::filesystem::is_regular_file(quiet_.resolve(path.text()));
+    areFiles = path.dtype() == DType::String && path.size() == 1 &&
+               std::filesystem::is_regular_file(quiet_.resolve(path.text()));
     if (areFiles) {
       sizes.push_back(static_cast<double>(fileSize(quiet_, path.text())));
     }
@@ -120,13 +130,15 @@ std::optional<double> SizeEstimator::countRecords(const DatasetPtr& reader) {
   if (!areFiles || sizes.empty() || sizes.front() == 0) {
     return std::nullopt;
   }
-  const DatasetPtr firstName = appendStage(names, stageNamed("take"), reader->site().identity, {{"count", {Tensor::scalar(std::int64_t{1})}}});
+  const DatasetPtr firstName =
+      appendStage(names, stageNamed("take"), reader->site().identity, {{"count", {Tensor::scalar(std::int64_t{1})}}});
   double records = 0;
   double bytes = 0;
-  const bool readAll = readStart(reader->withInputs({firstName}), [&](const Element& /*record*/, std::int64_t bytesRead) {
-    bytes = static_cast<double>(bytesRead);
-    return ++records < sampleRecords && bytesRead <= sampleFileBytes;
-  });
+  const bool readAll =
+      readStart(reader->withInputs({firstName}), [&](const Element& /*record*/, std::int64_t bytesRead) {
+        bytes = static_cast<double>(bytesRead);
+        return ++records < sampleRecords && bytesRead <= sampleFileBytes;
+      });
   if (bytes == 0) {
     return std::nullopt;
   }
@@ -139,7 +151,8 @@ std::optional<double> SizeEstimator::elementBytes(const DatasetPtr& dataset) {
   if (const auto declared = declaredBytes(dataset->spec())) {
     return declared;
   }
-  if (std::ranges::any_of(stagesOf(dataset), [&](const DatasetPtr& stage) { return readsFiles(*stage) && !count(stage); })) {
+  if (std::ranges::any_of(stagesOf(dataset),
+                          [&](const DatasetPtr& stage) { return readsFiles(*stage) && !count(stage); })) {
     return std::nullopt;
   }
   double elements = 0;
@@ -151,7 +164,8 @@ std::optional<double> SizeEstimator::elementBytes(const DatasetPtr& dataset) {
   return elements > 0 ? std::optional(bytes / elements) : std::nullopt;
 }
 
-bool SizeEstimator::readStart(const DatasetPtr& dataset, const std::function<bool(const Element&, std::int64_t)>& visit) {
+bool SizeEstimator::readStart(const DatasetPtr& dataset,
+                              const std::function<bool(const Element&, std::int64_t)>& visit) {
   Plan plan{.output = dataset, .sites = plan_.sites};
   plan.options.mutable_optimization_options()->set_apply_default_optimizations(false);
   plan.options.mutable_optimization_options()->set_inject_prefetch(false);

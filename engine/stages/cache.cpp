@@ -131,7 +131,7 @@ public:
   CacheIterator(const CacheIterator&) = delete;
   CacheIterator& operator=(const CacheIterator&) = delete;
   ~CacheIterator() override {
-    const bool abandoned = input_ && store_ && std::cmp_not_equal(store_->size(), dataset().cardinality());
+    const bool abandoned = input_ && store_ && isWhole_ && std::cmp_not_equal(store_->size(), dataset().cardinality());
     if (abandoned && !context().stop.stop_requested()) {
       warn("the cache was not read to its end, so it is discarded and never saves any work; put take before cache");
     }
@@ -150,22 +150,40 @@ private:
       return true;
     }
     if (!store_) {
+      warnOfTensorFlowFiles();
       store_ = std::make_shared<CacheStore>(*context().run, dataset().text("filename"),
                                             dataset().site().isTopLevel ? context().counters : nullptr);
     }
     const bool produced = input_->next(out);
     if (produced) {
+      const bool wasWhole = std::exchange(isWhole_, false);
       store_->append(out);
+      isWhole_ = wasWhole;
     }
     if (!produced || std::cmp_equal(store_->size(), dataset().cardinality())) {
       const std::lock_guard lock(shared_.mutex);
-      if (!shared_.complete) {
+      if (!shared_.complete && isWhole_) {
         shared_.complete = store_;
       }
       position_ = store_->size();
       input_ = produced ? std::move(input_) : nullptr;
     }
     return produced;
+  }
+  void warnOfTensorFlowFiles() const {
+    const std::string name(dataset().text("filename"));
+    const auto exists = [&](const char* ending) {
+      std::error_code ignored;
+      return !name.empty() && std::filesystem::exists(environment().resolve(name + ending), ignored);
+    };
+    if (exists(".index")) {
+      warn(fmt::format("TensorFlow will differ: it reads the finished cache {0}.index, however old, and not the stages "
+                       "before it; delete {0}.index and {0}.data-* after changing them",
+                       name));
+    } else if (exists("_0.lockfile")) {
+      warn(fmt::format("TensorFlow will refuse this cache while {}_0.lockfile exists; delete it if no job is running",
+                       name));
+    }
   }
   void transferState(StateArchive& archive) override {
     archive(position_);
@@ -178,6 +196,8 @@ private:
   std::shared_ptr<CacheStore> store_;
   IteratorPtr input_;
   std::size_t position_ = 0;
+  /// False once a write has failed, as on a full disk. Later passes must not replay what is left.
+  bool isWhole_ = true;
 };
 
 } // namespace

@@ -18,6 +18,7 @@ public:
 
 private:
   void startFile(BlockReader& file) override {
+    requireTextFile(file);
     const bool hasHeader = dataset().flag("header");
     if (file.require(utf8ByteOrderMark.size()) && file.available().starts_with(utf8ByteOrderMark)) {
       file.consume(utf8ByteOrderMark.size());

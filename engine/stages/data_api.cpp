@@ -166,15 +166,16 @@ void registerDataApi(Library& library) {
     }
     return count;
   });
-  library.add("tf.{,compat.v1.}data.get_output_shapes", "dataset", "The shape of each part of an element.", [](Call& call) {
-    const auto& dataset = call.object<DatasetValue>("dataset", "a dataset");
-    dataset.requireHandle();
-    std::vector<Value> shapes;
-    for (const LeafSpec& leaf : dataset.spec.leaves) {
-      shapes.push_back(shapeValue(leaf.shape));
-    }
-    return packStructure(dataset.spec.structure, shapes);
-  });
+  library.add("tf.{,compat.v1.}data.get_output_shapes", "dataset", "The shape of each part of an element.",
+              [](Call& call) {
+                const auto& dataset = call.object<DatasetValue>("dataset", "a dataset");
+                dataset.requireHandle();
+                std::vector<Value> shapes;
+                for (const LeafSpec& leaf : dataset.spec.leaves) {
+                  shapes.push_back(shapeValue(leaf.shape));
+                }
+                return packStructure(dataset.spec.structure, shapes);
+              });
   library.addProperty("Dataset.element_spec", "The type and shape of each part of an element.", [](Call& call) {
     const auto& dataset = call.object<DatasetValue>("self", "a dataset");
     dataset.requireHandle();

@@ -1,3 +1,4 @@
+#include "engine/stages/drought.h"
 #include "engine/stages/element_wise.h"
 #include "engine/stages/scalar_shortcut.h"
 #include "engine/stages/stages.h"
@@ -43,13 +44,15 @@ public:
 
 private:
   bool produce(Element& out) override {
-    while (input().next(out)) {
+    while (!drought_.hasFailed() && input().next(out)) {
       if (predicate_(out, index_++)) {
+        drought_.noteElement();
         return true;
       }
       if (StopsAtFirstFailure) {
         break;
       }
+      drought_.noteDrop(context(), Drought::Kind::Rejected);
     }
     return false;
   }
@@ -57,7 +60,21 @@ private:
 
   Predicate predicate_{context()};
   std::int64_t index_ = 0;
+  Drought drought_;
 };
+
+Transform filterTransform(const IteratorContext& context) {
+  return [&context, predicate = Predicate(context),
+          drought = &static_cast<Drought&>(context.run->stateOf(*context.dataset))](Element& element,
+                                                                                    std::int64_t index) mutable {
+    if (predicate(element, index)) {
+      drought->noteElement();
+      return true;
+    }
+    drought->noteDrop(context, Drought::Kind::Rejected);
+    return false;
+  };
+}
 
 ElementSpec definePredicate(StageCall& call) {
   call.bindScalarFunction("predicate", DType::Bool);
@@ -80,7 +97,8 @@ StageDescriptor filterStage() {
           .traits = {.passesShardSearch = true},
           .define = definePredicate,
           .iterate = iterateElementWise<PredicateIterator<false>>,
-          .makeTransform = [](const IteratorContext& context) -> Transform { return Predicate(context); }};
+          .makeState = stateWith<Drought>,
+          .makeTransform = filterTransform};
 }
 
 StageDescriptor takeWhileStage() {

@@ -1,3 +1,4 @@
+#include "engine/io/file_kind.h"
 #include "engine/stages/reader.h"
 #include "engine/stages/stages.h"
 
@@ -13,10 +14,17 @@ private:
   void startFile(BlockReader& file) override {
     if (dataset().text("compression_type").empty()) {
       const std::int64_t size = fileSize(environment(), file.path());
+      file.require(2);
+      // Raw bytes can start with anything, and a ZLIB header is too short to go by.
+      const std::string diagnosis =
+          sniffCompression(file.available()) == Compression::Zlib ? "" : diagnosePackaging(file.available());
       if (size < headerBytes_ || size - headerBytes_ < footerBytes_ ||
           (size - headerBytes_ - footerBytes_) % recordBytes_ != 0) {
-        invalid("{} has {} bytes, which is not a header of {}, a footer of {} and whole records of {}", file.path(),
-                size, headerBytes_, footerBytes_, recordBytes_);
+        invalid("{} has {} bytes, which is not a header of {}, a footer of {} and whole records of {}{}", file.path(),
+                size, headerBytes_, footerBytes_, recordBytes_, diagnosis.empty() ? "" : "; it " + diagnosis);
+      }
+      if (!diagnosis.empty()) {
+        warn(file.path() + ' ' + diagnosis);
       }
     }
     file.skip(headerBytes_);

@@ -1,3 +1,4 @@
+#include "engine/stages/drought.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -7,18 +8,39 @@ namespace {
 class IgnoreErrorsIterator final : public UnaryIterator {
 public:
   using UnaryIterator::UnaryIterator;
-
-private:
-  bool produce(Element& out) override {
-    while (true) {
-      try {
-        return input().next(out);
-      } catch (const Error& error) {
-        checkStop(context().stop);
-        warn("ignored " + error.describe());
-      }
+  IgnoreErrorsIterator(const IgnoreErrorsIterator&) = delete;
+  IgnoreErrorsIterator& operator=(const IgnoreErrorsIterator&) = delete;
+  ~IgnoreErrorsIterator() override {
+    if (ignored_ > 1) {
+      warn(fmt::format("ignored {} errors in one pass{}", ignored_,
+                       ignored_ > mostListed ? fmt::format(", of which the first {} are listed", mostListed) : ""));
     }
   }
+
+private:
+  /// Leaves room for the total, and for other stages' warnings.
+  static constexpr std::int64_t mostListed = 40;
+
+  bool produce(Element& out) override {
+    while (!drought_.hasFailed()) {
+      try {
+        const bool produced = input().next(out);
+        drought_.noteElement();
+        return produced;
+      } catch (const Error& error) {
+        checkStop(context().stop);
+        if (++ignored_ <= mostListed) {
+          warn("ignored " + error.describe() +
+               (error.code == ErrorCode::DataLoss ? "; the rest of that file is skipped" : ""));
+        }
+        drought_.noteDrop(context(), Drought::Kind::Failed);
+      }
+    }
+    return false;
+  }
+
+  std::int64_t ignored_ = 0;
+  Drought drought_;
 };
 
 } // namespace

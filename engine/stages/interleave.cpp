@@ -1,4 +1,5 @@
 #include "engine/runtime/pump.h"
+#include "engine/stages/drought.h"
 #include "engine/stages/marks.h"
 #include "engine/stages/stages.h"
 
@@ -25,9 +26,9 @@ public:
   using UnaryIterator::UnaryIterator;
 
 protected:
-  /// The dataset for the next input element, or null at the end.
-  DatasetPtr nextInnerDataset() {
-    inputEnded_ = inputEnded_ || !input().next(argument_);
+  /// The dataset for the next input element, or null at the end. It is for that place in the cycle.
+  DatasetPtr nextInnerDataset(std::size_t place) {
+    inputEnded_ = inputEnded_ || drought_.hasFailed() || !input().next(argument_);
     if (inputEnded_) {
       return nullptr;
     }
@@ -40,8 +41,19 @@ protected:
            "{}",
            first.dtype() == DType::String && first.size() == 1 ? first.text() : "not a name");
     }
+    if (emptyStreak_ > cycleLength_) {
+      drought_.noteDrop(context(), Drought::Kind::Empty);
+    }
     function_.transform(argument_, opened_++);
+    origins_.resize(std::max(origins_.size(), place + 1));
+    origins_[place] = argument_.origin;
     return Dataset::fromTensor(argument_.components.front());
+  }
+  /// An element that was not read from a file comes from the record that its dataset was made of.
+  void inheritOrigin(Element& element) const {
+    if (element.origin.file == nullptr && position_ < std::ssize(origins_)) {
+      element.origin = origins_[position_];
+    }
   }
   void advanceCycle() {
     inBlock_ = 0;
@@ -49,6 +61,7 @@ protected:
   }
   void advanceElement() {
     emptyStreak_ = 0;
+    drought_.noteElement();
     if (++inBlock_ == blockLength_) {
       advanceCycle();
     }
@@ -81,6 +94,9 @@ private:
   std::int64_t inBlock_ = 0;
   std::int64_t opened_ = 0;
   std::int64_t emptyStreak_ = 0;
+  Drought drought_;
+  /// By place in the cycle. Checkpoints do not hold them.
+  std::vector<Origin> origins_;
 };
 
 class InterleaveIterator final : public CyclingIterator<IteratorPtr> {
@@ -95,7 +111,7 @@ private:
       }
       IteratorPtr& inner = position_ < std::ssize(cycle_) ? cycle_[position_] : cycle_.emplace_back();
       if (!inner) {
-        const DatasetPtr next = nextInnerDataset();
+        const DatasetPtr next = nextInnerDataset(position_);
         if (!next) {
           advanceCycle();
           continue;
@@ -104,6 +120,7 @@ private:
         ++openCount_;
       }
       if (inner->next(out)) {
+        inheritOrigin(out);
         advanceElement();
         return true;
       }
@@ -149,7 +166,8 @@ public:
 private:
   bool produce(Element& out) override {
     while (!inputEnded_ && std::ssize(cycle_) < cycleLength_) {
-      fill(cycle_.emplace_back());
+      cycle_.emplace_back();
+      fill(cycle_.size() - 1);
     }
     while (openCount_ > 0) {
       if (position_ >= std::ssize(cycle_)) {
@@ -165,6 +183,7 @@ private:
             std::rethrow_exception(std::exchange(inner.error, nullptr));
           }
           if (inner.pump->next(out)) {
+            inheritOrigin(out);
             advanceElement();
             return true;
           }
@@ -188,13 +207,14 @@ private:
   void replace(PumpedInner& inner) {
     inner.pump = nullptr;
     --openCount_;
-    fill(inner);
+    fill(position_);
     advanceCycle();
   }
 
-  void fill(PumpedInner& inner) {
+  void fill(std::size_t place) {
+    PumpedInner& inner = cycle_[place];
     try {
-      const DatasetPtr next = nextInnerDataset();
+      const DatasetPtr next = nextInnerDataset(place);
       if (!next) {
         return;
       }

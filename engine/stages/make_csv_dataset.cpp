@@ -14,6 +14,7 @@ CsvRows readFirstRows(Call& call, std::string_view path, std::int64_t count) {
   BlockReader file(openCompressed(Trace::current().environment(), path,
                                   call.has("compression_type") ? call.text("compression_type") : ""),
                    path);
+  requireTextFile(file);
   if (file.require(utf8ByteOrderMark.size()) && file.available().starts_with(utf8ByteOrderMark)) {
     file.consume(utf8ByteOrderMark.size());
     Trace::current().environment().warn(file.path() + " starts with a byte order mark, which TensorFlow reads as part "

@@ -1,5 +1,6 @@
 #include "engine/stages/reader.h"
 
+#include "engine/io/file_kind.h"
 #include "engine/stages/read_ahead.h"
 #include "engine/stages/registry.h"
 
@@ -49,6 +50,13 @@ std::unique_ptr<InputStream> openCompressed(const Environment& environment, std:
   return decompressing(openFile(environment, path), compressionFromName(compression), path);
 }
 
+void requireTextFile(BlockReader& file) {
+  file.require(2);
+  if (const std::string diagnosis = diagnoseNonText(file.available()); !diagnosis.empty()) {
+    invalid("{} {}", file.path(), diagnosis);
+  }
+}
+
 void ReaderIterator::openFile() {
   const std::int64_t requested = dataset().integerOr("buffer_size", 0);
   const std::int64_t blockBytes =
@@ -74,8 +82,10 @@ bool ReaderIterator::produce(Element& out) {
       }
       origin_.file = intern(out.components.front().text());
       origin_.record = -1;
+      isAtFirstRecord_ = true;
       openFile();
     }
+    const bool isFirst = std::exchange(isAtFirstRecord_, false);
     try {
       ++origin_.record;
       if (read(*file_, out)) {
@@ -90,8 +100,8 @@ bool ReaderIterator::produce(Element& out) {
       }
       throw;
     }
-    if (file_->position() == 0) {
-      warn(*origin_.file + " is empty");
+    if (isFirst) {
+      warn(*origin_.file + (file_->position() == 0 ? " is empty" : " has no records"));
     }
     file_.reset();
   }
@@ -105,6 +115,7 @@ void ReaderIterator::transferFields(StateArchive& archive) {
   }
   archive.require(saved.file != nullptr);
   origin_ = saved;
+  isAtFirstRecord_ = false;
   openFile();
   if (!file_->skip(position - file_->position())) {
     fail(ErrorCode::FailedPrecondition, "{} is shorter than when the checkpoint was saved", *saved.file);

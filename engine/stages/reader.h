@@ -26,7 +26,11 @@ private:
 
   std::optional<BlockReader> file_;
   Origin origin_;
+  bool isAtFirstRecord_ = true;
 };
+
+/// Fails, saying what the file is, if it is clearly not text.
+void requireTextFile(BlockReader& file);
 
 /// Turns a list of names into an input, and parallel reads into an interleave.
 Value expandReader(Call& call, std::string_view op);

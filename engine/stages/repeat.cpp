@@ -1,3 +1,4 @@
+#include "engine/stages/drought.h"
 #include "engine/stages/marks.h"
 #include "engine/stages/stages.h"
 
@@ -19,6 +20,7 @@ private:
       input_ = nullptr;
       remaining_ = remaining_ > 0 ? remaining_ - 1 : passIsEmpty_ ? 0 : remaining_;
       passIsEmpty_ = true;
+      passes_.count.fetch_add(1, std::memory_order_relaxed);
       // Unless it is fused with a shuffle, TensorFlow opens one pass too many, which a later shuffle order shows.
       if (remaining_ != 0 || !dataset().flag(marks::fused)) {
         input_ = openInput();
@@ -36,6 +38,7 @@ private:
   std::int64_t remaining_ = dataset().integerOr("count", -1);
   IteratorPtr input_ = remaining_ == 0 ? nullptr : openInput();
   bool passIsEmpty_ = true;
+  RepeatPasses& passes_ = state<RepeatPasses>();
 };
 
 std::int64_t repeatCardinality(const Dataset& dataset) {
@@ -63,7 +66,8 @@ StageDescriptor repeatStage() {
           .traits = {.passesShardSearch = true},
           .define = sameAsInput,
           .cardinality = repeatCardinality,
-          .iterate = iterateWith<RepeatIterator>};
+          .iterate = iterateWith<RepeatIterator>,
+          .makeState = stateWith<RepeatPasses>};
 }
 
 } // namespace millrace

@@ -1,4 +1,6 @@
 #include "engine/core/text.h"
+#include "engine/io/csv.h"
+#include "engine/io/file_kind.h"
 #include "engine/stages/reader.h"
 #include "engine/stages/stages.h"
 
@@ -12,8 +14,15 @@ public:
 
 private:
   void startFile(BlockReader& file) override {
-    if (file.require(2) && sniffCompression(file.available()) == Compression::Gzip) {
-      warn(file.path() + R"( looks compressed; set compression_type="GZIP")");
+    file.require(2);
+    const std::string_view start = file.available();
+    if (const std::string diagnosis = diagnoseNonText(start); !diagnosis.empty()) {
+      warn(file.path() + ' ' + diagnosis);
+    } else if (start.starts_with(utf8ByteOrderMark)) {
+      warn(file.path() + " starts with a byte order mark, which becomes part of its first line, here and in "
+                         "TensorFlow; save it as plain UTF-8");
+    } else if (start.find('\n') == std::string_view::npos && start.find('\r') < start.size() - 1) {
+      warn(file.path() + " ends its lines with CR alone, so it is one line, here and in TensorFlow; save it with LF");
     }
   }
 

@@ -1,4 +1,5 @@
 #include "engine/stages/batch_builder.h"
+#include "engine/stages/drought.h"
 #include "engine/stages/rows.h"
 #include "engine/stages/stages.h"
 
@@ -14,10 +15,15 @@ protected:
   bool produce(Element& out) override {
     while (row_ >= rowCount_) {
       row_ = rowCount_ = 0;
-      if (!input().next(batch_)) {
+      if (drought_.hasFailed() || !input().next(batch_)) {
         return false;
       }
       rowCount_ = countRows(batchSpec_, batch_.components);
+      if (rowCount_ > 0) {
+        drought_.noteElement();
+      } else {
+        drought_.noteDrop(context(), Drought::Kind::Empty);
+      }
     }
     extractRow(batchSpec_, batch_.components, row_, out.components);
     out.origin = batch_.originOfRow(row_++);
@@ -37,6 +43,7 @@ private:
   Element batch_;
   std::int64_t row_ = 0;
   std::int64_t rowCount_ = 0;
+  Drought drought_;
 };
 
 class RebatchIterator final : public UnbatchIterator {

@@ -1,3 +1,4 @@
+#include "engine/stages/drought.h"
 #include "engine/stages/stages.h"
 #include <unordered_set>
 
@@ -11,7 +12,7 @@ public:
 
 private:
   bool produce(Element& out) override {
-    while (input().next(out)) {
+    while (!drought_.hasFailed() && input().next(out)) {
       const Tensor& value = out.components.front();
       std::string key;
       if (value.dtype() != DType::String) {
@@ -22,8 +23,10 @@ private:
         }
       }
       if (seen_.insert(std::move(key)).second) {
+        drought_.noteElement();
         return true;
       }
+      drought_.noteDrop(context(), Drought::Kind::Duplicate);
     }
     return false;
   }
@@ -33,6 +36,7 @@ private:
   }
 
   std::unordered_set<std::string> seen_;
+  Drought drought_;
 };
 
 ElementSpec defineUnique(StageCall& call) {

@@ -1,29 +1,16 @@
 """The command line as scripts rely on it: formats, messages and exit statuses."""
 
 import json
-import os
-import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-HEADER = "import tensorflow as tf\n"
+from command_case import CommandCase
 
 
-class CommandsTest(unittest.TestCase):
+class CommandsTest(CommandCase):
     def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        super().setUp()
         (self.folder / "words.txt").write_text("a\nb\nc\n")
         self.write("words.py", "print('hello')\nds = tf.data.TextLineDataset('words.txt', name='read').repeat()")
-
-    def write(self, name, body):
-        (self.folder / name).write_text(HEADER + body)
-
-    def call(self, *words, status=0, cwd="."):
-        command = [os.environ["MILLRACE_CLI"], *words]
-        result = subprocess.run(command, cwd=self.folder / cwd, capture_output=True, text=True, timeout=120)
-        self.assertEqual(result.returncode, status, result.stderr)
-        return result
 
     def test_run_prints_elements_and_nothing_else(self):
         result = self.call("run", "words.py", "--limit", "4")

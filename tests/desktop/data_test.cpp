@@ -1,4 +1,4 @@
-#include "engine/exchange/record_files.h"
+#include "engine/exchange/record_scan.h"
 #include "tests/desktop/window_driver.h"
 #include "tests/suites.h"
 #include "widgets/charts/bar_chart.h"
@@ -47,7 +47,7 @@ private slots:
 
   void anEndlessCountCanBeStopped() {
     const ScratchFolder folder;
-    WindowDriver app(writeScript(folder, "counter().filter(lambda x: x < 40)"));
+    WindowDriver app(writeScript(folder, "range(1 << 62).filter(lambda x: x < 40)"));
     app.press(Qt::Key_F6);
     awaitBanner(app, "Reading as each worker");
     click(app, "stopJob");
@@ -92,7 +92,8 @@ private slots:
     enter(app, "shards", "3");
     click(app, "convert");
     awaitBanner(app, "Wrote 12 records to 3 files");
-    QVERIFY(inspectRecords(folder.filePath("numbers-00002-of-00003").toStdString()).compression == Compression::Zlib);
+    QVERIFY(scanRecords({folder.filePath("numbers-00002-of-00003").toStdString()}).total.compression ==
+            Compression::Zlib);
   }
 };
 

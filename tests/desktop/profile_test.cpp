@@ -90,7 +90,7 @@ private slots:
     const ScratchFolder folder;
     WindowDriver app(folder.write(
         "barren.py",
-        "import tensorflow as tf\nds = tf.data.Dataset.range(5).repeat().filter(lambda x: x < 0).prefetch(2)\n"));
+        "import tensorflow as tf\nds = tf.data.Dataset.range(1 << 62).filter(lambda x: x < 0).prefetch(2)\n"));
     const auto startAndSpin = [&] {
       app.press(Qt::Key_F5);
       WindowDriver::waitUntil([&] { return !app.workspace().profiles.profile()->stages.empty(); }, "the run to begin");

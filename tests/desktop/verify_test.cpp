@@ -13,7 +13,9 @@ class VerifyTest : public QObject {
     return folder.filePath(name);
   }
   static QString writeEmptyPipeline(const ScratchFolder& folder) {
-    return folder.write("p.py", "import tensorflow as tf\nds = tf.data.Dataset.range(0).map(lambda x: x * 2, name='double').batch(2)\n");
+    return folder.write(
+        "p.py",
+        "import tensorflow as tf\nds = tf.data.Dataset.range(0).map(lambda x: x * 2, name='double').batch(2)\n");
   }
   static QString awaitReport(WindowDriver& app, const QString& headline) {
     const BannerMessage& message = app.find<VerdictBanner>("jobBanner").message();

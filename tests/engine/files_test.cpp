@@ -1,4 +1,5 @@
 #include "engine/core/text.h"
+#include "engine/exchange/record_scan.h"
 #include "engine/io/tfrecord.h"
 #include "tests/engine/support.h"
 
@@ -90,7 +91,7 @@ private slots:
                                       {workspace_.path("out"), 3, {.compression = Compression::Gzip}})
                            .files;
     QCOMPARE(names.at(2), workspace_.path("out-00002-of-00003").string());
-    const RecordFileSummary summary = inspectRecords(names.at(2));
+    const RecordFileSummary summary = scanRecords({names.at(2)}).total;
     QVERIFY(summary.compression == Compression::Gzip);
     QCOMPARE(summary.recordBytes.total, 705);
     QVERIFY(summary.features.empty());
@@ -114,7 +115,8 @@ private slots:
   }
 
   void inspectingListsTheFeatures() {
-    const RecordFileSummary summary = inspectRecords(MILLRACE_SOURCE_DIR "/tests/conformance/data/basic/items.gzip");
+    const RecordFileSummary summary =
+        scanRecords({MILLRACE_SOURCE_DIR "/tests/conformance/data/basic/items.gzip"}).total;
     QCOMPARE(featureTypeNames(summary.features.at("box")), "float32");
     QCOMPARE(summary.features.at("box").lengths.least, 4);
     QVERIFY(summary.features.at("tags").lengths.least < summary.features.at("tags").lengths.most);

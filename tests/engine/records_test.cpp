@@ -1,5 +1,6 @@
 #include "engine/exchange/compression_trials.h"
 #include "engine/exchange/record_options.h"
+#include "engine/exchange/record_scan.h"
 #include "engine/exchange/stage_records.h"
 #include "tests/engine/support.h"
 
@@ -41,7 +42,7 @@ private slots:
     std::set<std::string> files;
     for (const RecordOptions& options : settings) {
       QVERIFY2(files.insert(bytesWith(options)).second, std::to_string(files.size()).c_str());
-      QCOMPARE(inspectRecords(workspace_.path("file")).recordBytes.count, 2000);
+      QCOMPARE(scanRecords({workspace_.path("file")}).total.recordBytes.count, 2000);
     }
   }
 

@@ -42,7 +42,7 @@ private slots:
   }
 
   void aStepThatOutlastsTheTimeoutFails() {
-    Run run(withOptions(workspace_.plan("ds = D.counter().filter(lambda x: x < 2)"), "", "timeout_in_ms: 300"),
+    Run run(withOptions(workspace_.plan("ds = D.range(1 << 62).filter(lambda x: x < 2)"), "", "timeout_in_ms: 300"),
             workspace_.environment);
     Element element;
     QVERIFY(run.next(element));
