@@ -82,7 +82,7 @@ void blendLanes(const float* top, const float* bottom, float fraction, float* ou
 void streamLanes(const char* from, char* to, std::int64_t bytes) {
   const hn::ScalableTag<std::uint8_t> tag;
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(tag));
-  std::int64_t at = std::min<std::int64_t>(bytes, -reinterpret_cast<std::uintptr_t>(to) % HWY_ALIGNMENT);
+  std::int64_t at = std::min<std::int64_t>(bytes, -reinterpret_cast<std::uintptr_t>(to) % lanes);
   std::memcpy(to, from, at);
   for (; at + lanes <= bytes; at += lanes) {
     hn::Stream(hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(from) + at), tag,
