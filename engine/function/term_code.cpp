@@ -120,7 +120,7 @@ std::string callCode(const FunctionDescriptor& function, const std::vector<std::
   if (const std::string_view symbol = operatorOf(name); !symbol.empty() && arguments.size() == 2 && keywords.empty()) {
     return fmt::format("{} {} {}", arguments[0], symbol, arguments[1]);
   }
-  if (name == "tf.bitwise.invert") {
+  if (name.ends_with("logical_not") && keywords.empty()) {
     return "~" + arguments[0];
   }
   if (name.ends_with("Tensor.__getitem__")) {

@@ -259,7 +259,13 @@ Value unaryOperator(std::string_view operation, const Value& operand) {
     return operand;
   }
   if (isTensorLike(operand)) {
-    const Value result = invoke(operation == "-" ? "tf.negative" : "tf.bitwise.invert", {operand});
+    // On a ragged tensor, TensorFlow's ~ is always the logical one.
+    const bool isLogical = operand.as<RaggedValue>() != nullptr ||
+                           (operand.as<Symbol>() != nullptr && operand.as<Symbol>()->dtype == DType::Bool);
+    const Value result = invoke(operation == "-" ? "tf.negative"
+                                : isLogical      ? "tf.logical_not"
+                                                 : "tf.bitwise.invert",
+                                {operand});
     return isNumpy(operand) ? asNumpy(result) : result;
   }
   return operation == "~"                   ? Value(~operand.toInteger())

@@ -17,6 +17,7 @@ std::vector<Advice> advise(const Document& document, const std::filesystem::path
   const Subject subject(document, baseDirectory, request.stop);
   subject.profile();
   std::vector<Advice> advice;
+  std::vector<Advice> forLaterEpochs;
   for (const Proposal& proposal : proposalsFor(subject, request.ramBudget)) {
     succeeds(subject, [&] {
       Candidate candidate = prepareCandidate(subject, proposal);
@@ -24,11 +25,12 @@ std::vector<Advice> advise(const Document& document, const std::filesystem::path
       const Advice& item = candidate.proposal.advice;
       if ((proposal.aim == Proposal::Aim::Memory || item.gain >= leastGain) &&
           checkElements(subject, candidate.after, item.fidelity).difference.empty()) {
-        advice.push_back(item);
+        (proposal.aim == Proposal::Aim::LaterEpochs ? forLaterEpochs : advice).push_back(item);
       }
     });
   }
   std::ranges::stable_sort(advice, std::greater(), &Advice::gain);
+  advice.insert(advice.end(), forLaterEpochs.begin(), forLaterEpochs.end());
   return advice;
 }
 

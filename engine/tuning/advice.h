@@ -33,8 +33,9 @@ struct AdviceRequest {
   std::stop_token stop;
 };
 
-/// The largest gain first; an exact item was seen to keep the first elements. It runs the pipeline and each change
-/// briefly, for a few seconds in all, so call it off the GUI thread. Fails if the pipeline does, or with Cancelled.
+/// The largest gain first, and a cache last, since it does nothing for the first epoch. An exact item was seen to keep
+/// the first elements. It runs the pipeline and each change briefly, for a few seconds in all, so call it off the GUI
+/// thread. Fails if the pipeline does, or with Cancelled.
 std::vector<Advice> advise(const Document& document, const std::filesystem::path& baseDirectory,
                            const AdviceRequest& request = {});
 

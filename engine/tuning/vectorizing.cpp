@@ -96,6 +96,9 @@ public:
         calls, calls == 1 ? "" : "s", subject_.datasetOf(batch()).integer("batch_size"),
         isUnbatched_ ? ", which are then split up again" : "",
         obstacle_.empty() ? "" : fmt::format(" The rest stays where it is, because {}.", obstacle_));
+    if (isUnbatched_ && subject_.datasetOf(batch()).cardinality() >= 0) {
+      advice.evidence += " TensorFlow cannot count what follows an unbatch, so len(ds) will no longer work.";
+    }
     proposals.push_back({std::move(advice)});
   }
 

@@ -110,7 +110,12 @@ PADDED = ".padded_batch(4)"
 
 CASES = [
     Case("unary", each("tf.{}(v)", UNARY) + ["tf.saturate_cast(v * 900, tf.uint8)", "tf.bitwise.invert(k)"]),
-    Case("unary_ragged", each("tf.{}(f)", UNARY) + ["tf.saturate_cast(f * 900, tf.uint8)", "~i"], SIZES, PADDED),
+    Case(
+        "unary_ragged",
+        each("tf.{}(f)", UNARY) + ["tf.saturate_cast(f * 900, tf.uint8)", "tf.bitwise.invert(i)", "~(i > 2)"],
+        SIZES,
+        PADDED,
+    ),
     Case(
         "binary", each("tf.{}(m, a)", BINARY) + ["v[:3] * m", "m - [1.0, 2.0, 3.0]", "a * WEIGHTS", "v - [a, 1, a, 2]"]
     ),

@@ -4,14 +4,12 @@ import json
 import math
 import unittest
 
-import test_commands
+from command_case import CommandCase
 
 SERVICE = "ds = tf.data.Dataset.range(5).apply(tf.data.experimental.service.distribute({}))"
 
 
-class ExportTest(unittest.TestCase):
-    setUp, write, call = (getattr(test_commands.CommandsTest, name) for name in ["setUp", "write", "call"])
-
+class ExportTest(CommandCase):
     def export(self, body, *flags, status=0):
         self.write("job.py", body)
         notes = self.call("export", "job.py", "--output", "out", *flags, status=status).stderr

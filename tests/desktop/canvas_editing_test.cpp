@@ -276,7 +276,7 @@ private slots:
   void wiresShowCountsAndStagesShowWarnings() {
     const ScratchFolder folder;
     const WindowDriver app(folder.write("split.py",
-                                        "import tensorflow as tf\nd = tf.data.Dataset.range(2000).shuffle(9)\nds = "
+                                        "import tensorflow as tf\nd = tf.data.Dataset.range(2000).shuffle(2000)\nds = "
                                         "d.take(5).concatenate(d.skip(5)).repeat()\n"));
     QCOMPARE(app.canvas().graph().wires.front().count, "× 2,000");
     QCOMPARE(app.canvas().graph().wires.back().count, "× ∞");

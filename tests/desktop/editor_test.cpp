@@ -176,9 +176,9 @@ private slots:
                 "all = tf.data.experimental.make_csv_dataset('marked.csv', 1, num_epochs=1).shuffle(4, name='mix')\n"
                 "ds = all.take(1, name='head').concatenate(all.skip(1, name='rest'))\n"));
     const auto& stages = app.document().stages();
-    const QString head = QString::fromStdString(std::ranges::find(stages, "head", &proto::Stage::name)->id());
-    QVERIFY(app.workspace().warningOf(head) != nullptr);
-    QVERIFY(app.workspace().problemOf(head) == nullptr);
+    const QString mix = QString::fromStdString(std::ranges::find(stages, "mix", &proto::Stage::name)->id());
+    QVERIFY(app.workspace().warningOf(mix) != nullptr && app.workspace().warningOf(mix)->message.contains("overlap"));
+    QVERIFY(app.workspace().problemOf(mix) == nullptr);
     const ProblemEntry* mark = app.workspace().warningOf(QString::fromStdString(app.document().stages(0).id()));
     QVERIFY(mark != nullptr && mark->message.contains("byte order mark"));
   }

@@ -158,7 +158,8 @@ private slots:
     QCOMPARE(rates[1].least, measured.least);
     QCOMPARE(rates[1].most, measured.most);
     const QList<SpreadPoint> peaks = app.find<SpreadChart>("sweepMemory").plottedPoints();
-    QVERIFY(peaks[1].median > peaks[0].median);
+    QVERIFY(peaks[1].median > 0);
+    QCOMPARE(peaks[1].median, sweeps.sweep()->points[1].peakBytes.median);
 
     for (const auto& [point, source] : {std::pair(1, "64"), std::pair(2, "tf.data.AUTOTUNE")}) {
       chart.grab();

@@ -52,7 +52,7 @@ private slots:
         << "range shuffle batch map" << "# Three of each.\n    return tf.stack([x + k for k in range(3)], axis=1)";
     QTest::newRow("through a helper")
         << "def g(x, axis):\n    return tf.stack([x, x], axis)\nds = D.range(9).map(lambda x: g(g(x, 0), -1)).batch(2)"
-        << "range batch map" << "axis=1";
+        << "range batch map" << "tf.stack([x, x], 1)";
     QTest::newRow("in part") << "def f(x):\n    total = tf.reduce_sum(tf.range(x))\n    return {'a': total * 2, 'b': "
                                 "tf.one_hot(x, 9)}\nds = D.range(9).map(f).batch(2)"
                              << "range map batch map" << "def f_batch(x, total):";
