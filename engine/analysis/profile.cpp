@@ -176,7 +176,7 @@ std::vector<std::string> disclosuresOf(const Profile& profile) {
   }
   if (!sampled.empty()) {
     notes.push_back(
-        fmt::format("Times and bytes of {} come from about one call in 64; counts are exact.",
+        fmt::format("Times and bytes of {} come from one call in 64 to 256; counts are exact.",
                     sampled.size() <= 6 ? joined(sampled) : fmt::format("{} cheap stages", sampled.size())));
   }
   if (recording.traceDetail.stages || recording.traceDetail.storage) {

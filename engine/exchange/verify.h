@@ -36,7 +36,7 @@ Document withCachesInMemory(Document document);
 /// Runs the export in TensorFlow, and compares its spec and elements with the built-in engine's. Stages without a seed
 /// get one, and unordered ones are put in order, in both. After a stateful random function only the spec and the number
 /// of elements must agree. Fails if the pipeline fails here, or TensorFlow cannot be run.
-Verification verifyExport(const Document& document, const std::filesystem::path& baseDirectory,
+Verification verifyExport(const Document& original, const std::filesystem::path& baseDirectory,
                           const VerifyRequest& request);
 
 } // namespace millrace

@@ -28,8 +28,9 @@ public:
     }
     words = words_.data();
     try {
+      std::uint64_t last = 0;
       for (const Step& step : steps_) {
-        words[step.result] = step.apply(words[step.left], words[step.right]);
+        last = words[step.result] = step.apply(step.continues ? last : words[step.left], words[step.right]);
       }
     } catch (const Error&) {
       return false;
@@ -47,18 +48,29 @@ public:
     }
   }
 
+  /// Whether it takes one number, gives one, and has no step that some number makes fail.
+  bool suitsRuns() const;
+  /// Gives the result for each argument, a step at a time. They last until the next call.
+  std::span<const std::uint64_t> runEach(std::span<const std::uint64_t> arguments);
+
 private:
   struct Step {
     ScalarStep apply;
     int left;
     int right;
     int result;
+    /// Whether `left` is the result of the step before, which is still in a register.
+    bool continues;
   };
 
   std::vector<Step> steps_;
   /// The function's slots, then its constants.
   std::vector<std::uint64_t> words_;
   std::vector<std::pair<int, DType>> results_;
+  int argumentCount_ = 0;
+  int slotCount_ = 0;
+  /// For `runEach`: a column for each word.
+  std::vector<std::vector<std::uint64_t>> columns_;
 };
 
 /// One call in 256 is timed line by line. A multiplicative hash keeps the choice out of step with any batch size.

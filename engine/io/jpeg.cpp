@@ -1,4 +1,5 @@
 #include "engine/io/image.h"
+#include "engine/io/jpeg_huffman.h"
 #include "engine/io/wire.h"
 #include <cstdio>
 #include <jerror.h>
@@ -96,9 +97,7 @@ std::int64_t startCropped(jpeg_decompress_struct& info, const CropWindow& window
   return window.x - x;
 }
 
-} // namespace
-
-Tensor decodeJpeg(std::string_view bytes, const JpegSettings& settings, std::string& notice) {
+Tensor decodeJpegOnce(std::string_view bytes, const JpegSettings& settings, bool takesOver, std::string& notice) {
   JpegReader reader(bytes);
   jpeg_decompress_struct& info = reader.info;
   jpeg_save_markers(&info, JPEG_APP0 + 1, 512);
@@ -126,18 +125,23 @@ Tensor decodeJpeg(std::string_view bytes, const JpegSettings& settings, std::str
             info.image_width);
   }
   jpeg_start_decompress(&info);
+  const std::shared_ptr<void> huffmanDecoder = takesOver ? takeOverHuffmanDecoding(info) : nullptr;
 
   const CropWindow window = settings.crop.value_or(CropWindow{0, 0, info.output_height, info.output_width});
   const std::int64_t margin = settings.crop ? startCropped(info, window) : 0;
   Tensor image = allocateImage(DType::UInt8, window.height, window.width, channels);
   const std::int64_t rowBytes = window.width * channels;
-  const bool direct = !cmyk && info.output_width == window.width;
-  std::vector<std::uint8_t> scratch(direct ? 0 : std::size_t{info.output_width} * info.output_components);
+  // libjpeg-turbo writes an aligned row past the caches, and reading it back then costs a third as much as decoding.
+  // So such a row is decoded at an odd address, and copied.
+  constexpr std::uintptr_t vectorBytes = 16;
+  std::vector<std::uint8_t> scratch(std::size_t{info.output_width} * info.output_components + 1);
   std::int64_t y = 0;
   try {
     for (; y < window.height; ++y) {
       std::uint8_t* row = image.data<std::uint8_t>() + y * rowBytes;
-      JSAMPROW target = direct ? row : scratch.data();
+      const bool direct =
+          !cmyk && info.output_width == window.width && reinterpret_cast<std::uintptr_t>(row) % vectorBytes != 0;
+      JSAMPROW target = direct ? row : scratch.data() + 1;
       jpeg_read_scanlines(&info, &target, 1);
       if (cmyk) {
         convertCmykRow(target + margin * 4, row, window.width, channels, info.saw_Adobe_marker != 0);
@@ -160,6 +164,16 @@ Tensor decodeJpeg(std::string_view bytes, const JpegSettings& settings, std::str
     notice = "is truncated; its missing rows repeat the last good one";
   }
   return image;
+}
+
+} // namespace
+
+Tensor decodeJpeg(std::string_view bytes, const JpegSettings& settings, std::string& notice) {
+  try {
+    return decodeJpegOnce(bytes, settings, true, notice);
+  } catch (const IrregularJpegScan&) {
+    return decodeJpegOnce(bytes, settings, false, notice);
+  }
 }
 
 Shape readJpegShape(std::string_view bytes) {

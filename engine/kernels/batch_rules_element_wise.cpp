@@ -42,9 +42,10 @@ std::string batchBroadcast(BatchCall& call, const std::vector<std::string>& name
       call.require(argument.isRagged ? argument.rank() == rank
                    : argument.varies ? argument.rank() == 0 && rank == 1
                                      : argument.rank() < rank);
-      code = !flattens || !argument.varies ? code
-             : argument.isRagged           ? code + ".flat_values"
-                                           : fmt::format("tf.gather({}, {}.value_rowids())", code, ragged->code);
+      if (flattens && argument.varies) {
+        code = argument.isRagged ? fmt::format("{}.flat_values", code)
+                                 : fmt::format("tf.gather({}, {}.value_rowids())", code, ragged->code);
+      }
     } else if (argument.varies && argument.rank() < rank) {
       code += fmt::format("[:, {}]", joined(std::vector<std::string>(rank - argument.rank(), "None")));
     }

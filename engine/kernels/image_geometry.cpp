@@ -142,8 +142,14 @@ Tensor flippedImage(Tensor image, std::int64_t axis) {
     return reverseTensor(image, {axis});
   }
   const std::int64_t width = image.dim(-2);
+  std::vector<FloatPixel> copy(width + 1);
   for (auto *row = image.data<FloatPixel>(), *end = row + image.size() / 3; row != end; row += width) {
-    std::reverse(row, row + width);
+    std::copy_n(row, width, copy.begin());
+    // Four values move in one instruction, and the next pixel overwrites the spare one.
+    for (std::int64_t x = 0; x + 1 < width; ++x) {
+      std::memcpy(row + x, &copy[width - 1 - x], 16);
+    }
+    row[width - 1] = copy.front();
   }
   return image;
 }

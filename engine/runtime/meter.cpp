@@ -1,5 +1,6 @@
 #include "engine/runtime/meter.h"
 
+#include "engine/runtime/timed_run.h"
 #include <cmath>
 #include <ctime>
 #include <sys/resource.h>
@@ -11,6 +12,9 @@ namespace {
 /// One call is timed for each stretch of this length that a stage is seen to take.
 constexpr std::int64_t timePerTimedCall = 10'000;
 constexpr std::int64_t sampleInterval = 64;
+/// Timing a call takes a few hundred nanoseconds, so a long run of calls quicker than this is sampled more thinly.
+constexpr std::int64_t tinyCall = 150;
+constexpr std::int64_t tinySampleInterval = 256;
 constexpr std::int64_t callsAlwaysTimed = 2048;
 /// A call this slow is worth the microsecond that it costs to ask whether the thread had a CPU throughout.
 constexpr std::int64_t slowCall = 100'000;
@@ -163,7 +167,8 @@ Meter::TimedCall::~TimedCall() {
 
 void Meter::planNextSample(std::int64_t lastCall) {
   credit_ = std::min(credit_ + lastCall, 1000 * timePerTimedCall);
-  if (counters_.timedCalls.fetch_add(1, std::memory_order_relaxed) < callsAlwaysTimed || credit_ >= timePerTimedCall) {
+  const std::int64_t timed = counters_.timedCalls.fetch_add(1, std::memory_order_relaxed);
+  if (timed < callsAlwaysTimed || credit_ >= timePerTimedCall) {
     credit_ = std::max<std::int64_t>(credit_ - timePerTimedCall, 0);
     countdown_ = weight_ = 1;
     return;
@@ -171,8 +176,8 @@ void Meter::planNextSample(std::int64_t lastCall) {
   credit_ = 0;
   random_ = random_ * 6364136223846793005U + 1442695040888963407U;
   const double uniform = (static_cast<double>(random_ >> 11U) + 1) * 0x1p-53;
-  countdown_ = 1 + static_cast<std::int64_t>(std::log(uniform) / std::log1p(-1.0 / sampleInterval));
-  weight_ = sampleInterval;
+  weight_ = typicalCall_ < tinyCall && timed > 2 * callsAlwaysTimed ? tinySampleInterval : sampleInterval;
+  countdown_ = 1 + static_cast<std::int64_t>(std::log(uniform) / std::log1p(-1.0 / static_cast<double>(weight_)));
 }
 
 Meter::Reading::Reading(Meter& meter)
@@ -259,6 +264,26 @@ void timeHelperTask(const Clock& clock, Counters& counters, const std::function<
     throw;
   }
   finish();
+}
+
+std::int64_t timeRunOfElements(const Iterator& stage, const std::function<std::int64_t()>& work) {
+  if (&stage.meter() == stage.context().caller) {
+    return work();
+  }
+  const Clock& clock = stage.meter().clock();
+  Counters& counters = stage.meter().counters();
+  const std::int64_t chargedBefore = ledger.charged;
+  const std::int64_t start = ledger.begin(clock);
+  const std::int64_t count = work();
+  const auto [busy, offCpu] = endPoolTask(clock, counters, chargedBefore, start);
+  ledger.charged += busy + offCpu;
+  Counters::add(counters.exactTime, busy);
+  Counters::add(counters.elements, count);
+  Counters::add(counters.bytes, count * itemSize(stage.dataset().spec().leaves.front().dtype));
+  if (count > 0) {
+    counters.addLatency(busy / count, count);
+  }
+  return count;
 }
 
 std::int64_t storageWaitOfThread() { return ledger.storageWait; }

@@ -63,6 +63,31 @@ void BatchBuilder::add(std::span<Tensor> components, const Origin& origin) {
   ++rows_;
 }
 
+std::int64_t BatchBuilder::addRuns(NumberRuns& numbers) {
+  // A run is timed in each stage, which a few elements do not repay.
+  constexpr std::int64_t shortestRun = 16;
+  Column& column = columns_.front();
+  const std::int64_t before = rows_;
+  std::array<std::uint64_t, NumberRuns::longest> words;
+  while (rows_ > 0 && column.isStacked && column.stack.size() - rows_ >= shortestRun) {
+    const auto asked = std::min<std::int64_t>(column.stack.size() - rows_, words.size());
+    const std::span run = numbers.nextRun(std::span(words).first(asked));
+    const std::int64_t bytes = itemSize(column.stack.dtype());
+    if (bytes == sizeof words[0]) {
+      std::ranges::copy(std::as_bytes(run), reinterpret_cast<std::byte*>(column.stack.raw()) + rows_ * bytes);
+    } else {
+      for (std::int64_t row = rows_; const std::uint64_t& word : run) {
+        std::memcpy(column.stack.raw() + row++ * bytes, &word, bytes);
+      }
+    }
+    rows_ += std::ssize(run);
+    if (run.empty()) {
+      break;
+    }
+  }
+  return rows_ - before;
+}
+
 void BatchBuilder::stackRow(std::size_t leaf, const Tensor& row, const Origin& origin) {
   Column& column = columns_[leaf];
   if (rows_ > 0 && row.rank() == 0 && column.rowShape.isScalar() && rows_ < column.stack.size()) {
@@ -147,6 +172,7 @@ bool BatchIterator::produce(Element& out) {
         break;
       }
       addRow(row_);
+      count += numbers_ != nullptr ? builder_.addRuns(*numbers_) : 0;
     } catch (const Error& error) {
       if (!isFused_ || error.code == ErrorCode::Cancelled) {
         throw;

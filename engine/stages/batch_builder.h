@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/stages/marks.h"
+#include "engine/stages/number_runs.h"
 #include "engine/stages/stage_call.h"
 
 namespace millrace {
@@ -19,6 +20,8 @@ public:
   void start(std::int64_t expectedRows);
   /// A row that does not fit is reported by `finish`, since TensorFlow reads the whole batch first.
   void add(std::span<Tensor> components, const Origin& origin);
+  /// After a first row that was a single number, takes as many more as come readily, and gives their count.
+  std::int64_t addRuns(NumberRuns& numbers);
   std::int64_t rows() const { return rows_; }
   void finish(Element& out);
 
@@ -69,6 +72,7 @@ private:
   BatchBuilder builder_;
   Element row_;
   bool yieldedAny_ = false;
+  NumberRuns* numbers_ = NumberRuns::of(input());
 };
 
 /// The first dimension of a batch, where it is known.

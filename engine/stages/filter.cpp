@@ -18,6 +18,7 @@ public:
     const ScalarProgram* program = shortcut_.run(element, index);
     return program != nullptr ? program->firstResultHolds() : call(element, index);
   }
+  ScalarShortcut& shortcut() { return shortcut_; }
 
 private:
   bool call(const Element& element, std::int64_t index) {
@@ -38,7 +39,7 @@ private:
   const std::string& stage_;
 };
 
-template <bool StopsAtFirstFailure> class PredicateIterator final : public UnaryIterator {
+template <bool StopsAtFirstFailure> class PredicateIterator final : public UnaryIterator, public NumberRuns {
 public:
   using UnaryIterator::UnaryIterator;
 
@@ -55,6 +56,18 @@ private:
       drought_.noteDrop(context(), Drought::Kind::Rejected);
     }
     return false;
+  }
+  bool canGiveRuns() override { return !StopsAtFirstFailure && predicate_.shortcut().joinRunsOf(input()); }
+  std::span<std::uint64_t> nextRun(std::span<std::uint64_t> words) override {
+    return predicate_.shortcut().nextRun(*this, words, [&](auto run, auto verdicts) {
+      index_ += std::ssize(run);
+      std::int64_t kept = 0;
+      for (std::size_t i = 0; i < run.size(); ++i) {
+        run[kept] = run[i];
+        kept += fromWord<bool>(verdicts[i]) ? 1 : 0;
+      }
+      return kept;
+    });
   }
   void transferFields(StateArchive& archive) override { archive(index_); }
 

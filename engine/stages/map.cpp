@@ -18,13 +18,14 @@ public:
     }
     return true;
   }
+  ScalarShortcut& shortcut() { return shortcut_; }
 
 private:
   FunctionCaller function_;
   ScalarShortcut shortcut_;
 };
 
-class MapIterator final : public UnaryIterator {
+class MapIterator final : public UnaryIterator, public NumberRuns {
 public:
   using UnaryIterator::UnaryIterator;
 
@@ -33,6 +34,13 @@ private:
     // A failed input element takes its number too, as it does in a parallel map.
     const std::int64_t index = index_++;
     return input().next(out) && mapper_(out, index);
+  }
+  bool canGiveRuns() override { return mapper_.shortcut().joinRunsOf(input()); }
+  std::span<std::uint64_t> nextRun(std::span<std::uint64_t> words) override {
+    return mapper_.shortcut().nextRun(*this, words, [&](auto run, auto results) {
+      index_ += std::ssize(run);
+      return std::ranges::copy(results, run.begin()).out - run.begin();
+    });
   }
   void transferFields(StateArchive& archive) override { archive(index_); }
 

@@ -1,4 +1,5 @@
 #include "engine/core/tensor_ops.h"
+#include "engine/stages/number_runs.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -21,7 +22,7 @@ std::int64_t rangeCardinality(const Dataset& dataset) {
                                                             : static_cast<std::int64_t>(count);
 }
 
-class RangeIterator final : public Iterator {
+class RangeIterator final : public Iterator, public NumberRuns {
 public:
   using Iterator::Iterator;
 
@@ -36,6 +37,20 @@ private:
       value = castTensor(value, dtype_);
     }
     return true;
+  }
+  bool canGiveRuns() override { return dtype_ == DType::Int64; }
+  std::span<std::uint64_t> nextRun(std::span<std::uint64_t> words) override {
+    if (const std::int64_t left = dataset().cardinality() - index_; left >= 0 && left < std::ssize(words)) {
+      words = words.first(left);
+    }
+    timeRunOfElements(*this, [&] {
+      std::ranges::generate(words, [value = start_ + step_ * index_, step = step_]() mutable {
+        return std::exchange(value, value + step);
+      });
+      return std::ssize(words);
+    });
+    index_ += std::ssize(words);
+    return words;
   }
   void transferState(StateArchive& archive) override { archive(index_); }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/function/scalar_program.h"
-#include "engine/runtime/iterator.h"
+#include "engine/stages/number_runs.h"
 
 namespace millrace {
 
@@ -18,8 +18,21 @@ public:
     return program_ && !isSampledCall(index) && program_->run(element.components) ? &*program_ : nullptr;
   }
 
+  /// Whether `nextRun` can be called, which then reads from `input`.
+  bool joinRunsOf(Iterator& input) {
+    input_ = program_ ? NumberRuns::of(input) : nullptr;
+    return input_ != nullptr && program_->suitsRuns();
+  }
+  /// Reads a run into `words`, and hands it to `finish` with the function's results. That gives how many are kept.
+  template <class Finish>
+  std::span<std::uint64_t> nextRun(const Iterator& stage, std::span<std::uint64_t> words, const Finish& finish) {
+    words = input_->nextRun(words);
+    return words.first(timeRunOfElements(stage, [&] { return finish(words, program_->runEach(words)); }));
+  }
+
 private:
   std::optional<ScalarProgram> program_;
+  NumberRuns* input_ = nullptr;
 };
 
 } // namespace millrace

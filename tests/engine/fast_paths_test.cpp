@@ -52,6 +52,24 @@ private slots:
     QCOMPARE(workspace_.run(plan), workspace_.run(work + "ds = D.range(600).batch(7).map(f).unbatch()"));
   }
 
+  void runsOfNumbersEqualSingleOnes_data() {
+    QTest::addColumn<QString>("chain");
+    QTest::newRow("plain") << "D.range(3000, -7, -2)";
+    QTest::newRow("mapped and filtered") << "D.range(3000).map(lambda x: x * 3 + 1).filter(lambda x: x % 5 != 0)";
+    QTest::newRow("narrow types") << "D.range(3000).map(lambda x: tf.cast(x, tf.int8)).map(lambda x: x * x > 9)";
+    QTest::newRow("rarely kept") << "D.counter().filter(lambda x: x % 900 < 40).map(lambda x: x / 7)";
+    QTest::newRow("failing") << "D.range(3000).map(lambda x: 9999 // (x - 777))";
+    QTest::newRow("negative exponents") << "D.range(3000).map(lambda x: 2 ** (x % 700 - 1))";
+  }
+  void runsOfNumbersEqualSingleOnes() {
+    QFETCH(QString, chain);
+    // A skip gives no runs.
+    for (const std::string batch : {".batch(700).take(5)", ".batch(33, True).take(99)"}) {
+      const std::string start = "ds = " + chain.toStdString();
+      QCOMPARE(workspace_.run(start + batch), workspace_.run(start + ".skip(0)" + batch));
+    }
+  }
+
   void aScalarStepFailsWithItsLine() {
     const Outcomes outcomes = workspace_.run("ds = D.range(9).map(lambda x: 12 // (x - 5))");
     QCOMPARE(outcomes.size(), 9);

@@ -21,7 +21,7 @@ void fuzzRecords(std::string_view bytes);
 void fuzzExample(std::string_view bytes);
 /// The first byte chooses the dialect and the columns.
 void fuzzCsv(std::string_view bytes);
-/// WAV, .npy, BMP, GIF and TensorProto.
+/// WAV, .npy, JPEG, BMP, GIF and TensorProto.
 void fuzzArrays(std::string_view bytes);
 
 std::vector<std::string> documentSeeds();

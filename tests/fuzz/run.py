@@ -49,7 +49,10 @@ TARGETS = {
     "tfrecord": (2000, lambda: with_choices(list(range(6)), contents(DATA, "*.tfrecord*", "*.gzip", "*.zlib"))),
     "example": (2000, lambda: list(first_records())),
     "csv": (1000, lambda: with_choices([0, 1, 20, 255], contents(DATA, "*.csv"))),
-    "arrays": (1000, lambda: contents(DATA, "*.npy", "*.bmp", "*.gif", "tone.wav") + [b"\x08\x07\x12\x00\x42\x01a"]),
+    "arrays": (
+        1500,
+        lambda: contents(DATA, "*.npy", "*.jpg", "*.bmp", "*.gif", "tone.wav") + [b"\x08\x07\x12\x00\x42\x01a"],
+    ),
     "profile": (30000, profile_bodies),
     "checkpoint": (3000, list),
 }
