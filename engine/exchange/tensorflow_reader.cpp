@@ -28,7 +28,7 @@ TensorFlowReader::Measurement TensorFlowReader::measure(const std::string& pytho
 TensorFlowReader::Opening TensorFlowReader::open(const std::string& python) {
   process_.sendLine(nlohmann::json{{"open", store(python)}}.dump());
   const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame());
-  return {answer.value("error", ""), answer.value("element", nlohmann::json()).dump()};
+  return {answer.value("error", ""), answer.value("element", nlohmann::json()).dump(), answer.value("reordered", "")};
 }
 
 FlatOutcome TensorFlowReader::next() {

@@ -27,6 +27,8 @@ public:
     std::string error;
     /// In the form of `specJson`'s "element".
     std::string elementJson;
+    /// The functions that listed files in the file system's order, which was sorted. Empty if there were none.
+    std::string unsortedListings;
   };
   Opening open(const std::string& python);
   /// Of the pipeline opened last. A call of `measure` closes it.

@@ -31,6 +31,7 @@ public:
       : document_(document), environment_(environment), request_(request), tensorFlow_(request.python) {}
 
   const std::string& version() const { return tensorFlow_.version(); }
+  const std::string& unsortedListings() const { return unsortedListings_; }
 
   StageCheck check(const proto::Stage& stage, std::int64_t limit) {
     Document part = document_;
@@ -42,6 +43,7 @@ public:
         tensorFlow_.open(exportPython(part, plan, environment_.baseDirectory(), tensorFlow_.folder()));
     result.difference = !opening.error.empty() ? "TensorFlow cannot build it: " + opening.error
                                                : specDifference(specJson(*plan.output), opening.elementJson);
+    unsortedListings_ = opening.unsortedListings;
     Run run(plan, environment_, {.stop = request_.python.stop});
     if (Element first; !opening.error.empty()) {
       // A pipeline that fails here as well has a fault of its own, and no difference.
@@ -116,6 +118,7 @@ private:
   Environment& environment_;
   const VerifyRequest& request_;
   TensorFlowReader tensorFlow_;
+  std::string unsortedListings_;
 };
 
 std::string describeAgreement(const std::string& stageName, const StageCheck& check) {
@@ -192,6 +195,11 @@ Verification verifyExport(const Document& original, const std::filesystem::path&
     }
     result.comparedAllValues = check.randomParts.empty();
     result.findings.push_back(describeAgreement(target->name(), check));
+  }
+  if (!verifier.unsortedListings().empty()) {
+    notes.push_back(fmt::format("The files from {} were sorted for this comparison. Your job gets them in the file "
+                                "system's order; wrap the call in sorted() to fix that.",
+                                verifier.unsortedListings()));
   }
   result.findings.insert(result.findings.end(), notes.begin(), notes.end());
   return result;

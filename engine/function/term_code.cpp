@@ -58,9 +58,9 @@ std::string_view operatorOf(std::string_view function) {
                                                                        {"tf.less_equal", "<="},
                                                                        {"tf.greater", ">"},
                                                                        {"tf.greater_equal", ">="},
-                                                                       {"tf.bitwise.bitwise_and", "&"},
-                                                                       {"tf.bitwise.bitwise_or", "|"},
-                                                                       {"tf.bitwise.bitwise_xor", "^"}};
+                                                                       {"tf.logical_and", "&"},
+                                                                       {"tf.logical_or", "|"},
+                                                                       {"tf.math.logical_xor", "^"}};
   const auto found = symbols.find(function);
   return found == symbols.end() ? "" : found->second;
 }

@@ -153,7 +153,7 @@ private:
     const std::size_t stayingBefore = staying_.size();
     TermEvaluator evaluator;
     evaluator_ = &evaluator;
-    traceClosure({batchedSpec(spec, unknownDim)}, [&](const std::vector<Value>& batch) {
+    traceClosure({batchedSpec(spec, target_.rows)}, [&](const std::vector<Value>& batch) {
       evaluator.bindElement(result_.batched, batch[0]);
       anyBatch_ = result_.perElement ? batched_.at(handed.front().get()) : moveInput(handed.front());
       moveTerms();
@@ -167,7 +167,7 @@ private:
 
   void addParameter(const Term& original, std::string name) {
     const auto spec = original.spec
-                          ? std::optional(batchedSpec({.leaves = {*original.spec}}, unknownDim).leaves.front())
+                          ? std::optional(batchedSpec({.leaves = {*original.spec}}, target_.rows).leaves.front())
                           : std::nullopt;
     batched_[&original] = result_.batched.parameters.emplace_back(
         makeTerm({.kind = Term::Kind::Parameter, .varies = true, .spec = spec, .name = std::move(name)}));
@@ -342,9 +342,10 @@ private:
   TermPtr withShape(const TermPtr& batch, const Shape& row) {
     const Shape known = batch->spec->shape.slice(1);
     const bool losesRows =
-        target_.rows != unknownDim && std::ranges::any_of(termsOf({.result = batch}), [](const TermPtr& term) {
-          return term->spec && term->spec->kind != LeafSpec::Kind::Tensor;
-        });
+        target_.rows != unknownDim && (batch->spec->shape[0] != target_.rows ||
+                                       std::ranges::any_of(termsOf({.result = batch}), [](const TermPtr& term) {
+                                         return term->spec && term->spec->kind != LeafSpec::Kind::Tensor;
+                                       }));
     return batch->spec->kind != LeafSpec::Kind::Tensor || (known.mergedWith(row) == known && !losesRows)
                ? batch
                : tracedCode(fmt::format("tf.ensure_shape(_0_, {})", shapeLiteral(row.withInserted(0, target_.rows))),

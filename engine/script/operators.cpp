@@ -51,6 +51,13 @@ Value tensorOperator(std::string_view operation, const Value& left, const Value&
   const auto holdsBools = [&](const Value& value) {
     return isTensorFlows(value) && value.as<Symbol>() != nullptr && value.as<Symbol>()->dtype == DType::Bool;
   };
+  static const std::map<std::string_view, std::string_view> logical = {
+      {"&", "tf.logical_and"}, {"|", "tf.logical_or"}, {"^", "tf.math.logical_xor"}};
+  // On a ragged tensor, these are never the bitwise ones.
+  const auto isLogical = [&](const Value& value) { return holdsBools(value) || value.as<RaggedValue>() != nullptr; };
+  if (logical.contains(operation) && (isLogical(left) || isLogical(right))) {
+    return invoke(logical.at(operation), {left, right});
+  }
   // TensorFlow's *, unlike tf.multiply, takes bools, and gives a bool whatever the other side is.
   if (operation == "*" && (holdsBools(left) || holdsBools(right))) {
     return invoke("tf.cast", {invoke("tf.multiply", {invoke("tf.cast", {left, DType::Int32}),

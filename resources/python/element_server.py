@@ -7,15 +7,18 @@ A request is one line of JSON. A reply is a frame of JSON, then as many frames o
 # Annotations stay unevaluated, so that any Python that can have TensorFlow 2 runs this.
 from __future__ import annotations
 
+import contextlib
+import glob
 import importlib
 import json
 import os
 import socket
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 LONGEST_NESTED_DATASET = 1000
 
@@ -111,6 +114,34 @@ def build(tf: Any, path: str) -> Any:
         sys.path.remove(str(file.parent))
 
 
+@contextlib.contextmanager
+def sorted_listings(tf: Any) -> Iterator[set[str]]:
+    """Lists files in Millrace's order instead of the file system's. Gives the functions for which that mattered."""
+    reordered: set[str] = set()
+
+    def sorting(function: Callable[..., Any], title: str) -> Callable[..., Any]:
+        def listing(*arguments: Any, **keywords: Any) -> Any:
+            found = function(*arguments, **keywords)
+            paths = list(found)
+            if paths != sorted(paths):
+                reordered.add(title)
+            return sorted(paths) if isinstance(found, list) else iter(sorted(paths))
+
+        return listing
+
+    listers = [
+        (tf.io.gfile, "tf.io.gfile", ["glob", "listdir"]),
+        (glob, "glob", ["glob"]),
+        (os, "os", ["listdir"]),
+        (Path, "Path", ["glob", "rglob", "iterdir"]),
+    ]
+    with contextlib.ExitStack() as patches:
+        for owner, title, names in listers:
+            for name in names:
+                patches.enter_context(mock.patch.object(owner, name, sorting(getattr(owner, name), f"{title}.{name}")))
+        yield reordered
+
+
 def serve(tf: Any, channel: socket.socket) -> None:
     elements: Iterator[Any] = iter(())
     for request in map(json.loads, channel.makefile(encoding="utf-8")):
@@ -122,8 +153,12 @@ def serve(tf: Any, channel: socket.socket) -> None:
             if "measure" in request:
                 reply(channel, measure(tf, build(tf, request["open"]), request["measure"]))
             else:
-                elements = iter(build(tf, request["open"]))
-                reply(channel, {"element": describe(tf, elements.element_spec)})  # type: ignore[attr-defined]
+                with sorted_listings(tf) as reordered:
+                    dataset = build(tf, request["open"])
+                elements = iter(dataset)
+                reply(
+                    channel, {"element": describe(tf, dataset.element_spec), "reordered": ", ".join(sorted(reordered))}
+                )
         except StopIteration:
             reply(channel, {"end": True})
         except Exception as error:

@@ -81,7 +81,7 @@ FIXED = {
 """
 
 
-def script(case, seed):
+def script(case, seed, full_batches=False):
     text = " ".join([case.statements, *case.results])
     names = "".join(c if c.isalnum() or c == "_" else " " for c in text).split()
     used = {name: values for name, values in columns(seed).items() if name in names}
@@ -89,7 +89,8 @@ def script(case, seed):
     body += "    return (\n" + "".join(f"        {result},\n" for result in case.results) + "    )\n"
     data = "".join(f"{values!r}, " for values in used.values())
     source = f"tf.data.Dataset.from_tensor_slices(({data}))"
-    return f"{DEFINITIONS}def work({', '.join(used)}):\n{body}ds = {source}.map(work){case.tail}\n"
+    tail = case.tail.replace("batch(4)", "batch(4, drop_remainder=True)") if full_batches else case.tail
+    return f"{DEFINITIONS}def work({', '.join(used)}):\n{body}ds = {source}.map(work){tail}\n"
 
 
 def each(pattern, names):

@@ -31,7 +31,7 @@ class RulesTest(unittest.TestCase):
             draft, tuned = Path(folder, "draft.py"), Path(folder, "tuned.millrace")
             for seed, case in enumerate(CASES * 2):
                 with self.subTest(case.name, seed=seed):
-                    draft.write_text(script(case, seed), encoding="utf-8")
+                    draft.write_text(script(case, seed, full_batches=seed >= len(CASES)), encoding="utf-8")
                     report = call("tune", draft, "--all", "--output", tuned)
                     self.assertIn("kept: Vectorize “work”", report)
                     wanted = elements(draft)

@@ -15,10 +15,12 @@ from cases import CASES, script  # noqa: E402
 class BatchRulesTest(unittest.TestCase):
     def test_tuned_export_gives_the_drafts_elements(self):
         with tempfile.TemporaryDirectory() as folder:
-            for seed, case in enumerate(CASES):
-                with self.subTest(case.name):
-                    draft, tuned, exported = (Path(folder, case.name + end) for end in (".py", ".millrace", ""))
-                    draft.write_text(script(case, seed), encoding="utf-8")
+            for seed, case in enumerate(CASES * 2):
+                with self.subTest(case.name, seed=seed):
+                    draft, tuned, exported = (Path(folder, f"case{seed}{end}") for end in (".py", ".millrace", ""))
+                    # TensorFlow cannot be told the number of rows of a ragged or sparse result.
+                    full_batches = seed >= len(CASES) and case.name not in ("ragged_batch", "examples")
+                    draft.write_text(script(case, seed, full_batches), encoding="utf-8")
                     self.assertIn("kept: Vectorize “work”", call("tune", draft, "--all", "--output", tuned).stdout)
                     call("export", tuned, "--output", exported)
                     before = runpy.run_path(str(draft))["ds"]
