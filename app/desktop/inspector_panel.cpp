@@ -10,6 +10,29 @@
 
 namespace millrace {
 
+namespace {
+
+OptionsForm* makeOptionsForm(OpenDocument& open, const google::protobuf::FieldDescriptor& holder,
+                             const QString& introduction) {
+  auto* form = new OptionsForm(*holder.message_type(), introduction);
+
+  const auto showValues = [&open, form, &holder] {
+    form->showValues(Document::GetReflection()->GetMessage(open.document(), &holder));
+  };
+  QObject::connect(&open, &OpenDocument::pipelineChanged, form, showValues);
+  QObject::connect(form, &OptionsForm::fieldEdited, form,
+                   [&open, &holder, showValues](FieldPath path, const QString& text) {
+                     path.insert(path.begin(), &holder);
+                     open.edit("Edit " + toQString(path.back()->name()),
+                               [&](Document& document) { setFieldText(document, path, text); });
+                     showValues();
+                   });
+  showValues();
+  return form;
+}
+
+} // namespace
+
 InspectorPanel::InspectorPanel(Workspace& workspace)
     : workspace_(&workspace), document_(&workspace.document), stageForm_(new StageForm),
       stageState_(new EmptyState(stageForm_)), definitions_(new CodeEditor("definitions")),
@@ -76,23 +99,17 @@ QWidget* InspectorPanel::makeStagePage() {
 
 QWidget* InspectorPanel::makeOptionsPage(const char* field, const QString& introduction) {
   const google::protobuf::FieldDescriptor* holder = Document::descriptor()->FindFieldByName(field);
-  auto* form = new OptionsForm(*holder->message_type(), introduction);
-  const auto showValues = [this, form, holder] {
-    form->showValues(Document::GetReflection()->GetMessage(document_->document(), holder));
-  };
-  connect(document_, &OpenDocument::pipelineChanged, form, showValues);
-  connect(form, &OptionsForm::fieldEdited, this, [this, holder, showValues](FieldPath path, const QString& text) {
-    path.insert(path.begin(), holder);
-    document_->edit("Edit " + toQString(path.back()->name()),
-                    [&](Document& document) { setFieldText(document, path, text); });
-    showValues();
-  });
   auto* page = new QWidget;
   auto* layout = new QVBoxLayout(page);
   layout->setContentsMargins(0, 0, 0, 0);
   layout->setSpacing(0);
-  layout->addWidget(form, 1);
   layout->addWidget(new ConfigFileBar(*document_, *holder));
+  // Laying out the forms' help texts would take half of the time to start, so each waits until it is shown.
+  connect(this, &QTabWidget::currentChanged, page, [this, page, layout, holder, introduction] {
+    if (currentWidget() == page && layout->count() == 1) {
+      layout->insertWidget(0, makeOptionsForm(*document_, *holder, introduction), 1);
+    }
+  });
   return page;
 }
 

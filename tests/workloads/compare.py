@@ -21,7 +21,7 @@ def measure(name):
     ):
         first = Path(folder, "first.py")
         first.write_text(script.read_text() + "ds = ds.take(1)\n")
-        for _ in range(3 if is_draft else 7):
+        for _ in range(3 if is_draft else 11):
             print(file=tensorflow.stdin, flush=True)
             theirs.append(json.loads(tensorflow.stdout.readline()))
             ours.append({**profile(script), "first_seconds": profile(first)["seconds"]})

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measuring import CLI, PIPELINES, median, print_heading, print_row, profile, spread
 
-ROUNDS = 5
+ROUNDS = 9
 AUTOTUNE = "num_parallel_calls=tf.data.AUTOTUNE"
 SCALARS = "ds = tf.data.Dataset.range(10**7).map(lambda x: x * 3 + 1).filter(lambda x: x % 5 != 0).batch(1024)\n"
 THREADS = "options = tf.data.Options()\noptions.threading.private_threadpool_size = 64\nds = ds.with_options(options)\n"

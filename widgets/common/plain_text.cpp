@@ -2,11 +2,36 @@
 
 #include <QLocale>
 #include <QPainter>
+#include <map>
+#include <tuple>
 
 namespace millrace {
 
+namespace {
+
+/// Layouts ask for the same heights many times over, and QLabel shapes its text anew for each.
+class HeightKeepingLabel final : public QLabel {
+public:
+  int heightForWidth(int width) const override {
+    if (Look look{text(), font(), contentsMargins(), minimumSize(), wordWrap()}; look != look_) {
+      look_ = std::move(look);
+      heights_.clear();
+    }
+    const auto [known, isNew] = heights_.try_emplace(width);
+    return isNew ? known->second = QLabel::heightForWidth(width) : known->second;
+  }
+
+private:
+  using Look = std::tuple<QString, QFont, QMargins, QSize, bool>;
+
+  mutable Look look_;
+  mutable std::map<int, int> heights_;
+};
+
+} // namespace
+
 QLabel* plainLabel(const QString& text, const char* role) {
-  auto* label = new QLabel;
+  auto* label = new HeightKeepingLabel;
   label->setTextFormat(Qt::PlainText);
   label->setText(text);
   label->setProperty("role", role);
