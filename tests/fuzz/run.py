@@ -82,7 +82,7 @@ def main() -> int:
     environment = os.environ | {"MILLRACE_FUZZ_TARGET": arguments.target, "TMPDIR": str(work / "scratch")}
     command = [fuzzer, "corpus", "-artifact_prefix=found/", f"-max_len={longest}", "-timeout=20"]
     command += ["-malloc_limit_mb=256", f"-max_total_time={arguments.seconds}"]
-    command += ["-fork=1", "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1"]
+
     if arguments.target in ("script", "document"):
         (work / "words").write_text(dictionary())
         command.append("-dict=words")
@@ -95,7 +95,7 @@ def main() -> int:
         subprocess.run(command, cwd=work, env=environment, stderr=log, check=False)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     shutil.rmtree(work / "scratch")
-    executions = re.findall(r"^#(\d+): cov", (work / "log").read_text(errors="replace"), re.MULTILINE) or ["no"]
+    executions = re.findall(r"^#(\d+)\s", (work / "log").read_text(errors="replace"), re.MULTILINE) or ["no"]
     found = [path for path in (work / "found").iterdir() if not path.name.startswith("slow-unit")]
     print(
         f"{arguments.target}: {time.monotonic() - start:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU, "
