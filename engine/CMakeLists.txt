@@ -36,8 +36,3 @@ foreach(layer core kernels)
   target_compile_options(millrace_${layer} PRIVATE -fwrapv -fno-math-errno
     $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 endforeach()
-
-# With sanitizers, GCC 12 takes the constructor of std::stop_source for a use of something uninitialized.
-if(MILLRACE_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  target_compile_options(millrace_analysis PRIVATE -Wno-maybe-uninitialized)
-endif()
