@@ -222,7 +222,7 @@ class LimitsTest(unittest.TestCase):
                 "[1 for a in " * 20000 + "[]" + "]" * 20000: deep,
                 "1+" * 10**4 + "1": "past the limit of 2000",
                 "def f(): f()\nf()": "more than 100 deep",
-                "def f(): return f()" + "+1" * 200 + "\nf()": "nested more than 2500 deep",
+                "def f(): return f()" + "+1" * 200 + "\nf()": "expressions are nested",
                 "from functools import partial\nf = len\nfor i in range(50000): f = partial(f)\nf()": "4 MiB of stack",
                 "a = []\na.append(a)\nds = D.from_tensors(a)": deep,
                 "class A: pass\nfor i in range(999):\n  class A(A): pass": "more than 100 deep",

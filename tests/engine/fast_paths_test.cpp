@@ -63,10 +63,12 @@ private slots:
   }
   void runsOfNumbersEqualSingleOnes() {
     QFETCH(QString, chain);
-    // A skip gives no runs.
+    // A take gives no runs.
     for (const std::string batch : {".batch(700).take(5)", ".batch(33, True).take(99)"}) {
-      const std::string start = "ds = " + chain.toStdString();
-      QCOMPARE(workspace_.run(start + batch), workspace_.run(start + ".skip(0)" + batch));
+      const auto after = [&](const char* step) {
+        return workspace_.run(fmt::format("ds = {}{}{}", chain.toStdString(), step, batch));
+      };
+      QCOMPARE(after(""), after(".take(10**9)"));
     }
   }
 
