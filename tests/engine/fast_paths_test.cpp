@@ -63,10 +63,11 @@ private slots:
   }
   void runsOfNumbersEqualSingleOnes() {
     QFETCH(QString, chain);
-    // A take gives no runs.
+    // A take after the source keeps all later stages from giving runs.
     for (const std::string batch : {".batch(700).take(5)", ".batch(33, True).take(99)"}) {
       const auto after = [&](const char* step) {
-        return workspace_.run(fmt::format("ds = {}{}{}", chain.toStdString(), step, batch));
+        std::string script = "ds = " + chain.toStdString();
+        return workspace_.run(script.insert(script.find(')') + 1, step).append(batch));
       };
       QCOMPARE(after(""), after(".take(10**9)"));
     }
