@@ -69,7 +69,8 @@ private slots:
         std::string script = "ds = " + chain.toStdString();
         return workspace_.run(script.insert(script.find(')') + 1, step).append(batch));
       };
-      QCOMPARE(after(""), after(".take(10**9)"));
+      // Errors hold their column, so both are of one length.
+      QCOMPARE(after("            "), after(".take(10**9)"));
     }
   }
 
