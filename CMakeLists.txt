@@ -52,7 +52,7 @@ if(MILLRACE_TESTS)
   add_subdirectory(tests)
   # With sanitizers, GCC 12 takes the constructor of std::stop_source for a use of something uninitialized.
   if(MILLRACE_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    foreach(target millrace_analysis engine_tests)
+    foreach(target millrace_profile engine_tests)
       target_compile_options(${target} PRIVATE -Wno-maybe-uninitialized)
     endforeach()
   endif()

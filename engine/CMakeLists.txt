@@ -16,18 +16,20 @@ target_link_libraries(millrace_engine
   PRIVATE GIF::GIF JPEG::JPEG $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PNG::PNG ZLIB::ZLIB
     $<BUILD_INTERFACE:PkgConfig::engine_packages> "$<INSTALL_INTERFACE:${engine_packages_LIBRARIES}>" ${FARMHASH})
 
-# Each layer may use only those before it.
-foreach(layer core io function kernels runtime stages script listings pipeline analysis exchange tuning)
-  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+# Each layer may use only those before it, which tests/layout/ checks.
+set(layers core io formats options function kernels runtime stages script listings rewrites document pipeline checks
+  profile records import export tensorflow tuning)
+foreach(layer ${layers})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_library(millrace_${layer} OBJECT ${sources})
   target_include_directories(millrace_${layer} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(millrace_${layer} PRIVATE fmt::fmt millrace_proto PkgConfig::engine_packages)
   target_sources(millrace_engine PRIVATE $<TARGET_OBJECTS:millrace_${layer}>)
 endforeach()
 
-millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/resources/python/element_server.py elementServerProgram)
-millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/resources/python/export_profiler.py exportProfilerProgram)
-millrace_embed_text(millrace_exchange ${PROJECT_SOURCE_DIR}/python/millrace_capture.py captureModule)
+millrace_embed_text(millrace_tensorflow ${PROJECT_SOURCE_DIR}/resources/python/element_server.py elementServerProgram)
+millrace_embed_text(millrace_tensorflow ${PROJECT_SOURCE_DIR}/resources/python/export_profiler.py exportProfilerProgram)
+millrace_embed_text(millrace_tensorflow ${PROJECT_SOURCE_DIR}/python/millrace_capture.py captureModule)
 
 set_source_files_properties(core/vector_loops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -ffp-contract=off)
 

@@ -2,16 +2,16 @@
 
 #include "app/cli/pipeline_file.h"
 
-#include "engine/analysis/worker_simulation.h"
 #include "engine/core/text.h"
-#include "engine/exchange/export.h"
-#include "engine/exchange/import.h"
-#include "engine/exchange/json.h"
+#include "engine/export/export.h"
+#include "engine/import/import.h"
 #include "engine/io/input_stream.h"
+#include "engine/pipeline/element_json.h"
 #include "engine/pipeline/external_state.h"
 #include "engine/pipeline/graph_text.h"
 #include "engine/pipeline/iterators.h"
 #include "engine/pipeline/rewrite_report.h"
+#include "engine/profile/worker_simulation.h"
 
 namespace millrace {
 

@@ -2,11 +2,11 @@
 #include "app/cli/pipeline_file.h"
 #include "app/cli/profile_commands.h"
 #include "app/cli/records_commands.h"
+#include "app/cli/reference.h"
 #include "app/cli/service_command.h"
 #include "app/cli/tune_command.h"
 #include "app/cli/verify_command.h"
 #include "app/cli/workers_command.h"
-#include "engine/exchange/reference.h"
 
 #include <CLI/CLI.hpp>
 

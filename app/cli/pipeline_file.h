@@ -1,10 +1,10 @@
 #pragma once
 
 #include "app/cli/commands.h"
+#include "engine/checks/mistakes.h"
 #include "engine/core/text.h"
-#include "engine/exchange/import.h"
+#include "engine/import/import.h"
 #include "engine/io/input_stream.h"
-#include "engine/pipeline/mistakes.h"
 
 namespace CLI {
 class App;

@@ -3,13 +3,13 @@
 #include "app/cli/pipeline_file.h"
 #include "app/cli/profile_table.h"
 #include "app/cli/verify_command.h"
-#include "engine/analysis/comparison.h"
-#include "engine/analysis/sweep.h"
-#include "engine/analysis/throughput_model.h"
-#include "engine/exchange/profile_export.h"
-#include "engine/exchange/profile_file.h"
-#include "engine/exchange/profile_in_tensorflow.h"
 #include "engine/io/atomic_file.h"
+#include "engine/profile/comparison.h"
+#include "engine/profile/profile_export.h"
+#include "engine/profile/profile_file.h"
+#include "engine/profile/sweep.h"
+#include "engine/profile/throughput_model.h"
+#include "engine/tensorflow/profile_in_tensorflow.h"
 #include <CLI/CLI.hpp>
 #include <unistd.h>
 

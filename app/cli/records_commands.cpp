@@ -1,10 +1,10 @@
 #include "app/cli/records_commands.h"
 
 #include "app/cli/pipeline_file.h"
-#include "engine/exchange/compression_trials.h"
-#include "engine/exchange/record_options.h"
-#include "engine/exchange/record_scan.h"
-#include "engine/exchange/stage_records.h"
+#include "engine/options/record_options.h"
+#include "engine/records/compression_trials.h"
+#include "engine/records/record_scan.h"
+#include "engine/records/stage_records.h"
 #include <CLI/CLI.hpp>
 
 namespace millrace {

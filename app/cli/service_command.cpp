@@ -1,9 +1,9 @@
 #include "app/cli/service_command.h"
 
 #include "app/cli/commands.h"
-#include "engine/analysis/service_estimate.h"
 #include "engine/core/text.h"
-#include "engine/exchange/profile_file.h"
+#include "engine/profile/profile_file.h"
+#include "engine/profile/service_estimate.h"
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 

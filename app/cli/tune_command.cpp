@@ -1,7 +1,7 @@
 #include "app/cli/tune_command.h"
 
 #include "app/cli/pipeline_file.h"
-#include "engine/exchange/python_process.h"
+#include "engine/tensorflow/python_process.h"
 #include "engine/tuning/tuner.h"
 #include <CLI/CLI.hpp>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "app/cli/verify_command.h"
 
 #include "app/cli/pipeline_file.h"
-#include "engine/exchange/verify.h"
+#include "engine/tensorflow/verify.h"
 #include <CLI/CLI.hpp>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "app/cli/workers_command.h"
 
 #include "app/cli/pipeline_file.h"
-#include "engine/analysis/workers.h"
+#include "engine/checks/workers.h"
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 #include <unistd.h>

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "app/desktop/autosave.h"
-#include "app/desktop/data_controller.h"
-#include "app/desktop/export_controller.h"
-#include "app/desktop/profile_files.h"
-#include "app/desktop/workspace.h"
+#include "app/desktop/files/autosave.h"
+#include "app/desktop/files/data_controller.h"
+#include "app/desktop/files/export_controller.h"
+#include "app/desktop/files/profile_files.h"
+#include "app/desktop/workspace/workspace.h"
 #include <QDialog>
 #include <QMainWindow>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/desktop/workspace.h"
+#include "app/desktop/workspace/workspace.h"
 #include "widgets/common/dock_panel.h"
 #include <QMainWindow>
 

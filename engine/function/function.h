@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/core/element.h"
-#include "engine/core/environment.h"
 #include "engine/core/work_splitter.h"
+#include "engine/io/environment.h"
 #include <stop_token>
 
 namespace millrace {

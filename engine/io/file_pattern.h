@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/core/environment.h"
+#include "engine/io/environment.h"
 #include <vector>
 
 namespace millrace {

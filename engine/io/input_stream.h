@@ -1,18 +1,10 @@
 #pragma once
 
-#include "engine/core/environment.h"
 #include "engine/core/tensor.h"
+#include "engine/io/environment.h"
 #include <memory>
 
 namespace millrace {
-
-enum class Compression : std::uint8_t { None, Zlib, Gzip };
-
-/// "", "ZLIB" or "GZIP", as TensorFlow's `get_compression_type_string`.
-std::string_view compressionName(Compression compression);
-Compression compressionFromName(std::string_view name);
-/// What the first bytes of a file look like.
-Compression sniffCompression(std::string_view start);
 
 class InputStream {
 public:
@@ -29,9 +21,5 @@ Tensor readWholeFile(const Environment& environment, std::string_view path,
                      std::int64_t mostBytes = limits::tensorBytes);
 /// For scripts, documents and settings, so within the limit of a script.
 std::string readTextFile(const std::filesystem::path& path);
-
-/// A truncated stream is DataLoss. Concatenated members are all read.
-std::unique_ptr<InputStream> decompressing(std::unique_ptr<InputStream> source, Compression compression,
-                                           std::string_view path);
 
 } // namespace millrace

@@ -1,5 +1,5 @@
-#include "engine/io/array_formats.h"
-#include "engine/io/csv.h"
+#include "engine/formats/array_formats.h"
+#include "engine/formats/csv.h"
 #include "engine/io/input_stream.h"
 #include "engine/kernels/support.h"
 #include <cmath>

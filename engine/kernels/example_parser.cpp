@@ -1,7 +1,7 @@
 #include "engine/kernels/example_parser.h"
 
 #include "engine/core/text.h"
-#include "engine/io/example.h"
+#include "engine/formats/example.h"
 #include <unordered_map>
 
 namespace millrace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/formats/example.h"
 #include "engine/function/function.h"
-#include "engine/io/example.h"
 #include <unordered_map>
 
 namespace millrace {

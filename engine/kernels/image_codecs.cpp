@@ -1,4 +1,4 @@
-#include "engine/io/image.h"
+#include "engine/formats/image.h"
 #include "engine/kernels/images.h"
 
 namespace millrace {

@@ -1,6 +1,6 @@
 #include "engine/core/text.h"
+#include "engine/formats/csv.h"
 #include "engine/io/block_reader.h"
-#include "engine/io/csv.h"
 #include "engine/kernels/support.h"
 
 namespace millrace {

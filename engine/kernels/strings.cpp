@@ -1,6 +1,6 @@
 #include "engine/core/strings_builder.h"
 #include "engine/core/text.h"
-#include "engine/io/csv.h"
+#include "engine/formats/csv.h"
 #include "engine/kernels/reductions.h"
 #include "engine/kernels/text_operations.h"
 #include <cmath>

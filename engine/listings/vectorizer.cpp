@@ -3,7 +3,7 @@
 #include "engine/function/batch_call.h"
 #include "engine/listings/term_evaluator.h"
 #include "engine/runtime/dataset_graph.h"
-#include "engine/stages/rows.h"
+#include "engine/stages/transforms/rows.h"
 
 namespace millrace {
 

@@ -1,7 +1,7 @@
 #include "engine/pipeline/checkpoint.h"
 
 #include "engine/core/text.h"
-#include "engine/io/sealed_file.h"
+#include "engine/formats/sealed_file.h"
 #include "engine/pipeline/graph_text.h"
 #include "proto/checkpoint.pb.h"
 

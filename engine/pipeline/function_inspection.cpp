@@ -1,7 +1,7 @@
 #include "engine/pipeline/function_inspection.h"
 
 #include "engine/core/text.h"
-#include "engine/io/image.h"
+#include "engine/formats/image.h"
 #include "engine/pipeline/run.h"
 #include "engine/script/interpreter.h"
 #include "engine/script/variable_watcher.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/core/environment.h"
-#include "engine/pipeline/document.h"
+#include "engine/document/document.h"
+#include "engine/io/environment.h"
 #include <stop_token>
 
 namespace millrace {

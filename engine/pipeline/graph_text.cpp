@@ -1,9 +1,9 @@
 #include "engine/pipeline/graph_text.h"
 
 #include "engine/core/text.h"
-#include "engine/io/array_formats.h"
+#include "engine/formats/array_formats.h"
 #include "engine/pipeline/external_state.h"
-#include "engine/pipeline/rewrites.h"
+#include "engine/rewrites/rewrites.h"
 #include "engine/stages/marks.h"
 #include <farmhash.h>
 #include <map>

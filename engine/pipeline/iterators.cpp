@@ -1,8 +1,8 @@
 #include "engine/pipeline/iterators.h"
 
+#include "engine/formats/sealed_file.h"
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
-#include "engine/io/sealed_file.h"
 #include "engine/pipeline/checkpoint.h"
 #include "engine/pipeline/external_state.h"
 #include <map>

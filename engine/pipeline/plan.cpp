@@ -1,9 +1,10 @@
 #include "engine/pipeline/plan.h"
 
-#include "engine/pipeline/captured_document.h"
-#include "engine/pipeline/wiring.h"
+#include "engine/document/captured_document.h"
+#include "engine/document/wiring.h"
+#include "engine/options/options_merge.h"
 #include "engine/script/pipeline_value.h"
-#include "engine/stages/options_merge.h"
+#include "engine/stages/options_value.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/stage_call.h"
 

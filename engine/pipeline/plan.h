@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/pipeline/document.h"
+#include "engine/document/document.h"
 #include "engine/runtime/dataset.h"
 
 namespace millrace {

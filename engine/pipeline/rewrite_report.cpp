@@ -1,8 +1,8 @@
 #include "engine/pipeline/rewrite_report.h"
 
 #include "engine/core/text.h"
-#include "engine/stages/element_wise.h"
 #include "engine/stages/marks.h"
+#include "engine/stages/transforms/element_wise.h"
 #include <map>
 
 namespace millrace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/pipeline/plan.h"
-#include "engine/pipeline/rewrites.h"
+#include "engine/rewrites/rewrites.h"
 
 namespace millrace {
 

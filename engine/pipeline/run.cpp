@@ -2,9 +2,9 @@
 
 #include "engine/pipeline/auto_shard.h"
 #include "engine/pipeline/option_support.h"
-#include "engine/pipeline/rewrites.h"
 #include "engine/pipeline/step_barrier.h"
 #include "engine/pipeline/watchdog.h"
+#include "engine/rewrites/rewrites.h"
 
 namespace millrace {
 

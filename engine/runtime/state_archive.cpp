@@ -1,6 +1,6 @@
 #include "engine/runtime/state_archive.h"
 
-#include "engine/io/array_formats.h"
+#include "engine/formats/array_formats.h"
 #include "engine/runtime/spec_check.h"
 
 namespace millrace {

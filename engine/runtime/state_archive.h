@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/core/philox.h"
-#include "engine/io/wire.h"
+#include "engine/formats/wire.h"
 #include "engine/runtime/run_context.h"
 #include <deque>
 #include <exception>

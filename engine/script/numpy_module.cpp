@@ -1,5 +1,5 @@
 #include "engine/core/tensor_ops.h"
-#include "engine/io/array_formats.h"
+#include "engine/formats/array_formats.h"
 #include "engine/io/input_stream.h"
 #include "engine/script/operators.h"
 #include "engine/script/python_library.h"

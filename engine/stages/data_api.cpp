@@ -1,8 +1,8 @@
 #include "engine/stages/options_value.h"
-#include "engine/stages/reader.h"
 #include "engine/stages/registry.h"
-#include "engine/stages/service.h"
+#include "engine/stages/sources/reader.h"
 #include "engine/stages/stages.h"
+#include "engine/stages/transforms/service.h"
 
 namespace millrace {
 

@@ -1,8 +1,9 @@
 #include "engine/stages/options_value.h"
 
 #include "engine/core/text.h"
-#include "engine/stages/option_spellings.h"
-#include "engine/stages/options_merge.h"
+#include "engine/options/option_spellings.h"
+#include "engine/options/options_merge.h"
+#include "engine/runtime/dataset_graph.h"
 #include "engine/stages/stage_call.h"
 #include "proto/tensorflow.pb.h"
 
@@ -233,6 +234,16 @@ void registerOptions(Library& library) {
   addEnum(library, *proto::DistributeOptions::AutoShardPolicy_descriptor());
   addEnum(library, *proto::AutotuneOptions::AutotuneAlgorithm_descriptor());
   addEnum(library, *proto::Options::ExternalStatePolicy_descriptor());
+}
+
+void gatherAttachedOptions(const DatasetPtr& output, proto::Options& options, Environment& environment) {
+  for (const DatasetPtr& stage : stagesOf(output)) {
+    if (&stage->descriptor() == &withOptionsStage()) {
+      proto::Options attached;
+      attached.ParseFromString(std::string(stage->text("options")));
+      mergeLaterOptions(options, attached, environment);
+    }
+  }
 }
 
 } // namespace millrace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/runtime/stage_descriptor.h"
+#include "engine/runtime/dataset.h"
 
 namespace millrace {
 
@@ -8,6 +8,7 @@ namespace proto {
 class Options;
 }
 
+class Environment;
 class Library;
 
 /// `tf.data.Options`, its enums and `Dataset.with_options`.
@@ -17,5 +18,7 @@ void registerOptions(Library& library);
 /// document.
 const StageDescriptor& withOptionsStage();
 const proto::Options& toOptions(const Value& value);
+/// Merges the options of each `with_options` call of the pipeline, inputs first.
+void gatherAttachedOptions(const DatasetPtr& output, proto::Options& options, Environment& environment);
 
 } // namespace millrace

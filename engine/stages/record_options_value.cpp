@@ -1,5 +1,5 @@
 #include "engine/core/text.h"
-#include "engine/io/record_writer.h"
+#include "engine/formats/record_writer.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {

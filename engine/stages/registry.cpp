@@ -1,8 +1,8 @@
 #include "engine/stages/registry.h"
 
 #include "engine/core/text.h"
-#include "engine/stages/service.h"
 #include "engine/stages/stages.h"
+#include "engine/stages/transforms/service.h"
 
 namespace millrace {
 

@@ -3,7 +3,7 @@
 #include "engine/runtime/dataset_graph.h"
 #include "engine/runtime/iterator.h"
 #include "engine/stages/registry.h"
-#include "engine/stages/rows.h"
+#include "engine/stages/transforms/rows.h"
 
 namespace millrace {
 

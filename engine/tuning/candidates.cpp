@@ -1,7 +1,7 @@
 #include "engine/tuning/candidates.h"
 
-#include "engine/analysis/tensorflow_estimate.h"
-#include "engine/pipeline/mistakes.h"
+#include "engine/checks/mistakes.h"
+#include "engine/profile/tensorflow_estimate.h"
 #include <unistd.h>
 
 namespace millrace {

@@ -1,5 +1,5 @@
+#include "engine/document/document_edits.h"
 #include "engine/function/term_code.h"
-#include "engine/pipeline/document_edits.h"
 #include "engine/tuning/proposals.h"
 
 namespace millrace {

@@ -1,8 +1,8 @@
+#include "engine/checks/size_estimate.h"
 #include "engine/core/text.h"
+#include "engine/document/document_edits.h"
 #include "engine/function/listing.h"
-#include "engine/pipeline/document_edits.h"
-#include "engine/pipeline/size_estimate.h"
-#include "engine/stages/element_wise.h"
+#include "engine/stages/transforms/element_wise.h"
 #include "engine/tuning/proposals.h"
 
 namespace millrace {

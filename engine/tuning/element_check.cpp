@@ -1,8 +1,8 @@
 #include "engine/tuning/element_check.h"
 
-#include "engine/exchange/comparable_elements.h"
-#include "engine/exchange/element_difference.h"
 #include "engine/pipeline/run.h"
+#include "engine/tensorflow/comparable_elements.h"
+#include "engine/tensorflow/element_difference.h"
 
 namespace millrace {
 

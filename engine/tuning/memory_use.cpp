@@ -1,6 +1,6 @@
+#include "engine/checks/size_estimate.h"
 #include "engine/core/text.h"
-#include "engine/pipeline/document_edits.h"
-#include "engine/pipeline/size_estimate.h"
+#include "engine/document/document_edits.h"
 #include "engine/runtime/dataset_graph.h"
 #include "engine/tuning/proposals.h"
 

@@ -1,6 +1,6 @@
-#include "engine/pipeline/document_edits.h"
-#include "engine/pipeline/rewrites.h"
-#include "engine/pipeline/size_estimate.h"
+#include "engine/checks/size_estimate.h"
+#include "engine/document/document_edits.h"
+#include "engine/rewrites/rewrites.h"
 #include "engine/stages/marks.h"
 #include "engine/tuning/proposals.h"
 

@@ -1,7 +1,7 @@
 #include "engine/tuning/proposals.h"
 
+#include "engine/document/document_edits.h"
 #include "engine/listings/listing_printer.h"
-#include "engine/pipeline/document_edits.h"
 
 namespace millrace {
 

@@ -1,10 +1,10 @@
 #include "engine/tuning/subject.h"
 
-#include "engine/analysis/profiler.h"
 #include "engine/core/text.h"
+#include "engine/document/document_edits.h"
 #include "engine/function/listing.h"
-#include "engine/pipeline/document_edits.h"
-#include "engine/stages/element_wise.h"
+#include "engine/profile/profiler.h"
+#include "engine/stages/transforms/element_wise.h"
 
 namespace millrace {
 

@@ -1,8 +1,8 @@
 #include "engine/tuning/tuner.h"
 
 #include "engine/core/text.h"
-#include "engine/exchange/export.h"
-#include "engine/exchange/tensorflow_reader.h"
+#include "engine/export/export.h"
+#include "engine/tensorflow/tensorflow_reader.h"
 #include "engine/tuning/candidates.h"
 #include "engine/tuning/element_check.h"
 

@@ -1,8 +1,8 @@
+#include "engine/checks/size_estimate.h"
 #include "engine/core/text.h"
+#include "engine/document/document_edits.h"
 #include "engine/function/term_code.h"
 #include "engine/listings/source_patcher.h"
-#include "engine/pipeline/document_edits.h"
-#include "engine/pipeline/size_estimate.h"
 #include "engine/stages/stage_call.h"
 #include "engine/tuning/proposals.h"
 

@@ -1,5 +1,5 @@
-#include "engine/analysis/profiler.h"
 #include "engine/io/input_stream.h"
+#include "engine/profile/profiler.h"
 #include "tests/benchmarks/benchmarks.h"
 #include <ctime>
 

@@ -1,7 +1,7 @@
-#include "engine/analysis/profiler.h"
-#include "engine/analysis/throughput_model.h"
 #include "engine/core/text.h"
 #include "engine/io/atomic_file.h"
+#include "engine/profile/profiler.h"
+#include "engine/profile/throughput_model.h"
 #include "tests/benchmarks/benchmarks.h"
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 find_package(Qt6 6.4 REQUIRED COMPONENTS Test Widgets)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
 add_executable(millrace-desktop-tests ${sources})
 set_target_properties(millrace-desktop-tests PROPERTIES AUTOMOC ON)
 target_link_libraries(millrace-desktop-tests PRIVATE millrace_desktop Qt6::Test)

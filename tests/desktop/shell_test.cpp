@@ -1,4 +1,4 @@
-#include "app/desktop/examples.h"
+#include "app/desktop/files/examples.h"
 #include "app/desktop/workbench.h"
 #include "tests/desktop/window_driver.h"
 #include "tests/suites.h"

@@ -1,6 +1,6 @@
 #include "tests/desktop/window_driver.h"
 
-#include "app/desktop/examples.h"
+#include "app/desktop/files/examples.h"
 #include <QAbstractItemView>
 #include <QApplication>
 #include <QComboBox>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/exchange/json.h"
+#include "engine/pipeline/element_json.h"
 #include "engine/pipeline/run.h"
 #include "tests/suites.h"
 #include <QTemporaryDir>

@@ -1,11 +1,12 @@
-#include "engine/exchange/reader_proposal.h"
-#include "engine/exchange/record_files.h"
-#include "engine/io/array_formats.h"
-#include "engine/io/csv.h"
-#include "engine/io/image.h"
+#include "engine/formats/array_formats.h"
+#include "engine/formats/compression.h"
+#include "engine/formats/csv.h"
+#include "engine/formats/image.h"
+#include "engine/formats/tfrecord.h"
+#include "engine/import/reader_proposal.h"
 #include "engine/io/scratch_directory.h"
-#include "engine/io/tfrecord.h"
 #include "engine/kernels/example_parser.h"
+#include "engine/records/record_files.h"
 #include "tests/fuzz/parsers.h"
 #include <zlib.h>
 

@@ -25,7 +25,7 @@ import tensorflow as tf  # noqa: E402
 
 ROUNDS = 7
 ROUND_SECONDS = 0.03
-TARGET = ROOT / "engine/analysis/tensorflow_costs.inc"
+TARGET = ROOT / "engine/profile/tensorflow_costs.inc"
 
 
 class Timing:

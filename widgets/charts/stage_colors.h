@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/recording.h"
+#include "engine/profile/recording.h"
 #include <QColor>
 
 namespace millrace {

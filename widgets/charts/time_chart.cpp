@@ -1,7 +1,7 @@
 #include "widgets/charts/time_chart.h"
 
 #include "engine/core/text.h"
-#include "engine/exchange/profile_export.h"
+#include "engine/profile/profile_export.h"
 #include "widgets/common/theme.h"
 #include <qcustomplot.h>
 

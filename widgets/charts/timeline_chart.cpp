@@ -1,7 +1,7 @@
 #include "widgets/charts/timeline_chart.h"
 
 #include "engine/core/text.h"
-#include "engine/exchange/profile_export.h"
+#include "engine/profile/profile_export.h"
 #include "widgets/charts/stage_colors.h"
 #include "widgets/common/theme.h"
 #include <QScrollBar>

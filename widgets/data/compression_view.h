@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/exchange/compression_trials.h"
+#include "engine/records/compression_trials.h"
 #include <QWidget>
 
 class QTableWidget;

@@ -1,7 +1,7 @@
 #include "widgets/data/record_options_form.h"
 
 #include "engine/core/text.h"
-#include "engine/exchange/record_options.h"
+#include "engine/options/record_options.h"
 #include "widgets/common/plain_text.h"
 #include <QComboBox>
 #include <QGridLayout>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/workers.h"
+#include "engine/checks/workers.h"
 #include <QWidget>
 
 class QLabel;

@@ -1,6 +1,6 @@
 #include "widgets/elements/tensor_image.h"
 
-#include "engine/io/image.h"
+#include "engine/formats/image.h"
 #include <cmath>
 
 namespace millrace {

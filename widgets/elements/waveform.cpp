@@ -1,7 +1,7 @@
 #include "widgets/elements/waveform.h"
 
 #include "engine/core/error.h"
-#include "engine/io/array_formats.h"
+#include "engine/formats/array_formats.h"
 #include "widgets/common/theme.h"
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/comparison.h"
+#include "engine/profile/comparison.h"
 #include "widgets/common/empty_state.h"
 #include <QTableWidget>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/stages/options_merge.h"
+#include "engine/options/options_merge.h"
 #include <QDialog>
 #include <QRadioButton>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/stages/option_fields.h"
+#include "engine/options/option_fields.h"
 #include <QString>
 
 namespace millrace {

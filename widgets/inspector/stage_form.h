@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/pipeline/document.h"
+#include "engine/document/document.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/inspector/argument_field.h"
 #include "widgets/inspector/value_fields.h"

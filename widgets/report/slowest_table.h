@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/profile.h"
+#include "engine/profile/profile.h"
 #include "widgets/common/empty_state.h"
 #include <QTableWidget>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/profile.h"
+#include "engine/profile/profile.h"
 #include <QString>
 
 namespace millrace {

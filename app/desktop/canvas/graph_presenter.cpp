@@ -1,0 +1,247 @@
+#include "app/desktop/canvas/graph_presenter.h"
+
+#include "app/desktop/canvas/inner_stages.h"
+#include "app/desktop/workspace/banner_presenter.h"
+#include "engine/core/text.h"
+#include "engine/document/document_edits.h"
+#include "engine/stages/registry.h"
+#include "widgets/canvas/canvas_geometry.h"
+#include "widgets/charts/shown_run.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
+#include <QRegularExpression>
+
+namespace millrace {
+
+namespace {
+
+QString functionSummary(const QString& source) {
+  static const QRegularExpression definition(R"(^def\s+(\w+\s*\([^)]*\)))", QRegularExpression::MultilineOption);
+  QString summary = source;
+  for (const QRegularExpressionMatch& match : definition.globalMatch(source)) {
+    summary = match.captured(1);
+  }
+  return summary;
+}
+
+/// The arguments that are set, in a few words.
+QString argumentsSummary(const proto::Stage& stage, const StageDescriptor& descriptor) {
+  QStringList parts;
+  for (const StageParameter& parameter : descriptor.parameters) {
+    const proto::Argument* argument = findArgument(stage, parameter.name);
+    if (argument == nullptr) {
+      continue;
+    }
+    QString text = toQString(argument->source());
+    if (parameter.type == ParameterType::Function) {
+      text = functionSummary(text);
+    } else if (parameter.type == ParameterType::Files) {
+      // Only a plain path has a file name to show; any other expression stands as it is.
+      static const QRegularExpression plainPath(R"(^["'](?:[^"']*/)?([^"'/]+)["']$)");
+      text = text.trimmed().replace(plainPath, "\\1");
+    } else {
+      text = titleOfIdentifier(parameter.name).toLower() + ' ' + text;
+    }
+    parts << text.left(120).remove("tf.data.").simplified();
+  }
+  return parts.join(" · ");
+}
+
+bool wasMadeParallel(const proto::Stage& drawn, const StageProfile& stage) {
+  const proto::Argument* calls = findArgument(drawn, "num_parallel_calls");
+  return (stage.op == "map" || stage.op == "filter") && (stage.isAutotuned || stage.parallelism > 1) &&
+         (calls == nullptr || trimmed(calls->source()) == "None");
+}
+
+QString measuredSummary(const proto::Stage& drawn, const StageProfile& stage) {
+  if (wasMadeParallel(drawn, stage)) {
+    return "made parallel · " + counted(stage.parallelism, "thread");
+  }
+  const QString tuned = stage.isAutotuned ? "auto → " : "";
+  QString threads = stage.parallelism > 0 ? tuned + counted(stage.parallelism, "thread") : "sequential";
+  if (!stage.hasLiveParallelism && stage.fusedInto.empty() && stage.bufferCapacity > 0) {
+    threads = tuned + QString("holds %1").arg(stage.bufferCapacity);
+  }
+  return threads +
+         (stage.latency.total() > 0 ? " · p50 " + toQString(formatDuration(stage.latency.percentile(0.5))) : "");
+}
+
+/// Without the spaces within shapes.
+QString compactType(const std::string& type) {
+  static const QRegularExpression spaceInShape(R"((?<=[\d?]), (?=[\d?]))");
+  return toQString(type).replace(spaceInShape, ",");
+}
+
+/// How many elements it gives or, if only reading them all would tell, what they are.
+QString outputSummary(const Dataset& dataset) {
+  if (dataset.cardinality() == unknownCardinality) {
+    const QString spec = compactType(dataset.spec().toString());
+    return spec.startsWith('(') ? spec.mid(1).chopped(1) : spec;
+  }
+  return dataset.cardinality() == infiniteCardinality ? "endless" : counted(dataset.cardinality(), "element");
+}
+
+void labelWire(CanvasWire& wire, const Dataset& dataset) {
+  constexpr qsizetype mostLines = 4;
+  const ElementSpec& spec = dataset.spec();
+  const std::string type = spec.toString();
+  wire.labels = {toQString(type), toQString(type).remove(' ')};
+  for (std::size_t i = 0; i < spec.leaves.size(); ++i) {
+    const QStringList lines = compactType(spec.leaves[i].toString()).replace(" [", "\n[").split('\n');
+    const qsizetype left = std::ssize(spec.leaves) - i;
+    if (i > 0 && wire.stackedLabel.size() + lines.size() + (left > 1 ? 1 : 0) > mostLines) {
+      wire.stackedLabel << QString("and %1 more").arg(left);
+      break;
+    }
+    wire.stackedLabel << lines;
+  }
+  const std::int64_t count = dataset.cardinality();
+  wire.count = count == unknownCardinality    ? "× ?"
+               : count == infiniteCardinality ? "× ∞"
+                                              : "× " + QLocale(QLocale::English).toString(qint64{count});
+}
+
+/// What is known about one stage, gathered in one pass so that a long pipeline needs no searching.
+struct StageFacts {
+  const Dataset* dataset = nullptr;
+  const StageProfile* measured = nullptr;
+  double heat = 0;
+  bool isHot = false;
+  std::vector<const ProblemEntry*> problems;
+};
+
+std::map<std::string, StageFacts> gatherFacts(const Workspace& workspace) {
+  std::map<std::string, StageFacts> facts;
+  for (const PlannedStage& stage : workspace.checks.result().plan->stages) {
+    facts[stage.id].dataset = stage.dataset.get();
+  }
+  for (const ProblemEntry& problem : workspace.problems()) {
+    facts[problem.stageId.toStdString()].problems.push_back(&problem);
+  }
+  if (const Profile* profile = workspace.profiles.shownPart()) {
+    const Verdict& verdict = shownVerdict(workspace.profiles);
+    for (const StageProfile& stage : profile->stages) {
+      facts[stage.id].measured = &stage;
+      StageFacts& holder = facts[stage.enclosingId.empty() ? stage.id : outermostIdOf(*profile, stage.id)];
+      holder.heat += stage.workShare;
+      holder.isHot = holder.isHot || (stage.id == verdict.bottleneckId && !verdict.keepsUp);
+    }
+  }
+  return facts;
+}
+
+void addHeat(CanvasNode& node, const proto::Stage& stage, const StageFacts& facts, bool isStale) {
+  node.heat = facts.heat;
+  node.isHot = facts.isHot;
+  const QString measured = measuredSummary(stage, *facts.measured);
+  // After an edit, the stage as drawn says nothing about the one that was measured.
+  node.toolTip += '\n' + (isStale ? "Its share of the work was measured before the last edit." : measured);
+  if (!isStale && wasMadeParallel(stage, *facts.measured)) {
+    node.toolTip += "\nIt is written as sequential, but a rewrite runs it in parallel, as in TensorFlow.";
+  }
+  if (!isStale && !facts.measured->fusedInto.empty()) {
+    node.toolTip += "\nFused with “" + toQString(facts.measured->fusedInto) + "”.";
+  }
+  // Where the time goes, how it is spent matters more than the arguments.
+  if (facts.heat >= 0.1 && !isStale) {
+    node.summary = measured;
+  }
+}
+
+CanvasNode stageNode(const proto::Stage& stage, const StageFacts& facts, bool isStale) {
+  const StageDescriptor* descriptor = findStage(stage.op());
+  CanvasNode node{.id = toQString(stage.id()),
+                  .name = toQString(stage.name()),
+                  .kind = toQString(stage.op()),
+                  .color = theme().faint,
+                  .position = QPointF(stage.position().x(), stage.position().y()),
+                  .inputPorts = stage.inputs_size(),
+                  .wiredInputs = stage.inputs_size(),
+                  .isBypassed = stage.bypassed()};
+  if (descriptor != nullptr) {
+    const InputCount count = inputCountOf(*descriptor);
+    node.kind = toQString(descriptor->title);
+    node.color = categoryColor(static_cast<int>(descriptor->category));
+    node.summary = argumentsSummary(stage, *descriptor);
+    node.inputPorts = std::max(std::clamp(node.wiredInputs + 1, count.least, count.most), node.wiredInputs);
+  }
+  node.toolTip = (node.name + " (" + node.kind + ")\n" + node.summary).trimmed();
+  if (node.summary.isEmpty() && descriptor != nullptr) {
+    node.summary = toQString(descriptor->help);
+  }
+  if (facts.dataset != nullptr) {
+    node.figure = outputSummary(*facts.dataset);
+  }
+  if (node.isBypassed) {
+    node.toolTip += "\nBypassed: its input passes through unchanged. B restores it.";
+  } else if (facts.measured != nullptr) {
+    addHeat(node, stage, facts, isStale);
+  }
+  for (const ProblemEntry* problem : facts.problems) {
+    QString& shown = problem->isWarning ? node.warning : node.problem;
+    shown = shown.isEmpty() ? problem->message.simplified() : shown;
+    node.toolTip += '\n' + problem->message;
+  }
+  return node;
+}
+
+CanvasNode trainingJobNode(const Workspace& workspace) {
+  const Document& document = workspace.document.document();
+  const bool isWired = !document.output().empty();
+  CanvasNode node{.id = toQString(trainingJobId),
+                  .name = "Training job",
+                  .kind = "elements/s",
+                  .summary = isWired ? "Press F5 to measure how fast it is fed." : "Wire the last stage to this input.",
+                  .toolTip =
+                      "Takes one element for each training step. The stage wired to it is the pipeline’s output.",
+                  .position = QPointF(document.output_position().x(), document.output_position().y()),
+                  .inputPorts = 1,
+                  .wiredInputs = isWired ? 1 : 0,
+                  .isTrainingJob = true};
+  if (const Profile* profile = workspace.profiles.shownPart(); isWired && profile != nullptr && profile->elements > 0) {
+    const double rate = profile->elementsPerSecond();
+    node.figure = rate >= 1e6   ? toQString(formatQuantity(rate / 1e6)) + 'M'
+                  : rate >= 1e4 ? toQString(formatQuantity(rate / 1e3)) + 'k'
+                                : toQString(formatQuantity(rate));
+    const bool keepsUp = shownVerdict(workspace.profiles).keepsUp;
+    node.isHot = profile->stepSeconds > 0 && !keepsUp;
+    node.summary = node.isHot ? "needs " + toQString(formatQuantity(1 / profile->stepSeconds))
+                   : keepsUp  ? "hardly waits"
+                              : "with no training step";
+  }
+  return node;
+}
+
+} // namespace
+
+CanvasGraph presentGraph(const Workspace& workspace, const QSet<QString>& openStages) {
+  const Document& document = workspace.document.document();
+  auto facts = gatherFacts(workspace);
+  auto inner = presentInnerStages(document, *workspace.checks.result().plan, workspace.profiles.shownPart());
+  CanvasGraph graph{.isHeatStale = workspace.profiles.isStale()};
+  for (const proto::Stage* stage : stagesInOrder(document)) {
+    CanvasNode node = stageNode(*stage, facts[stage->id()], graph.isHeatStale);
+    if (const auto found = inner.find(stage->id()); found != inner.end()) {
+      node.inner = std::move(found->second);
+      node.isOpen = openStages.contains(node.id);
+    }
+    graph.addNode(std::move(node));
+  }
+  graph.addNode(trainingJobNode(workspace));
+  for (const Wire& wire : wiresOf(document)) {
+    graph.wires.push_back({{toQString(wire.from), toQString(wire.to), wire.slot}});
+    if (const Dataset* dataset = facts[wire.from].dataset) {
+      labelWire(graph.wires.back(), *dataset);
+    }
+  }
+  for (const proto::Note& note : document.notes()) {
+    graph.notes.push_back({toQString(note.id()),
+                           toQString(note.text()),
+                           {QPointF(note.position().x(), note.position().y()),
+                            QSizeF(note.size().x(), note.size().y()).expandedTo(leastNoteSize)}});
+  }
+  makeRoomForOpenNodes(graph);
+  return graph;
+}
+
+} // namespace millrace

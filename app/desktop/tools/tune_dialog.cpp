@@ -1,0 +1,160 @@
+#include "app/desktop/tools/tune_dialog.h"
+
+#include "app/desktop/tools/python_dialog.h"
+#include "app/desktop/workspace/pipeline_change.h"
+#include "app/desktop/workspace/python_choice.h"
+#include "engine/core/text.h"
+#include "widgets/common/plain_table.h"
+#include <QBoxLayout>
+#include <QElapsedTimer>
+#include <QEvent>
+#include <QHeaderView>
+
+namespace millrace {
+
+namespace {
+
+struct TuneProgress {
+  std::mutex mutex;
+  std::string activity = "Starting";
+  std::vector<Trial> trials;
+};
+
+QString trialRates(double before, double after) {
+  return after > 0 ? toQString(formatQuantity(before) + " → " + formatQuantity(after)) : "not timed";
+}
+
+} // namespace
+
+TuneDialog::TuneDialog(Workspace& workspace, QWidget* parent)
+    : JobDialog("Tune", parent), workspace_(&workspace), allowed_(new QComboBox), judge_(new QComboBox),
+      trials_(plainTable("trials", {"Change", "Class", "Elements/s", "Kept", "Outcome"})), change_(new ChangeView) {
+  resize(1060, 640);
+  setStoppedText("Tune has changed nothing. It also stops when the pipeline is edited or profiled.");
+  allowed_->setObjectName("tuneAllowed");
+  allowed_->setAccessibleName("Allow");
+  allowed_->addItems({"Only the same elements", "Another order too", "Slightly different values too"});
+  judge_->setObjectName("tuneJudge");
+  judge_->setAccessibleName("Judge by");
+  judge_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+  trials_->setWordWrap(true);
+  trials_->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
+  trials_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Interactive);
+  trials_->horizontalHeader()->setSectionResizeMode(4, QHeaderView::Stretch);
+  trials_->setColumnWidth(0, 290);
+  trials_->verticalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
+  trials_->verticalHeader()->setMinimumSectionSize(28);
+  connect(trials_->horizontalHeader(), &QHeaderView::sectionResized, trials_, &QTableWidget::resizeRowsToContents);
+  auto* controls = new QHBoxLayout;
+  for (QComboBox* box : {allowed_, judge_}) {
+    controls->addWidget(plainLabel(box->accessibleName(), "muted"));
+    controls->addWidget(box);
+    controls->addSpacing(10);
+  }
+  controls->addWidget(makeButton("tuneAgain", "Tune again", [this] {
+    stopJob();
+    start();
+  }));
+  controls->addStretch();
+  controls->addWidget(makeButton("tunePython", "Interpreter…", [this] { showPythonDialog(this); }));
+  auto* body = new QVBoxLayout;
+  body->setContentsMargins(14, 2, 14, 0);
+  body->addLayout(controls);
+  body->addWidget(trials_, 4);
+  body->addWidget(change_, 5);
+  setBody(body);
+  connect(&workspace.document, &OpenDocument::pipelineChanged, this, &TuneDialog::stopJob);
+  connect(&workspace.document, &OpenDocument::replaced, this, &TuneDialog::stopJob);
+  connect(&workspace.profiles, &ProfileController::started, this, &TuneDialog::stopJob);
+}
+
+void TuneDialog::changeEvent(QEvent* event) {
+  if (event->type() == QEvent::ActivationChange) {
+    offerInterpreter();
+  }
+  JobDialog::changeEvent(event);
+}
+
+/// The choice stays as the user left it until the interpreter changes.
+void TuneDialog::offerInterpreter() {
+  const QString interpreter = toQString(pythonSettings().interpreter);
+  if (judge_->count() > 0 && judge_->itemData(0).toString() == interpreter) {
+    return;
+  }
+  judge_->clear();
+  if (!interpreter.isEmpty()) {
+    judge_->addItem("Measuring in TensorFlow", interpreter);
+  }
+  judge_->addItem(interpreter.isEmpty() ? "The estimate for TensorFlow (no interpreter is set)"
+                                        : "The estimate for TensorFlow",
+                  QString());
+  judge_->setToolTip(plainToolTip(interpreter.isEmpty() ? "To measure in TensorFlow, choose an interpreter."
+                                                        : "The interpreter is " + interpreter));
+}
+
+void TuneDialog::start() {
+  if (isWorking()) {
+    return;
+  }
+  workspace_->profiles.stop();
+  workspace_->sweeps.stop();
+  workspace_->advice.stop();
+  offerInterpreter();
+  change_->hide();
+  const auto progress = std::make_shared<TuneProgress>();
+  const TuneRequest settings{.allowed = static_cast<Fidelity>(allowed_->currentIndex()),
+                             .interpreter = judge_->currentData().toString().toStdString(),
+                             .onProgress = [progress](const std::string& activity, const std::vector<Trial>& trials) {
+                               const std::scoped_lock lock(progress->mutex);
+                               progress->activity = activity;
+                               progress->trials = trials;
+                             }};
+  QElapsedTimer clock;
+  clock.start();
+  startJob(
+      [this, settings, document = workspace_->document.document(),
+       base = workspace_->document.source().baseDirectory](const std::stop_token& stop) {
+        TuneRequest request = settings;
+        request.stop = stop;
+        const TuneReport report = tune(document, base, request);
+        return [this, document, report,
+                change = report.hasChanges() ? describeChange(document, report.document, base, stop)
+                                             : PipelineChange()] { finish(document, report, change); };
+      },
+      [this, progress, clock, seconds = settings.seconds] {
+        const std::scoped_lock lock(progress->mutex);
+        showTrials(progress->trials);
+        tell(BannerMessage::Tone::Busy, toQString(progress->activity) + "…",
+             QString("%1 tried in %2 s. No change is started after %3 s.")
+                 .arg(counted(std::ssize(progress->trials), "change"))
+                 .arg(clock.elapsed() / 1000)
+                 .arg(seconds));
+      },
+      "Tuning failed, and nothing was changed");
+}
+
+void TuneDialog::showTrials(const std::vector<Trial>& trials) {
+  trials_->setRowCount(static_cast<int>(trials.size()));
+  for (int row = 0; const Trial& trial : trials) {
+    setCell(*trials_, row, 0, toQString(trial.title));
+    setCell(*trials_, row, 1, toQString(fidelityText(trial.fidelity))).setForeground(fidelityColor(trial.fidelity));
+    setCell(*trials_, row, 2, trialRates(trial.rateBefore, trial.rateAfter));
+    setCell(*trials_, row, 3, trial.isKept ? "yes" : "no");
+    setCell(*trials_, row++, 4, toQString(trial.outcome));
+  }
+}
+
+void TuneDialog::finish(const Document& original, const TuneReport& report, const PipelineChange& change) {
+  showTrials(report.trials);
+  if (!report.hasChanges()) {
+    tell(BannerMessage::Tone::Neutral, "Nothing helped, so nothing was changed", toQString(report.summary));
+    return;
+  }
+  workspace_->document.edit("Tune", [&](Document& edited) { adoptPipeline(edited, original, report.document); });
+  change_->setChange(change);
+  change_->show();
+  tell(BannerMessage::Tone::Good, "Applied " + counted(std::ranges::count_if(report.trials, &Trial::isKept), "change"),
+       toQString(report.summary) + " One Undo in the main window takes it all back.");
+}
+
+} // namespace millrace

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "app/desktop/tools/job_dialog.h"
+#include "app/desktop/workspace/open_document.h"
+
+class QSpinBox;
+
+namespace millrace {
+
+struct Verification;
+
+/// Compares the open pipeline with its export in TensorFlow, and selects the first stage that differs.
+class VerifyDialog : public JobDialog {
+public:
+  VerifyDialog(OpenDocument& document, QWidget* parent);
+  void verify();
+
+private:
+  void showReport(const Verification& report);
+
+  OpenDocument* document_;
+  QSpinBox* limit_;
+  ElidedLabel* interpreter_;
+  QLabel* findings_;
+  QLabel* staleNote_;
+};
+
+} // namespace millrace

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "app/desktop/workspace/advice_controller.h"
+#include "app/desktop/workspace/preview_controller.h"
+#include "app/desktop/workspace/sweep_controller.h"
+#include "widgets/report/problem_list.h"
+
+namespace millrace {
+
+/// The open document and all that is known about it. Panels read from it and listen to its parts.
+class Workspace : public QObject {
+  Q_OBJECT
+
+public:
+  Workspace();
+
+  /// From checking, the last run and the preview; errors first.
+  const std::vector<ProblemEntry>& problems() const { return problems_; }
+  /// The first error in that stage, or null.
+  const ProblemEntry* problemOf(const QString& stageId) const;
+
+  /// The first warning about that stage, or null.
+  const ProblemEntry* warningOf(const QString& stageId) const;
+
+  /// Makes the problem's fix, as one undo step or by repairing a data file. Does nothing while an edit is still being
+  /// checked.
+  void applyFix(const ProblemEntry& problem);
+
+  OpenDocument document;
+  CheckController checks{document};
+  ProfileController profiles{document};
+  SweepController sweeps{document, profiles};
+  AdviceController advice{document, profiles, sweeps};
+  PreviewController previews{document, checks, profiles};
+
+signals:
+  void problemsChanged();
+
+private:
+  void gatherProblems();
+  void repairFile(const ProblemEntry& problem);
+  const ProblemEntry* findProblem(const QString& stageId, bool isWarning) const;
+
+  std::vector<ProblemEntry> problems_;
+  /// One for each problem.
+  std::vector<Fix> fixes_;
+  /// The last run's warnings about files that have been repaired since.
+  QStringList repaired_;
+  BackgroundJob repairing_;
+};
+
+} // namespace millrace

@@ -1,0 +1,180 @@
+#include "engine/checks/mistake_search.h"
+#include "engine/stages/shard_rewrite.h"
+
+namespace millrace {
+
+namespace {
+
+void giveSeed(Document& document, const Dataset& stage) {
+  setArgument(document, stage.identity().id, stage.identity().op == "make_csv_dataset" ? "shuffle_seed" : "seed",
+              fixedSeed);
+}
+
+/// Gives the shuffle one order for all passes and all runs.
+void freezeShuffle(Document& document, const DatasetPtr& shuffle) {
+  const std::string& id = idOfStage(shuffle);
+  if (standsAlone(*shuffle)) {
+    setArgument(document, id, "reshuffle_each_iteration", "False");
+    if (drawsWithoutSeed(*shuffle)) {
+      giveSeed(document, *shuffle);
+    }
+    return;
+  }
+  setArgument(document, id, "shuffle", "False");
+  if (shuffle->identity().op == "list_files") {
+    insertStageAfter(
+        document, id, "shuffle",
+        {{"buffer_size", "tf.data.UNKNOWN_CARDINALITY"}, {"seed", fixedSeed}, {"reshuffle_each_iteration", "False"}});
+  }
+}
+
+/// The part that is trained on gets back the new order in each epoch that the frozen shuffles gave it.
+Fix splitFix(const MistakeSearch& search, const std::vector<DatasetPtr>& shuffles, const DatasetPtr& take,
+             const DatasetPtr& skip) {
+  const DatasetPtr& part = search.feedsOutput(take) ? take : skip;
+  const bool needsShuffle =
+      search.feedsOutput(take) != search.feedsOutput(skip) && !search.leadsTo(part, reshuffles) &&
+      !search.leadsTo(part, [](const Dataset& stage) { return isOp(stage, "cache") || isOp(stage, "take"); });
+  const DatasetPtr& nearest = shuffles.front();
+  const std::int64_t buffer =
+      part->inputs().front() == nearest && standsAlone(*nearest) ? nearest->integer("buffer_size") : usualShuffleBuffer;
+  return {"Shuffle once before the split", [=, partId = idOfStage(part)](Document& document) {
+            std::set<std::string> frozen;
+            for (const DatasetPtr& shuffle : shuffles) {
+              if (frozen.insert(idOfStage(shuffle)).second) {
+                freezeShuffle(document, shuffle);
+              }
+            }
+            if (needsShuffle) {
+              insertStageAfter(document, partId, "shuffle", {{"buffer_size", std::to_string(buffer)}});
+            }
+          }};
+}
+
+void checkOrderBeforeShard(MistakeSearch& search, const DatasetPtr& shard) {
+  for (const DatasetPtr& stage : stagesOf(shard)) {
+    if (drawsWithoutSeed(*stage) && stage->cardinality() != 1) {
+      search.report(
+          "shard_after_unseeded_shuffle", *stage,
+          fmt::format(
+              R"(it has no seed and comes before "{}", so each worker takes its share of another order: some elements are read twice and others never; give it a seed, or shard first)",
+              nameOfStage(shard)),
+          {"Give it a seed", [stage](Document& document) { giveSeed(document, *stage); }});
+    }
+  }
+}
+
+void checkFilesPerWorker(MistakeSearch& search, const Dataset& shard, const Dataset& blamed, std::string_view remedy,
+                         Fix fix) {
+  const std::int64_t files = shard.input().cardinality();
+  const std::int64_t workers = shard.integer("num_shards");
+  if (files > 0 && files < workers) {
+    search.report("too_few_files", blamed,
+                  fmt::format("{} workers share {} file{}, so {} of them get{} no data and the job fails or hangs; "
+                              "write more files, or {}",
+                              workers, files, files == 1 ? "" : "s", workers - files, workers - files == 1 ? "s" : "",
+                              remedy),
+                  std::move(fix));
+  }
+}
+
+} // namespace
+
+void checkSplit(MistakeSearch& search, const DatasetPtr& take) {
+  const auto history = [](const Dataset& stage) {
+    return chainBefore(stage, [](const Dataset& /*before*/) { return true; });
+  };
+  const std::vector<DatasetPtr> taken = history(*take);
+  const std::int64_t count = take->integer("count");
+  for (const DatasetPtr& skip : search.stages) {
+    // One element is taken to be looked at, and a take after a skip is a page of the data.
+    if (!isOp(*skip, "skip") || skip->integer("count") < count || (count == 1 && skip->integer("count") > 1) ||
+        std::ranges::count(taken, skip) > 0) {
+      continue;
+    }
+    const std::vector<DatasetPtr> skipped = history(*skip);
+    std::vector<DatasetPtr> shuffles;
+    std::ranges::copy_if(taken, std::back_inserter(shuffles), [&](const DatasetPtr& stage) {
+      return reshuffles(*stage) && std::ranges::count(skipped, stage) > 0;
+    });
+    if (shuffles.empty() || std::ranges::count(skipped, take) > 0) {
+      continue;
+    }
+    const DatasetPtr& shuffle = shuffles.front();
+    search.report(
+        "split_leak", *shuffle,
+        fmt::format(
+            R"(it shuffles anew for "{}" and for "{}", so the two parts overlap and validation data leaks into training; set {}, or split first)",
+            nameOfStage(take), nameOfStage(skip),
+            standsAlone(*shuffle) ? "reshuffle_each_iteration=False" : "shuffle=False"),
+        splitFix(search, shuffles, take, skip));
+  }
+}
+
+void checkShard(MistakeSearch& search, const DatasetPtr& shard) {
+  if (shard->integer("num_shards") == 1) {
+    return;
+  }
+  checkOrderBeforeShard(search, shard);
+  const std::string& id = idOfStage(shard);
+  if (shard->text("must_cover") == "files") {
+    search.leadsTo(shard, [&](const Dataset& stage) {
+      if (isOp(stage, "auto_shard")) {
+        checkFilesPerWorker(search, *shard, stage, "set the DATA policy",
+                            {"Shard by data", [owner = stage.identity().id](Document& document) {
+                               setArgument(document, owner, "policy", R"("DATA")");
+                             }});
+      }
+      return isOp(stage, "auto_shard");
+    });
+    return;
+  }
+  for (const DatasetPtr& reader : search.stages) {
+    if (!readsFiles(*reader)) {
+      continue;
+    }
+    const std::vector<DatasetPtr> chain =
+        chainBefore(*reader, [&](const Dataset& stage) { return &stage != shard.get() && !readsFiles(stage); });
+    if (chain.back() != shard) {
+      continue;
+    }
+    // The workers must then agree on the order of the records.
+    const auto shardRecords = [id, chain, readerId = idOfStage(reader)](Document& document) {
+      moveStageAfter(document, id, readerId);
+      for (const DatasetPtr& stage : stagesOf(chain.front())) {
+        if (drawsWithoutSeed(*stage)) {
+          giveSeed(document, *stage);
+        }
+      }
+    };
+    checkFilesPerWorker(search, *shard, *shard, "shard the records",
+                        search.isUnbranched(chain) ? Fix{"Shard the records", shardRecords} : Fix{});
+  }
+}
+
+void checkAutoSharding(MistakeSearch& search) {
+  if (search.request.workers < 2 || !search.plan.output) {
+    return;
+  }
+  ShardedDataset sharded;
+  try {
+    sharded =
+        insertShards(search.plan.output, {.workers = search.request.workers,
+                                          .policy = search.plan.options.distribute_options().auto_shard_policy()});
+  } catch (const Error&) {
+    // The run says why it cannot be sharded.
+    return;
+  }
+  for (const InsertedShard& inserted : sharded.shards) {
+    checkOrderBeforeShard(search, inserted.shard);
+    if (inserted.reader) {
+      checkFilesPerWorker(search, *inserted.shard, *inserted.reader, "set the DATA policy",
+                          {"Shard by data", [](Document& document) {
+                             document.mutable_options()->mutable_distribute_options()->set_auto_shard_policy(
+                                 proto::DistributeOptions::DATA);
+                           }});
+    }
+  }
+}
+
+} // namespace millrace

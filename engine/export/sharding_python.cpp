@@ -1,0 +1,65 @@
+#include "engine/export/sharding_python.h"
+
+#include "engine/stages/shard_rewrite.h"
+
+namespace millrace {
+
+std::string autoShardFunction(const std::string& name) {
+  return "def " + name + R"python((dataset, num_workers, index, policy="AUTO", num_replicas=None):
+    """One worker's share, by the rewrite that tf.distribute uses: of the files if it can, else of the elements."""
+    variant = tf.raw_ops.AutoShardDataset(
+        input_dataset=tf.data.experimental.to_variant(dataset),
+        num_workers=num_workers,
+        index=index,
+        auto_shard_policy={"OFF": -1, "AUTO": 0, "FILE": 1, "DATA": 2, "HINT": 3}[policy],
+        num_replicas=num_replicas,
+        **dataset._flat_structure,
+    )
+    return tf.data.experimental.from_variant(variant, dataset.element_spec))python";
+}
+
+std::string version1AutoShardFunction(const std::string& name) {
+  return "def " + name + R"python((dataset, num_workers, index, policy="AUTO", num_replicas=None):
+    """One worker's share, by the rewrite that tf.distribute uses: of the files if it can, else of the elements."""
+    from tensorflow.python.data.experimental.ops import distribute
+
+    if policy in ("AUTO", "FILE"):
+        return distribute._AutoShardDataset(dataset, num_workers, index)
+    return {"DATA": dataset.shard(num_workers, index), "OFF": dataset}[policy])python";
+}
+
+std::string shardByFileFunction(const std::string& name) {
+  return "def " + name + R"python((names):
+    """Auto-sharding does not know CsvDataset, so show it a reader that it knows. No file is opened."""
+
+    def keep(*parts):
+        element = parts[0] if len(parts) == 1 else parts
+        nothing = tf.data.TextLineDataset("/dev/null").take(0).map(lambda line: element)
+        return nothing.concatenate(tf.data.Dataset.from_tensors(element))
+
+    return names.flat_map(keep, name="shard_by_file"))python";
+}
+
+bool needsShardByFile(const Document& document, const Plan& plan, const proto::Stage& stage) {
+  const ShardPolicy policy = document.options().distribute_options().auto_shard_policy();
+  const bool mayShardFiles =
+      policy == proto::DistributeOptions::AUTO || policy == proto::DistributeOptions::FILE ||
+      std::ranges::any_of(document.stages(), [](const proto::Stage& other) { return other.op() == "auto_shard"; });
+  const PlannedStage* planned = plan.findStage(stage.id());
+  if (!mayShardFiles || planned == nullptr || !planned->dataset) {
+    return false;
+  }
+  if (stage.op() == "csv") {
+    return isCsvOfSeveralFiles(*planned->dataset);
+  }
+  if (findArgument(stage, "map_func") == nullptr ||
+      planned->dataset->input().identity().name.starts_with("shard_by_file")) {
+    return false;
+  }
+  return std::ranges::any_of(plan.sites->sites, [&](const auto& site) {
+    return site->descriptor->op == "csv" &&
+           (site->identity->id == stage.id() || site->identity->enclosingId == stage.id());
+  });
+}
+
+} // namespace millrace

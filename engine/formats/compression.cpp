@@ -1,0 +1,115 @@
+#include "engine/formats/compression.h"
+
+#include "engine/formats/file_kind.h"
+#include <isa-l/igzip_lib.h>
+
+namespace millrace {
+
+namespace {
+
+class InflatingStream final : public InputStream {
+public:
+  InflatingStream(std::unique_ptr<InputStream> source, Compression compression, std::string_view path)
+      : source_(std::move(source)), compression_(compression), path_(path) {
+    isal_inflate_init(&state_);
+  }
+
+  std::int64_t read(char* into, std::int64_t size) override {
+    size = std::min<std::int64_t>(size, 1 << 30);
+    state_.next_out = reinterpret_cast<std::uint8_t*>(into);
+    state_.avail_out = static_cast<std::uint32_t>(size);
+    while (state_.avail_out == size && problem_.empty() && advance()) {
+    }
+    const std::int64_t count = size - state_.avail_out;
+    if (count == 0 && !problem_.empty()) {
+      fail(ErrorCode::DataLoss, "{} {}", path_, problem_);
+    }
+    return count;
+  }
+
+private:
+  bool advance() {
+    const std::uint32_t room = state_.avail_out;
+    if (state_.avail_in == 0) {
+      state_.next_in = reinterpret_cast<std::uint8_t*>(input_.data());
+      state_.avail_in = static_cast<std::uint32_t>(source_->read(input_.data(), input_.capacity()));
+    }
+    const bool starved = state_.avail_in == 0;
+    if (!insideMember_ && (starved || !startMember())) {
+      return false;
+    }
+    if (isal_inflate(&state_) != ISAL_DECOMP_OK) {
+      problem_ = fmt::format("holds damaged {} data, or data after the end of the compressed stream",
+                             compressionName(compression_));
+    } else if (state_.block_state == ISAL_BLOCK_FINISH) {
+      insideMember_ = false;
+    } else if (starved && state_.avail_out == room) {
+      problem_ = "ends in the middle of its compressed stream: it is truncated, or its writer was never closed";
+    }
+    return true;
+  }
+
+  bool startMember() {
+    const std::string_view start(reinterpret_cast<const char*>(state_.next_in), state_.avail_in);
+    const Compression found = sniffCompression(start);
+    if (std::exchange(atStart_, false) && found != compression_) {
+      problem_ = found == Compression::None ? diagnosePackaging(start) : "";
+      if (problem_.empty()) {
+        problem_ = fmt::format(R"(is not {}-compressed; set compression_type="{}")", compressionName(compression_),
+                               compressionName(found));
+      }
+      return false;
+    }
+    isal_inflate_reset(&state_);
+    state_.crc_flag = compression_ == Compression::Gzip ? ISAL_GZIP : ISAL_ZLIB;
+    insideMember_ = true;
+    return true;
+  }
+
+  std::unique_ptr<InputStream> source_;
+  Compression compression_;
+  std::string path_;
+  Buffer input_ = Buffer::allocate(1 << 17);
+  inflate_state state_{};
+  bool atStart_ = true;
+  bool insideMember_ = false;
+  std::string problem_;
+};
+
+} // namespace
+
+std::string_view compressionName(Compression compression) {
+  return compression == Compression::Gzip ? "GZIP" : compression == Compression::Zlib ? "ZLIB" : "";
+}
+
+Compression compressionFromName(std::string_view name) {
+  for (const Compression compression : {Compression::None, Compression::Zlib, Compression::Gzip}) {
+    if (name == compressionName(compression)) {
+      return compression;
+    }
+  }
+  invalid(R"(compression_type must be "", "GZIP" or "ZLIB", not "{}")", name);
+}
+
+Compression sniffCompression(std::string_view start) {
+  if (start.starts_with("\x1f\x8b")) {
+    return Compression::Gzip;
+  }
+  if (start.size() < 2) {
+    return Compression::None;
+  }
+  const unsigned method = static_cast<unsigned char>(start[0]);
+  const unsigned flags = static_cast<unsigned char>(start[1]);
+  return (method & 0x8fU) == 8 && (method * 256 + flags) % 31 == 0 && (flags & 0x20U) == 0 ? Compression::Zlib
+                                                                                           : Compression::None;
+}
+
+std::unique_ptr<InputStream> decompressing(std::unique_ptr<InputStream> source, Compression compression,
+                                           std::string_view path) {
+  if (compression == Compression::None) {
+    return source;
+  }
+  return std::make_unique<InflatingStream>(std::move(source), compression, path);
+}
+
+} // namespace millrace

@@ -1,0 +1,38 @@
+#include "engine/io/environment.h"
+
+#include "engine/core/error.h"
+
+namespace millrace {
+
+Environment::Environment(std::filesystem::path baseDirectory, Listener onWarning, Listener onPrint)
+    : baseDirectory_(std::move(baseDirectory)), onWarning_(std::move(onWarning)), onPrint_(std::move(onPrint)) {}
+
+std::filesystem::path Environment::resolve(std::string_view path) const {
+  if (const std::size_t scheme = path.find("://"); scheme != std::string_view::npos && scheme < path.find('/')) {
+    unsupported("{} is a remote path; Millrace reads local files, so copy a few shards here", path);
+  }
+#ifdef MILLRACE_FUZZ
+  if (!baseDirectory_.empty() && (path.starts_with('/') || path.find("..") != std::string_view::npos)) {
+    fail(ErrorCode::PermissionDenied, "the fuzzer stays inside its folder");
+  }
+#endif
+  return baseDirectory_ / path;
+}
+
+void Environment::warn(const std::string& text) {
+  constexpr std::size_t mostWarnings = 100;
+  const std::lock_guard lock(mutex_);
+  if (!onWarning_ || reported_.size() > mostWarnings || !reported_.insert(text).second) {
+    return;
+  }
+  onWarning_(reported_.size() > mostWarnings ? "further warnings are left out" : text);
+}
+
+void Environment::print(const std::string& text) {
+  const std::lock_guard lock(mutex_);
+  if (onPrint_) {
+    onPrint_(text);
+  }
+}
+
+} // namespace millrace

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/document/document.h"
+#include "engine/profile/profile.h"
+
+namespace millrace {
+
+constexpr int profileFormatVersion = 1;
+
+struct Machine {
+  static Machine current();
+  /// Such as "AMD EPYC 7B13, 2 cores, 23 GiB, Linux 6.1".
+  std::string describe(int cores) const;
+
+  std::string processor;
+  std::int64_t memoryBytes = 0;
+  std::string system;
+};
+
+/// A run with all that is needed to read it elsewhere.
+struct ProfiledRun {
+  std::shared_ptr<const Profile> profile;
+  /// As it was measured.
+  Document document;
+  /// Where the document's relative paths start.
+  std::filesystem::path baseDirectory;
+  Machine machine = Machine::current();
+  std::chrono::system_clock::time_point takenAt = std::chrono::system_clock::now();
+};
+
+/// Leaves any old file whole on failure.
+void saveProfile(const ProfiledRun& run, const std::filesystem::path& path);
+/// Reads captures too. Fails, naming the file, if it is damaged or from a newer version.
+ProfiledRun loadProfile(const std::filesystem::path& path);
+ProfiledRun parseProfile(std::string_view bytes, const std::filesystem::path& path);
+/// From a capture's JSON. One of a run that has yet to end counts as stopped.
+Profile parseCapturedProfile(std::string_view json, const std::string& fileName);
+
+} // namespace millrace

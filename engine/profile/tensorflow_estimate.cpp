@@ -1,0 +1,326 @@
+#include "engine/profile/tensorflow_estimate.h"
+
+#include "engine/core/text.h"
+#include "engine/options/option_fields.h"
+#include "engine/profile/tensorflow_costs.h"
+#include "engine/profile/throughput_model.h"
+#include "engine/rewrites/rewrites.h"
+#include "engine/stages/marks.h"
+#include <cmath>
+
+namespace millrace {
+
+namespace {
+
+bool gathersElements(std::string_view op) { return op.ends_with("batch") && op != "unbatch" && op != "rebatch"; }
+bool opensDatasets(std::string_view op) { return op == "interleave" || op == "flat_map"; }
+
+DatasetPtr asTensorFlowRewritesIt(const Plan& plan) {
+  proto::Options options = plan.options;
+  for (const FieldPath& path : settingsOf(options)) {
+    if (isOnlyInVersion1(path)) {
+      clearSetting(options, path);
+    }
+  }
+  return applyRewrites(withoutOptionsStages(plan.requireOutput()), options).dataset;
+}
+
+double innerBatchSize(const StageSite& site, const Function& maker) {
+  for (const Node& node : maker.nodes) {
+    if (node.position.line == site.position.line && node.position.column == site.position.column &&
+        node.inputs.size() > 1 && node.inputs[1].slot < 0) {
+      const Tensor& size = maker.constants[~node.inputs[1].slot];
+      if (isInteger(size.dtype()) && size.size() == 1) {
+        return static_cast<double>(size.integer());
+      }
+    }
+  }
+  return 1;
+}
+
+/// Lays the costs of TensorFlow's iterators on the threads and pools that would bear them, from the output up.
+class TensorFlowModel {
+public:
+  TensorFlowModel(const Plan& plan, const Profile& profile) : plan_(plan), profile_(profile), resources_(1) {
+    const DatasetPtr output = asTensorFlowRewritesIt(plan);
+    const auto elements = static_cast<double>(profile.elements);
+    resources_.front().work[positionOf(output->identity())] = elements * overheads_.consumer;
+    visit(*output, elements, 0, false);
+    for (const Resource& resource : resources_) {
+      for (const auto& [position, seconds] : resource.work) {
+        stages_[position].seconds += seconds;
+      }
+    }
+  }
+
+  TensorFlowEstimate result() const {
+    const auto elements = static_cast<double>(profile_.elements);
+    Resource allCores{.width = std::max(profile_.cores, 1)};
+    for (std::size_t position = 0; position < stages_.size(); ++position) {
+      allCores.work[position] = stages_[position].seconds;
+    }
+    const auto secondsOf = [](const Resource& resource) {
+      return (totalOf(resource.work) + totalOf(resource.storage)) / static_cast<double>(resource.width);
+    };
+    const Resource& busiest = *std::ranges::max_element(resources_, {}, secondsOf);
+    // Where a thread and the cores are both near their limits, each gets in the other's way.
+    constexpr double sharpness = 6;
+    const double inputSeconds =
+        std::pow(std::pow(secondsOf(busiest), sharpness) + std::pow(secondsOf(allCores), sharpness), 1 / sharpness);
+    const double consumerSeconds = secondsOf(resources_.front()) + elements * profile_.stepSeconds;
+    TensorFlowEstimate estimate{elements / std::max(inputSeconds, consumerSeconds), {stages_.rbegin(), stages_.rend()}};
+    estimate.bottleneckId = stages_[largestPartOf({secondsOf(busiest) > secondsOf(allCores) ? busiest : allCores})].id;
+    double callSeconds = 0;
+    for (StageEstimate& stage : estimate.stages) {
+      callSeconds += stage.callSeconds;
+      stage.seconds /= elements;
+      stage.callSeconds /= elements;
+      stage.calls /= elements;
+    }
+    const StageEstimate& caller = *std::ranges::max_element(estimate.stages, {}, &StageEstimate::callSeconds);
+    double builtinSeconds = 0;
+    for (const StageProfile& stage : profile_.stages) {
+      builtinSeconds += stage.workSeconds;
+    }
+    // One call for each element of the output is the least that a pipeline with a function can make.
+    if (caller.calls >= 2 && callSeconds > 2 * builtinSeconds && 3 * callSeconds > totalOf(allCores.work)) {
+      estimate.callBoundId = caller.id;
+    }
+    return estimate;
+  }
+
+private:
+  /// Where a stage's measured work goes, and what TensorFlow's differs from it by.
+  struct Measured {
+    std::size_t position = 0;
+    std::size_t resource = 0;
+    std::vector<const Function*> functions;
+    std::optional<double> factor;
+    /// The part of the work that does not grow with the data.
+    double fixedSeconds = 0;
+  };
+
+  std::size_t positionOf(const StageIdentity& identity) {
+    const auto found = std::ranges::find(stages_, identity.id, &StageEstimate::id);
+    if (found != stages_.end()) {
+      return found - stages_.begin();
+    }
+    stages_.push_back({identity.id, identity.name});
+    return stages_.size() - 1;
+  }
+
+  std::size_t addResource(std::int64_t width) {
+    resources_.push_back({.width = std::max<std::int64_t>(width, 1)});
+    return resources_.size() - 1;
+  }
+
+  std::int64_t poolWidth(std::int64_t calls) const {
+    const std::int64_t threads =
+        std::min(profile_.cores, profile_.poolThreads > 0 ? profile_.poolThreads : profile_.cores);
+    return calls == autotune ? threads : std::min(calls, threads);
+  }
+
+  /// A stage that the profile lacks is taken to pass its input on.
+  double countOf(const Dataset& stage) const {
+    if (stage.descriptor().op == "window") {
+      // Its counter takes in the members of the windows too.
+      return countOf(stage.input()) / static_cast<double>(stage.integerOr("shift", stage.integer("size")));
+    }
+    const StageProfile* measured = profile_.findStage(stage.identity().id);
+    return measured != nullptr      ? static_cast<double>(measured->elements)
+           : stage.inputs().empty() ? 0
+                                    : countOf(stage.input());
+  }
+
+  /// How many elements `part` read from `input` to give `count`. Only whole stages are counted in a profile.
+  double countFrom(const Dataset& part, const Dataset& input, double count) const {
+    const std::string& op = part.descriptor().op;
+    if (input.identity().id != part.identity().id) {
+      return countOf(input);
+    }
+    return part.descriptor().traits.isReader || opensDatasets(op) ? 0
+           : gathersElements(op) ? count * static_cast<double>(part.integerOr("batch_size", 1))
+                                 : count;
+  }
+
+  /// `thread` pulls `count` elements from `part`. `isFused` marks the map of a fused map and batch.
+  void visit(const Dataset& part, double count, std::size_t thread, bool isFused) {
+    if (!visited_.insert(&part).second) {
+      return;
+    }
+    const std::string& op = part.descriptor().op;
+    const std::size_t position = positionOf(part.identity());
+    const double taken = part.inputs().empty() ? count : countFrom(part, part.input(), count);
+    const std::int64_t calls = part.integerOr("num_parallel_calls", 0);
+    std::size_t worker = thread;
+    std::size_t reader = thread;
+    double call = overheads_.sequentialCall;
+    if (op == "prefetch" && part.integer("buffer_size") != 0) {
+      constexpr std::int64_t shortBuffer = 8;
+      const std::int64_t size = part.integer("buffer_size");
+      const double cost =
+          thread == 0 || (size > 0 && size <= shortBuffer) ? overheads_.wakingHandOver : overheads_.handOver;
+      reader = addResource(1);
+      resources_[thread].work[position] += count * cost / 2;
+      resources_[reader].work[position] += count * cost / 2;
+    } else if (op == "interleave" && calls != 0) {
+      const std::int64_t cycle =
+          part.integerOr("cycle_length", autotune) == autotune ? profile_.cores : part.integer("cycle_length");
+      worker = reader = addResource(calls == autotune ? cycle : std::min(calls, cycle));
+      resources_[thread].work[position] += count * overheads_.interleavedHandOver / 2;
+      resources_[worker].work[position] += count * overheads_.interleavedHandOver / 2;
+    } else if (calls != 0 || isFused) {
+      worker = addResource(poolWidth(calls));
+      reader = addResource(1);
+      // One thread starts all the calls, which bounds small ones however many cores there are.
+      constexpr double startingShare = 0.25;
+      call = isFused ? overheads_.fusedCall : overheads_.parallelCall;
+      resources_[reader].work[position] += (gathersElements(op) ? count : taken) * call * startingShare;
+      call *= 1 - startingShare;
+    }
+
+    Measured measured{position, worker};
+    const bool isCompressed = !part.text("compression_type").empty();
+    addIterator(part.site(), gathersElements(op) || op == "group_by_window" ? taken : count, isCompressed,
+                gathersElements(op) ? reader : worker, measured);
+    for (const StageArgument& argument : part.arguments()) {
+      const bool isPerWindow = argument.name == "reduce_func" || argument.name == "window_size_func";
+      addCalls(argument, isPerWindow ? count : taken, call, measured);
+    }
+    if (opensDatasets(op) || op == "group_by_window") {
+      addInnerStages(part, count, opensDatasets(op) ? taken : count, measured);
+    }
+    // Of a stage's parts, one that reads, copies or computes is the best guess at where its work goes.
+    if (measured.factor || !measured.functions.empty()) {
+      addWork(measured);
+    }
+    for (const DatasetPtr& input : part.inputs()) {
+      visit(*input, countFrom(part, *input, count), reader, op == "batch" && part.flag(marks::fused));
+    }
+    addWork(measured);
+  }
+
+  void addIterator(const StageSite& site, double count, bool isCompressed, std::size_t resource, Measured& measured) {
+    const std::string& op = site.descriptor->op;
+    const TensorFlowCost cost = costOfStage(isCompressed && op == "tfrecord" ? "compressed" : op);
+    const bool copies = gathersElements(op) || op == "unbatch" || op == "from_tensor_slices" || op == "csv";
+    const double components = copies ? static_cast<double>(site.spec.leaves.size()) - 1 : 0;
+    resources_[resource].work[measured.position] += count * (cost.fixedSeconds + components * overheads_.component);
+    measured.fixedSeconds += count * cost.builtinFixedSeconds;
+    if (gathersElements(op) || site.descriptor->traits.isReader) {
+      measured.factor = std::max(measured.factor.value_or(0), cost.workFactor);
+    }
+  }
+
+  void addCalls(const StageArgument& argument, double count, double callSeconds, Measured& measured) {
+    if (!argument.function) {
+      return;
+    }
+    const Function& function = *argument.function;
+    const TensorFlowCost ops = costOfOps(function);
+    measured.fixedSeconds += count * ops.builtinFixedSeconds;
+    // TensorFlow runs nothing for a function that only passes its arguments on.
+    const double seconds = function.nodes.empty() ? 0 : count * (callSeconds + ops.fixedSeconds);
+    resources_[measured.resource].work[measured.position] += seconds;
+    stages_[measured.position].callSeconds += seconds;
+    stages_[measured.position].calls += count;
+    if (function.resultSpec.leaves.empty() || !function.resultSpec.leaves.front().element) {
+      measured.functions.push_back(&function);
+    }
+  }
+
+  /// The datasets that the part's function makes. No rewrite reaches them, and their settings are constants of it.
+  void addInnerStages(const Dataset& part, double count, double opened, Measured& holder) {
+    const std::string& id = part.identity().id;
+    const Function& maker = part.function(part.has("map_func") ? "map_func" : "reduce_func");
+    const bool isCompressed = std::ranges::any_of(maker.constants, [](const Tensor& constant) {
+      return constant == Tensor::string("GZIP") || constant == Tensor::string("ZLIB");
+    });
+    resources_[holder.resource].work[holder.position] += opened * overheads_.opening;
+    for (auto next = plan_.sites->sites.rbegin(); next != plan_.sites->sites.rend(); ++next) {
+      const StageSite& site = **next;
+      if (site.isTopLevel || (site.identity->id != id && site.identity->enclosingId != id) ||
+          !visitedSites_.insert(&site).second) {
+        continue;
+      }
+      const bool isNamed = site.identity->id != id;
+      Measured named{positionOf(*site.identity), holder.resource};
+      Measured& measured = isNamed ? named : holder;
+      if (const StageProfile* counted = profile_.findStage(site.identity->id);
+          counted != nullptr && isNamed && !worked_.contains(named.position)) {
+        count = static_cast<double>(counted->elements);
+      }
+      count *= gathersElements(site.descriptor->op) ? innerBatchSize(site, maker) : 1;
+      addIterator(site, count, isCompressed, holder.resource, measured);
+      for (const StageArgument& argument : site.arguments) {
+        addCalls(argument, count, overheads_.sequentialCall, measured);
+      }
+      if (isNamed) {
+        addWork(named);
+      }
+      count = site.descriptor->traits.isReader ? opened : count;
+    }
+  }
+
+  /// Does nothing for the later parts of a stage that has several.
+  void addWork(const Measured& measured) {
+    const StageProfile* stage = profile_.findStage(stages_[measured.position].id);
+    if (stage == nullptr || !worked_.insert(measured.position).second) {
+      return;
+    }
+    const double factor =
+        measured.functions.empty() ? measured.factor.value_or(1) : workFactorOf(measured.functions, stage->lineCosts);
+    // Fixed times are calibrated on warm caches and one thread. Any excess would be multiplied, hence the margin.
+    constexpr double margin = 2;
+    resources_[measured.resource].work[measured.position] +=
+        std::max(stage->workSeconds - margin * measured.fixedSeconds, 0.0) * factor;
+    resources_[measured.resource].storage[measured.position] += stage->storageWaitSeconds;
+  }
+
+  const Plan& plan_;
+  const Profile& profile_;
+  const TensorFlowOverheads& overheads_ = tensorFlowOverheads();
+  /// The first is the consumer's thread.
+  std::vector<Resource> resources_;
+  /// With totals over the profile, the output first.
+  std::vector<StageEstimate> stages_;
+  std::set<const Dataset*> visited_;
+  std::set<const StageSite*> visitedSites_;
+  std::set<std::size_t> worked_;
+};
+
+} // namespace
+
+const StageEstimate* TensorFlowEstimate::findStage(std::string_view id) const {
+  const auto found = std::ranges::find(stages, id, &StageEstimate::id);
+  return found != stages.end() ? &*found : nullptr;
+}
+
+TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin) {
+  return builtin.elements > 0 && !builtin.tensorflow && plan.output ? TensorFlowModel(plan, builtin).result()
+                                                                    : TensorFlowEstimate();
+}
+
+std::string describeEstimate(const TensorFlowEstimate& estimate) {
+  if (estimate.elementsPerSecond <= 0) {
+    return "";
+  }
+  // More than two digits would claim a precision that the model lacks.
+  const double unit = std::pow(10, std::floor(std::log10(estimate.elementsPerSecond)) - 1);
+  std::string text = fmt::format("Estimate for TensorFlow: about {} elements per second.",
+                                 formatQuantity(std::round(estimate.elementsPerSecond / unit) * unit));
+  const StageEstimate* caller = estimate.findStage(estimate.callBoundId);
+  if (caller == nullptr) {
+    return text;
+  }
+  double seconds = 0;
+  for (const StageEstimate& stage : estimate.stages) {
+    seconds += stage.seconds;
+  }
+  return text + fmt::format(" It is quick here but slow there: “{}” is called {} times for each element, and starting "
+                            "those calls takes {:.0f}% of the time.",
+                            caller->name, formatQuantity(std::round(caller->calls)),
+                            100 * caller->callSeconds / seconds);
+}
+
+} // namespace millrace

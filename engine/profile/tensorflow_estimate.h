@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/pipeline/plan.h"
+#include "engine/profile/profile.h"
+
+namespace millrace {
+
+/// Times are CPU seconds for one element of the pipeline's output.
+struct StageEstimate {
+  std::string id;
+  std::string name;
+  double seconds = 0;
+  /// The part that goes on calling its functions and starting their ops, whatever the size of the data. Batching first
+  /// divides it by the batch size.
+  double callSeconds = 0;
+  /// How often its functions are called for one element of the output.
+  double calls = 0;
+};
+
+/// An estimate, never a measurement.
+struct TensorFlowEstimate {
+  const StageEstimate* findStage(std::string_view id) const;
+
+  /// With the profile's cores, step and storage. 0 unless the plan runs and the profile has built-in elements to go by.
+  double elementsPerSecond = 0;
+  /// Sources first.
+  std::vector<StageEstimate> stages;
+  /// The stage with the largest part in what binds.
+  std::string bottleneckId;
+  /// Set if the pipeline is much slower in TensorFlow than here, largely for this stage's calls and their like.
+  std::string callBoundId;
+};
+
+/// How TensorFlow 2 would do what `builtin`, a profile of `plan` on the built-in engine, covers. The counts are the
+/// profile's, so a cache pays off only in a profile that goes past the first pass.
+TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin);
+
+/// One or two sentences of plain text; empty if there is no estimate.
+std::string describeEstimate(const TensorFlowEstimate& estimate);
+
+} // namespace millrace

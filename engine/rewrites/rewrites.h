@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/rewrites/rewrite_passes.h"
+
+namespace millrace {
+
+DatasetPtr withoutOptionsStages(const DatasetPtr& dataset);
+
+struct RewritePassReport {
+  std::string name;
+  std::string help;
+  bool enabled = false;
+  std::vector<RewriteChange> changes;
+};
+
+struct Rewritten {
+  DatasetPtr dataset;
+  /// Every pass, on or off, in order.
+  std::vector<RewritePassReport> passes;
+  std::vector<std::string> warnings;
+};
+
+/// Applies the passes that the options switch on.
+Rewritten applyRewrites(const DatasetPtr& dataset, const proto::Options& options);
+
+} // namespace millrace

@@ -1,0 +1,126 @@
+#include "engine/formats/csv.h"
+#include "engine/stages/sources/reader.h"
+#include "engine/stages/stages.h"
+
+namespace millrace {
+
+namespace {
+
+CsvColumns csvColumnsOf(const Dataset& dataset) {
+  return {{dataset.text("field_delim"), dataset.flag("use_quote_delim"), dataset.text("na_value")},
+          dataset.tensors("record_defaults"),
+          dataset.has("select_cols") ? dataset.tensor("select_cols").integers() : std::vector<std::int64_t>()};
+}
+
+class CsvIterator final : public ReaderIterator {
+public:
+  explicit CsvIterator(const IteratorContext& context) : ReaderIterator(context, true) {}
+
+private:
+  void startFile(BlockReader& file) override {
+    requireTextFile(file);
+    const bool hasHeader = dataset().flag("header");
+    if (file.require(utf8ByteOrderMark.size()) && file.available().starts_with(utf8ByteOrderMark)) {
+      file.consume(utf8ByteOrderMark.size());
+      if (!hasHeader) {
+        warn(file.path() + " starts with a byte order mark, which TensorFlow reads as part of the first field; save it "
+                           "as plain UTF-8");
+      }
+    }
+    if (hasHeader) {
+      if (!readCsvRecord(file, columns_.dialect())) {
+        invalid("{} is empty, so it has no header", file.path());
+      }
+      ++origin().record;
+    }
+  }
+
+  bool read(BlockReader& file, Element& out) override {
+    auto record = readCsvRecord(file, columns_.dialect());
+    for (; record && record->empty() && columns_.defaults().size() > 1;
+         record = readCsvRecord(file, columns_.dialect())) {
+      warn(file.path() + " has blank lines, which TensorFlow refuses; remove them");
+      ++origin().record;
+    }
+    if (!record) {
+      return false;
+    }
+    out.rowOrigins.reset();
+    out.components.clear();
+    for (const Tensor& value : columns_.defaults()) {
+      out.components.emplace_back(value.dtype(), Shape());
+    }
+    origin().record += std::exchange(extraLines_, std::count(record->begin(), record->end(), '\n'));
+    columns_.parse(*record, file.owner(), out.components, 0, fields_);
+    return true;
+  }
+
+  const CsvColumns columns_ = csvColumnsOf(dataset());
+  CsvFields fields_;
+  /// Inside the quoted fields of the record before.
+  std::int64_t extraLines_ = 0;
+};
+
+ElementSpec defineCsv(StageCall& stage) {
+  defineStringReader(stage);
+  Call& call = stage.call();
+  std::vector<Operand> defaults;
+  std::vector<ElementSpec> columns;
+  for (const Value& item : call.converting("record_defaults", [&] { return call["record_defaults"].items(); })) {
+    defaults.push_back(item.get<DType>() != nullptr ? Operand(Tensor(*item.get<DType>(), {0})) : toOperand(item));
+    columns.push_back(ElementSpec::single(defaults.back().dtype()));
+  }
+  if (defaults.empty()) {
+    invalid("record_defaults needs one entry per column");
+  }
+  stage.bind("record_defaults", defaults);
+  if (call.has("select_cols")) {
+    stage.bind("select_cols", {call.indices("select_cols")});
+  } else if (call.has("exclude_cols")) {
+    const auto excluded = call.integers("exclude_cols");
+    std::vector<std::int64_t> kept;
+    for (std::int64_t i = 0; kept.size() < defaults.size(); ++i) {
+      if (std::count(excluded.begin(), excluded.end(), i) == 0) {
+        kept.push_back(i);
+      }
+    }
+    stage.bind("select_cols", {Tensor::vector(kept)});
+  }
+  return ElementSpec::tupleOf(columns);
+}
+
+} // namespace
+
+StageDescriptor csvStage() {
+  return {
+      .op = "csv",
+      .title = "CSV",
+      .category = StageCategory::Source,
+      .help = "The rows of CSV files, as tuples of typed fields.",
+      .functionNames = "tf.data.experimental.CsvDataset tf.contrib.data.CsvDataset",
+      .parameters = {filenamesParameter(R"("train.csv")"),
+                     {.name = "record_defaults",
+                      .type = ParameterType::Expression,
+                      .help = "Per column, a dtype if it is required, or the value for empty fields.",
+                      .initialText = "[tf.float32, tf.string]"},
+                     compressionParameter(),
+                     readBufferParameter(),
+                     {"header", ParameterType::Flag, "False", "Skip the first row of each file."},
+                     {"field_delim", ParameterType::Text, "','", "The character between fields."},
+                     {"use_quote_delim", ParameterType::Flag, "True", "Let double quotes enclose a field."},
+                     {"na_value", ParameterType::Text, "''", "Text that counts as an empty field."},
+                     {"select_cols", ParameterType::Expression, "None",
+                      "The positions of the columns to keep, ascending."},
+                     {"exclude_cols", ParameterType::Expression, "None", "The positions of the columns to leave out."}},
+      .traits = {.isReader = true, .takesName = false},
+      .expand = [](Call& call) { return expandReader(call, "csv"); },
+      .define = defineCsv,
+      .cardinality =
+          [](const Dataset& dataset) {
+            csvColumnsOf(dataset);
+            return readerCardinality(dataset);
+          },
+      .iterate = iterateWith<CsvIterator>};
+}
+
+} // namespace millrace

@@ -1,0 +1,44 @@
+#include "engine/tensorflow/tensorflow_reader.h"
+
+#include "embedded/element_server.h"
+#include "engine/formats/array_formats.h"
+#include "engine/io/atomic_file.h"
+#include <nlohmann/json.hpp>
+
+namespace millrace {
+
+TensorFlowReader::TensorFlowReader(const PythonSettings& settings)
+    : process_(settings, elementServerProgram), version_(process_.receiveTensorFlowVersion()) {}
+
+std::string TensorFlowReader::store(const std::string& python) {
+  // AutoGraph keeps source text by file name, so each pipeline needs a name of its own.
+  const std::filesystem::path file = folder() / fmt::format("pipeline_{}.py", ++opened_);
+  writeFileAtomically(file, python);
+  return file.string();
+}
+
+TensorFlowReader::Measurement TensorFlowReader::measure(const std::string& python, double seconds) {
+  process_.sendLine(nlohmann::json{{"open", store(python)}, {"measure", seconds}}.dump());
+  // Beside the time asked for, there is the warm-up and the rest of a pass.
+  const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame(4 * seconds));
+  return {answer.value("elements", std::int64_t{0}), answer.value("seconds", 0.0), answer.value("cpu_seconds", 0.0),
+          answer.value("passes", std::int64_t{0}), answer.value("error", "")};
+}
+
+TensorFlowReader::Opening TensorFlowReader::open(const std::string& python) {
+  process_.sendLine(nlohmann::json{{"open", store(python)}}.dump());
+  const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame());
+  return {answer.value("error", ""), answer.value("element", nlohmann::json()).dump(), answer.value("reordered", "")};
+}
+
+FlatOutcome TensorFlowReader::next() {
+  process_.sendLine("{}");
+  const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame());
+  FlatOutcome outcome{answer.value("end", false), answer.value("error", "")};
+  for (int count = answer.value("tensors", 0); count > 0; --count) {
+    outcome.tensors.push_back(decodeTensorProto(process_.receiveFrame()));
+  }
+  return outcome;
+}
+
+} // namespace millrace

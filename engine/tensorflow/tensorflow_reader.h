@@ -1,0 +1,61 @@
+#pragma once
+
+#include "engine/core/element.h"
+#include "engine/tensorflow/python_process.h"
+
+namespace millrace {
+
+/// An element as plain tensors, in the order of `flattenInto`.
+struct FlatOutcome {
+  bool isEnd = false;
+  /// Empty unless the element failed.
+  std::string error;
+  std::vector<Tensor> tensors;
+};
+
+/// Reads exported pipelines in the user's TensorFlow, one after another in one interpreter.
+class TensorFlowReader {
+public:
+  explicit TensorFlowReader(const PythonSettings& settings);
+
+  const std::string& version() const { return version_; }
+  /// Where a pipeline.py must be exported for.
+  const std::filesystem::path& folder() const { return process_.folder(); }
+
+  struct Opening {
+    /// Empty if the pipeline was built.
+    std::string error;
+    /// In the form of `specJson`'s "element".
+    std::string elementJson;
+    /// The functions that listed files in the file system's order, which was sorted. Empty if there were none.
+    std::string unsortedListings;
+  };
+  Opening open(const std::string& python);
+  /// Of the pipeline opened last. A call of `measure` closes it.
+  FlatOutcome next();
+
+  struct Measurement {
+    double elementsPerSecond() const { return seconds > 0 ? static_cast<double>(elements) / seconds : 0; }
+
+    std::int64_t elements = 0;
+    double seconds = 0;
+    /// Of all TensorFlow's threads.
+    double cpuSeconds = 0;
+    /// The whole passes that were timed, all after the first. 0 if the first pass outlasted the measurement, in which
+    /// case a cache was still being filled.
+    std::int64_t passes = 0;
+    /// Empty unless the pipeline failed.
+    std::string error;
+  };
+  /// The untraced rate over about `seconds`, after a warm-up, with no Python between one element and the next.
+  Measurement measure(const std::string& python, double seconds);
+
+private:
+  /// Gives the file's path.
+  std::string store(const std::string& python);
+  PythonProcess process_;
+  std::string version_;
+  int opened_ = 0;
+};
+
+} // namespace millrace

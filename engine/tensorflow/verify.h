@@ -1,0 +1,42 @@
+#pragma once
+
+#include "engine/document/document.h"
+#include "engine/tensorflow/python_process.h"
+#include <functional>
+
+namespace millrace {
+
+struct VerifyRequest {
+  PythonSettings python;
+  /// The most elements to compare.
+  std::int64_t limit = 100;
+  /// Told what is being done, on the verifying thread.
+  std::function<void(const std::string&)> onProgress = [](const std::string&) {};
+};
+
+struct Verification {
+  bool agrees() const { return difference.empty(); }
+  /// The outcome, as a sentence.
+  std::string headline() const;
+
+  std::string tensorFlowVersion;
+  /// What was compared, and how far, as sentences.
+  std::vector<std::string> findings;
+  /// False if chance kept some of the output's values from being compared.
+  bool comparedAllValues = true;
+  /// The first stage whose elements differ, and how.
+  std::string stageId;
+  std::string stageName;
+  std::string difference;
+};
+
+/// For a trial in TensorFlow, which would otherwise read a stale cache file, or leave one for the training job.
+Document withCachesInMemory(Document document);
+
+/// Runs the export in TensorFlow, and compares its spec and elements with the built-in engine's. Stages without a seed
+/// get one, and unordered ones are put in order, in both. After a stateful random function only the spec and the number
+/// of elements must agree. Fails if the pipeline fails here, or TensorFlow cannot be run.
+Verification verifyExport(const Document& original, const std::filesystem::path& baseDirectory,
+                          const VerifyRequest& request);
+
+} // namespace millrace

@@ -1,0 +1,69 @@
+#include "app/desktop/workspace/python_choice.h"
+#include "tests/desktop/window_driver.h"
+#include "tests/suites.h"
+#include <csignal>
+
+namespace millrace {
+
+class VerifyTest : public QObject {
+  Q_OBJECT
+
+  static QString fakePython(const ScratchFolder& folder, const QString& name) {
+    QFile::link(MILLRACE_FAKE_PYTHON, folder.filePath(name));
+    return folder.filePath(name);
+  }
+  static QString writeEmptyPipeline(const ScratchFolder& folder) {
+    return folder.write(
+        "p.py",
+        "import tensorflow as tf\nds = tf.data.Dataset.range(0).map(lambda x: x * 2, name='double').batch(2)\n");
+  }
+  static QString awaitReport(WindowDriver& app, const QString& headline) {
+    const BannerMessage& message = app.find<VerdictBanner>("jobBanner").message();
+    WindowDriver::waitUntil([&] { return message.headline.contains(headline); }, headline);
+    return message.detail;
+  }
+
+private slots:
+  void theChosenInterpreterIsRememberedAndTheDifferingStageSelected() {
+    qunsetenv("MILLRACE_PYTHON");
+    const ScratchFolder folder;
+    WindowDriver app(writeEmptyPipeline(folder));
+    QVERIFY(!pythonSettings().isChosen());
+    app.clickCommand("interpreter");
+    app.typeInto("interpreterPath", folder.filePath("absent"));
+    app.click("tryInterpreter");
+    QVERIFY(awaitReport(app, "cannot be used").contains("No such file"));
+    app.typeInto("interpreterPath", fakePython(folder, "differing"));
+    app.click("tryInterpreter");
+    awaitReport(app, "TensorFlow 2.19.1 is ready");
+    app.click("closeJob");
+    QCOMPARE(toQString(pythonSettings().interpreter), folder.filePath("differing"));
+
+    app.clickCommand("verify");
+    QVERIFY(awaitReport(app, "first differs at “double”").contains("no such op"));
+    QCOMPARE(toQString(app.workspace().document.selectedStage()->name()), "double");
+  }
+
+  void stopEndsAHangingInterpreter() {
+    const ScratchFolder folder;
+    WindowDriver app(writeEmptyPipeline(folder));
+    choosePython(fakePython(folder, "hanging").toStdString());
+    app.clickCommand("verify");
+    awaitReport(app, "Building");
+    const int python = folder.read("hanging.started").split(' ').front().toInt();
+    QCOMPARE(::kill(python, 0), 0);
+    app.click("stopJob");
+    awaitReport(app, "Stopped");
+    QTRY_VERIFY_WITH_TIMEOUT(::kill(python, 0) != 0, patienceMs);
+
+    choosePythonPatience(1);
+    app.click("verifyAgain");
+    QVERIFY(awaitReport(app, "could not be verified").contains("raise the timeout under Run"));
+  }
+};
+
+const bool verifySuite = addSuite<VerifyTest>("verify");
+
+} // namespace millrace
+
+#include "verify_test.moc"
