@@ -1,4 +1,5 @@
 #include "engine/core/text.h"
+#include "engine/formats/compression.h"
 #include "engine/formats/csv.h"
 #include "engine/import/reader_kinds.h"
 #include <map>
