@@ -17,7 +17,7 @@ namespace millrace {
 
 void warnIfEmpty(std::int64_t elements, Environment& environment) {
   if (elements == 0) {
-    environment.warn("the pipeline gave no elements");
+    environment.warn({.kind = "no_elements", .text = "the pipeline gave no elements"});
   }
 }
 
@@ -107,7 +107,8 @@ void importCommand(const CommandLine& line) {
   requireDocumentName(line.output);
   Document document = file.document();
   for (const Error& problem : file.plan().problems) {
-    file.environment->warn("a stage is marked and cannot run here: " + problem.describe());
+    file.environment->warn(
+        {.kind = "marked_stage", .text = "a stage is marked and cannot run here: " + problem.describe()});
   }
   setBaseDirectory(document, file.environment->baseDirectory(), line.output);
   saveDocument(document, line.output);
@@ -123,7 +124,8 @@ void exportCommand(const CommandLine& line) {
       file.plan().requireOutput();
       throw Error(*problem);
     }
-    file.environment->warn("the export is unchecked from this stage on: " + problem->describe());
+    file.environment->warn(
+        {.kind = "marked_stage", .text = "the export is unchecked from this stage on: " + problem->describe()});
   }
   const auto [files, notes] =
       makeExport(document, plan, file.environment->baseDirectory(), line.output,
@@ -138,7 +140,7 @@ void exportCommand(const CommandLine& line) {
   }
   writeExport(files, line.output);
   for (const std::string& note : notes) {
-    file.environment->warn(note);
+    file.environment->warn({.kind = "export_note", .text = note});
   }
   for (const ExportedFile& written : files) {
     printLine((std::filesystem::path(line.output) / written.name).string());

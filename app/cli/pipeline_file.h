@@ -33,7 +33,7 @@ public:
     }
     environment = std::make_shared<Environment>(
         isScript_ ? std::filesystem::path() : baseDirectoryOf(document_, line.file),
-        [](const std::string& text) { printToErrors("warning: " + text); }, printToErrors);
+        [](const Diagnostic& warning) { printToErrors("warning: " + warning.describe()); }, printToErrors);
   }
 
   Plan plan() const {

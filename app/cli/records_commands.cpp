@@ -112,7 +112,7 @@ void writeRecordsCommand(const RecordsLine& line) {
       writeStageRecords(plan, *file.environment, line.stage.empty() ? "" : idOfStageNamed(plan, line.stage), line.limit,
                         {line.output, line.shards, recordOptionsFrom(options)});
   if (written.records == 0) {
-    file.environment->warn("the stage gave no elements");
+    file.environment->warn({.kind = "no_elements", .text = "the stage gave no elements"});
   }
   printLine(joined(written.files, "\n"));
 }

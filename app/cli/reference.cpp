@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/function/library.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 
 namespace millrace {
@@ -9,8 +10,10 @@ namespace millrace {
 namespace {
 
 std::string stageSection(const StageDescriptor& stage) {
-  const std::string call = stage.op == "expression" ? "" : fmt::format(" In Python: `{}`.", pythonNameOf(stage));
-  std::string text = fmt::format("\n### {} (`{}`)\n\n{}{}\n", stage.title, stage.op, stage.help, call);
+  const std::string call = stage.op == ops::expression ? "" : fmt::format(" In Python: `{}`.", pythonNameOf(stage));
+  const std::string ops =
+      stage.rawOps.empty() ? "" : fmt::format(" In its graphs: `{}`.", replacedAll(stage.rawOps, " ", "`, `"));
+  std::string text = fmt::format("\n### {} (`{}`)\n\n{}{}{}\n", stage.title, stage.op, stage.help, call, ops);
   std::string rows;
   for (const StageParameter& parameter : stage.parameters) {
     if (parameter.name != "self") {

@@ -39,7 +39,7 @@ std::string workersJson(const WorkersReport& report) {
   } else {
     json["coverage_problem"] = report.coverageProblem;
   }
-  for (const WorkersWarning& warning : report.warnings) {
+  for (const Diagnostic& warning : report.warnings) {
     json["warnings"].push_back({{"kind", warning.kind}, {"text", warning.text}});
   }
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -85,8 +85,8 @@ void reportWorkers(WorkersLine& line) {
     fmt::print(stderr, "\x1b[K");
   }
   printLine(line.asJson ? workersJson(report) : workersTable(report));
-  for (const WorkersWarning& warning : report.warnings) {
-    file.environment->warn(warning.text);
+  for (const Diagnostic& warning : report.warnings) {
+    file.environment->warn(warning);
   }
 }
 

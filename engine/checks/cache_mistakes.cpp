@@ -1,12 +1,13 @@
 #include "engine/checks/mistake_search.h"
 #include "engine/core/text.h"
+#include "engine/runtime/op_names.h"
 
 namespace millrace {
 
 namespace {
 
 bool repeatsForEver(const Dataset& stage) {
-  return isOp(stage, "repeat") && stage.integerOr("count", -1) < 0 && stage.cardinality() != 0;
+  return isOp(stage, ops::repeat) && stage.integerOr("count", -1) < 0 && stage.cardinality() != 0;
 }
 
 /// A function that ignores its input makes up data, which may well be meant to stay the same.
@@ -26,8 +27,8 @@ bool augmentsAtRandom(const Dataset& stage) {
 /// The stages whose elements reach `stage`, inputs first. What follows a take is a fixed sample, and meant to be.
 void addCachedStages(const Dataset& stage, std::vector<DatasetPtr>& stages, std::set<DatasetPtr>& seen) {
   for (const DatasetPtr& input : stage.inputs()) {
-    const std::string& op = input->descriptor().op;
-    if (op != "take" && op != "skip" && op != "take_while" && op != "cache" && seen.insert(input).second) {
+    const bool isSample = selectsByPosition(*input) && !isOp(*input, ops::shard);
+    if (!isSample && flowOf(*input).buffering != Buffering::All && seen.insert(input).second) {
       addCachedStages(*input, stages, seen);
       stages.push_back(input);
     }
@@ -36,50 +37,47 @@ void addCachedStages(const Dataset& stage, std::vector<DatasetPtr>& stages, std:
 
 bool joinsBranches(const DatasetPtr& stage) { return stage->inputs().size() > 1; }
 
-Fix cacheRemoval(const DatasetPtr& cache) {
-  return {"Remove the cache", [id = idOfStage(cache)](Document& document) { removeStage(document, id); }};
-}
+Remedy cacheRemoval(const DatasetPtr& cache) { return {"Remove the cache", {edits::Remove{idOfStage(cache)}}}; }
 
 /// `chain` runs from the first stage that must not be cached to the one before the cache. As much work as possible
 /// stays before the cache, and shuffles and repeats follow it in their order.
-Fix cacheReordering(const MistakeSearch& search, const DatasetPtr& cache, std::span<const DatasetPtr> chain) {
+Remedy cacheReordering(const MistakeSearch& search, const DatasetPtr& cache, std::span<const DatasetPtr> chain) {
   if (!search.isUnbranched(chain) || std::ranges::any_of(chain, joinsBranches)) {
     return cacheRemoval(cache);
   }
-  if (chain.front()->identity().op == "make_csv_dataset") {
-    return {"Repeat after the cache", [table = idOfStage(chain.front()), id = idOfStage(cache)](Document& document) {
-              setArgument(document, table, "num_epochs", "1");
-              insertStageAfter(document, id, "repeat");
-            }};
+  if (chain.front()->identity().op == ops::makeCsvDataset) {
+    return {"Repeat after the cache",
+            {edits::SetArgument{idOfStage(chain.front()), "num_epochs", "1"},
+             edits::InsertAfter{idOfStage(cache), ops::repeat}}};
   }
   std::vector<std::string> delayed;
   std::string barrier;
   bool reshufflesFiles = false;
   for (auto stage = chain.begin(); stage != chain.end() && barrier.empty(); ++stage) {
     const bool isOfFiles = std::any_of(stage, chain.end(), [](const DatasetPtr& later) { return readsFiles(*later); });
-    if (isOp(**stage, "shuffle") && (isOfFiles || (*stage)->identity().op == "list_files")) {
+    if (flowOf(**stage).order == Order::Shuffles && (isOfFiles || (*stage)->identity().op == ops::listFiles)) {
       reshufflesFiles = true;
-    } else if (isOp(**stage, "shuffle") || isOp(**stage, "repeat")) {
+    } else if (flowOf(**stage).order == Order::Shuffles || flowOf(**stage).count == Count::Repeats) {
       delayed.push_back(idOfStage(*stage));
-    } else if (augmentsAtRandom(**stage) || !(isPerElement(**stage) || readsFiles(**stage) ||
-                                              isOp(**stage, "flat_map") || isOp(**stage, "interleave"))) {
+    } else if (augmentsAtRandom(**stage) || !(isPerElement(**stage) || flowOf(**stage).count == Count::Expands)) {
       barrier = idOfStage(*stage);
     }
   }
   const bool addsShuffle =
       reshufflesFiles && !search.leadsTo(cache, reshuffles) &&
       std::ranges::count_if(chain, [](const DatasetPtr& stage) { return reshuffles(*stage); }) == 1;
-  return {addsShuffle ? "Shuffle after the cache" : "Cache earlier", [=, id = idOfStage(cache)](Document& document) {
-            if (!barrier.empty()) {
-              moveStageBefore(document, id, barrier);
-            }
-            for (auto stage = delayed.rbegin(); stage != delayed.rend(); ++stage) {
-              moveStageAfter(document, *stage, id);
-            }
-            if (addsShuffle) {
-              insertStageAfter(document, id, "shuffle", {{"buffer_size", std::to_string(usualShuffleBuffer)}});
-            }
-          }};
+  Remedy fix{addsShuffle ? "Shuffle after the cache" : "Cache earlier"};
+  const std::string& id = idOfStage(cache);
+  if (!barrier.empty()) {
+    fix.edits.emplace_back(edits::MoveBefore{id, barrier});
+  }
+  for (auto stage = delayed.rbegin(); stage != delayed.rend(); ++stage) {
+    fix.edits.emplace_back(edits::MoveAfter{*stage, id});
+  }
+  if (addsShuffle) {
+    fix.edits.emplace_back(edits::InsertAfter{id, ops::shuffle, {{"buffer_size", std::to_string(usualShuffleBuffer)}}});
+  }
+  return fix;
 }
 
 } // namespace
@@ -97,9 +95,9 @@ void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
   const auto random = find(augmentsAtRandom);
   const bool isShuffledLater = search.leadsTo(cache, reshuffles);
   // list_files shuffles unless it is told not to, so only a repeat shows that its order was meant to change.
-  const bool isRepeatedLater = search.leadsTo(cache, [](const Dataset& stage) { return isOp(stage, "repeat"); });
+  const bool isRepeatedLater = search.leadsTo(cache, [](const Dataset& stage) { return isOp(stage, ops::repeat); });
   const auto shuffle = find([&](const Dataset& stage) {
-    if (!reshuffles(stage) || !(standsAlone(stage) || (isRepeatedLater && stage.identity().op == "list_files"))) {
+    if (!reshuffles(stage) || !(standsAlone(stage) || (isRepeatedLater && stage.identity().op == ops::listFiles))) {
       return false;
     }
     // A later shuffle renews the order, but not which elements share a batch.
@@ -113,7 +111,7 @@ void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
   if (first == chain.end()) {
     return;
   }
-  Fix fix = cacheReordering(search, cache, {first, chain.end()});
+  Remedy fix = cacheReordering(search, cache, {first, chain.end()});
   if (repeat != chain.end()) {
     search.report(
         "cache_after_repeat", *cache,
@@ -140,24 +138,27 @@ void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
 
 void checkTakeAfterCache(MistakeSearch& search, const DatasetPtr& take) {
   const std::vector<DatasetPtr> chain = chainBefore(*take, [](const Dataset& stage) {
-    return isPerElement(stage) || isBatching(stage) || isOp(stage, "shuffle") || isOp(stage, "repeat") ||
-           isOp(stage, "skip");
+    return isPerElement(stage) || isBatching(stage) || isOp(stage, ops::shuffle) || isOp(stage, ops::repeat) ||
+           isOp(stage, ops::skip);
   });
   const DatasetPtr& cache = chain.back();
   // Any other reader may fill it.
-  if (!isOp(*cache, "cache") || cache->cardinality() == infiniteCardinality || search.isPeek(*take) ||
+  if (!isOp(*cache, ops::cache) || cache->cardinality() == infiniteCardinality || search.isPeek(*take) ||
       !search.isUnbranched(chain)) {
     return;
   }
-  auto read = static_cast<double>(take->integer("count"));
+  auto read = static_cast<double>(*statedSizeOf(*take));
   for (const DatasetPtr& stage : chain) {
-    if (isOp(*stage, "filter") || (isOp(*stage, "shuffle") && stage->integer("buffer_size") < 0)) {
+    const bool dropsByValue =
+        flowOf(*stage).count == Count::Drops && !selectsByPosition(*stage) && !flowOf(*stage).dropsErrors;
+    if (dropsByValue || (isBatching(*stage) && !statedSizeOf(*stage)) ||
+        (isOp(*stage, ops::shuffle) && stage->integer("buffer_size") < 0)) {
       return;
     }
     if (isBatching(*stage)) {
-      read *= static_cast<double>(stage->integer("batch_size"));
-    } else if (isOp(*stage, "skip") || isOp(*stage, "shuffle")) {
-      read += static_cast<double>(stage->integer(isOp(*stage, "skip") ? "count" : "buffer_size"));
+      read *= static_cast<double>(*statedSizeOf(*stage));
+    } else if (isOp(*stage, ops::skip) || isOp(*stage, ops::shuffle)) {
+      read += static_cast<double>(stage->integer(isOp(*stage, ops::skip) ? "count" : "buffer_size"));
     }
   }
   const std::optional<double> size = search.sizes.count(cache);
@@ -167,7 +168,7 @@ void checkTakeAfterCache(MistakeSearch& search, const DatasetPtr& take) {
   }
   // Caching after the take must not freeze what now changes from pass to pass.
   const bool mayMove = std::ranges::none_of(stagesOf(take), [](const DatasetPtr& stage) {
-    return reshuffles(*stage) || augmentsAtRandom(*stage) || isOp(*stage, "repeat");
+    return reshuffles(*stage) || augmentsAtRandom(*stage) || isOp(*stage, ops::repeat);
   });
   search.report(
       "cache_never_filled", *cache,
@@ -175,8 +176,7 @@ void checkTakeAfterCache(MistakeSearch& search, const DatasetPtr& take) {
           R"("{}" ends each pass after {} of {} elements, so the cache is never complete, is thrown away each time and saves no work; {})",
           nameOfStage(take), formatQuantity(read), describeCount(*cache, *size),
           mayMove ? "cache after the take" : "remove it, or read it to its end"),
-      mayMove ? Fix{"Cache after the take", [id = idOfStage(cache), last = idOfStage(take)](
-                                                Document& document) { moveStageAfter(document, id, last); }}
+      mayMove ? Remedy{"Cache after the take", {edits::MoveAfter{idOfStage(cache), idOfStage(take)}}}
               : cacheRemoval(cache));
 }
 

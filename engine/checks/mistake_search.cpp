@@ -47,8 +47,8 @@ bool MistakeSearch::feedsOutput(const DatasetPtr& stage) const {
 
 bool MistakeSearch::isPeek(const Dataset& stage) const {
   constexpr std::int64_t mostPeeked = 10;
-  return isOp(stage, "take") && stage.integer("count") <= mostPeeked && &stage != plan.output.get() &&
-         readers_.at(&stage).empty();
+  return flowOf(stage).count == Count::Cuts && statedSizeOf(stage).value_or(mostPeeked + 1) <= mostPeeked &&
+         &stage != plan.output.get() && readers_.at(&stage).empty();
 }
 
 bool MistakeSearch::isUnbranched(std::span<const DatasetPtr> chain) const {
@@ -58,11 +58,11 @@ bool MistakeSearch::isUnbranched(std::span<const DatasetPtr> chain) const {
   });
 }
 
-void MistakeSearch::report(std::string kind, const Dataset& stage, std::string text, Fix fix) {
+void MistakeSearch::report(std::string kind, const Dataset& stage, std::string text, Remedy fix) {
   const StageIdentity& identity = stage.identity();
-  if (std::ranges::none_of(mistakes,
-                           [&](const Mistake& other) { return other.kind == kind && other.stageId == identity.id; })) {
-    mistakes.push_back({std::move(kind), identity.id, identity.name, std::move(text), std::move(fix)});
+  if (std::ranges::none_of(
+          mistakes, [&](const Diagnostic& other) { return other.kind == kind && other.stageId == identity.id; })) {
+    mistakes.push_back(about(stage, {.kind = std::move(kind), .text = std::move(text), .remedy = std::move(fix)}));
   }
 }
 
@@ -74,12 +74,6 @@ std::vector<DatasetPtr> chainBefore(const Dataset& stage, const MistakeSearch::T
   return chain;
 }
 
-bool isPerElement(const Dataset& stage) {
-  static const std::set<std::string_view> ops = {
-      "map", "filter", "prefetch", "with_options", "ignore_errors", "latency_stats", "bytes_produced_stats"};
-  return ops.contains(stage.descriptor().op);
-}
-
 std::string describeCount(const Dataset& stage, double count) {
   const double unit = std::pow(10, std::floor(std::log10(std::max(count, 10.0))) - 1);
   return stage.cardinality() >= 0 ? formatQuantity(count) : "about " + formatQuantity(std::round(count / unit) * unit);
@@ -87,8 +81,8 @@ std::string describeCount(const Dataset& stage, double count) {
 
 bool reshuffles(const Dataset& stage) {
   const std::int64_t count = stage.cardinality();
-  return isOp(stage, "shuffle") && stage.flag("reshuffle_each_iteration", true) && stage.integer("buffer_size") != 1 &&
-         count != 0 && count != 1;
+  return flowOf(stage).order == Order::Shuffles && stage.flag("reshuffle_each_iteration", true) &&
+         stage.integerOr("buffer_size", 0) != 1 && count != 0 && count != 1;
 }
 
 } // namespace millrace

@@ -2,7 +2,6 @@
 
 #include "engine/checks/mistakes.h"
 #include "engine/checks/size_estimate.h"
-#include "engine/document/document_edits.h"
 #include "engine/runtime/dataset_graph.h"
 
 namespace millrace {
@@ -22,14 +21,14 @@ public:
   /// Whether each of these stages has one reader, so that reordering them affects no other branch.
   bool isUnbranched(std::span<const DatasetPtr> chain) const;
   /// Keeps one mistake of a kind for each of the user's stages.
-  void report(std::string kind, const Dataset& stage, std::string text, Fix fix);
+  void report(std::string kind, const Dataset& stage, std::string text, Remedy fix);
 
   const Plan& plan;
   const MistakeRequest& request;
   SizeEstimator sizes;
   /// Inputs first.
   std::vector<DatasetPtr> stages;
-  std::vector<Mistake> mistakes;
+  Diagnostics mistakes;
 
 private:
   void addWithInputs(const DatasetPtr& stage);
@@ -39,8 +38,6 @@ private:
 
 /// The stages before this one, nearest first, for as long as they pass the test, and then the first that does not.
 std::vector<DatasetPtr> chainBefore(const Dataset& stage, const MistakeSearch::Test& passes);
-/// It treats each element by itself, and leaves the order alone.
-bool isPerElement(const Dataset& stage);
 /// A shuffle that has a new order on each pass.
 bool reshuffles(const Dataset& stage);
 /// "5,000" if the stage's cardinality is known, else such as "about 220,000".

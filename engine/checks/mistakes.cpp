@@ -1,25 +1,37 @@
 #include "engine/checks/mistakes.h"
 
 #include "engine/checks/mistake_search.h"
-#include "engine/stages/registry.h"
+#include "engine/runtime/op_names.h"
 
 namespace millrace {
 
-std::string Mistake::describe() const { return fmt::format("stage \"{}\": {}", stageName, text); }
+namespace {
 
-std::vector<Mistake> findMistakes(const Plan& plan, const Environment& environment, const MistakeRequest& request) {
+struct StageCheck {
+  bool (*applies)(const Dataset& stage);
+  void (*run)(MistakeSearch& search, const DatasetPtr& stage);
+};
+
+bool takesFirstElements(const Dataset& stage) {
+  return flowOf(stage).count == Count::Cuts && statedSizeOf(stage).value_or(0) > 0;
+}
+
+constexpr std::array stageChecks = {
+    StageCheck{[](const Dataset& stage) { return isOp(stage, ops::cache); }, checkCache},
+    StageCheck{[](const Dataset& stage) { return isOp(stage, ops::shuffle) && standsAlone(stage); }, checkShuffle},
+    StageCheck{[](const Dataset& stage) { return isOp(stage, ops::shard); }, checkShard},
+    StageCheck{takesFirstElements, checkSplit}, StageCheck{takesFirstElements, checkTakeAfterCache}};
+
+} // namespace
+
+Diagnostics findMistakes(const Plan& plan, const Environment& environment, const MistakeRequest& request) {
   MistakeSearch search(plan, environment, request);
   for (const DatasetPtr& stage : search.stages) {
     checkStop(request.stop);
-    if (isOp(*stage, "cache")) {
-      checkCache(search, stage);
-    } else if (isOp(*stage, "shuffle") && standsAlone(*stage)) {
-      checkShuffle(search, stage);
-    } else if (isOp(*stage, "shard")) {
-      checkShard(search, stage);
-    } else if (isOp(*stage, "take") && stage->integer("count") > 0) {
-      checkSplit(search, stage);
-      checkTakeAfterCache(search, stage);
+    for (const StageCheck& check : stageChecks) {
+      if (check.applies(*stage)) {
+        check.run(search, stage);
+      }
     }
   }
   checkAutoSharding(search);
@@ -27,27 +39,9 @@ std::vector<Mistake> findMistakes(const Plan& plan, const Environment& environme
 }
 
 void warnOfSilentMistakes(const Plan& plan, Environment& environment, const MistakeRequest& request) {
-  for (const Mistake& mistake : findMistakes(plan, environment, request)) {
-    environment.warn(mistake.describe());
+  for (const Diagnostic& mistake : findMistakes(plan, environment, request)) {
+    environment.warn(mistake);
   }
-}
-
-Fix fixForRunWarning(std::string_view warning, const proto::Stage& stage) {
-  const StageDescriptor* descriptor = findStage(stage.op());
-  for (const std::string name : {"compression_type", "field_delim"}) {
-    const std::string advice = "set " + name + "=";
-    const std::size_t start = warning.rfind(advice);
-    if (start != std::string_view::npos && descriptor != nullptr && descriptor->findParameter(name) != nullptr) {
-      const std::string_view rest = warning.substr(start + advice.size());
-      const std::string value(rest.substr(0, rest.find('"', 1) + 1));
-      return {fmt::format("Set {}={}", name, value),
-              [id = stage.id(), name, value](Document& document) { setArgument(document, id, name, value); }};
-    }
-  }
-  if (stage.op() == "cache" && warning.ends_with("put take before cache")) {
-    return {"Remove the cache", [id = stage.id()](Document& document) { removeStage(document, id); }};
-  }
-  return {};
 }
 
 bool drawsWithoutSeed(const Dataset& stage) {

@@ -5,7 +5,7 @@
 namespace millrace {
 
 /// The ways in which the pipeline, sharded so, loses or repeats records in TensorFlow, as far as its graph shows.
-std::vector<WorkersWarning> shardHazards(const DatasetPtr& original, const ShardedDataset& sharded, ShardPolicy policy,
-                                         const proto::Options& options);
+Diagnostics shardHazards(const DatasetPtr& original, const ShardedDataset& sharded, ShardPolicy policy,
+                         const proto::Options& options);
 
 } // namespace millrace

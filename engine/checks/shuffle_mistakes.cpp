@@ -1,5 +1,6 @@
 #include "engine/checks/mistake_search.h"
 #include "engine/core/text.h"
+#include "engine/runtime/op_names.h"
 #include "engine/runtime/thread_set.h"
 #include <cmath>
 
@@ -7,7 +8,7 @@ namespace millrace {
 
 namespace {
 
-bool isAnyShuffle(const Dataset& stage) { return isOp(stage, "shuffle"); }
+bool isAnyShuffle(const Dataset& stage) { return flowOf(stage).order == Order::Shuffles; }
 
 /// Whether these very elements, and not only their files, have been through a shuffle.
 bool isShuffledBefore(const Dataset& stage) {
@@ -20,45 +21,47 @@ bool isShuffledBefore(const Dataset& stage) {
 
 bool checkBatchBeforeShuffle(MistakeSearch& search, const DatasetPtr& shuffle) {
   const std::vector<DatasetPtr> chain = chainBefore(*shuffle, [](const Dataset& stage) {
-    return isPerElement(stage) || isOp(stage, "cache") || isOp(stage, "repeat");
+    return isPerElement(stage) || isOp(stage, ops::cache) || isOp(stage, ops::repeat);
   });
   const DatasetPtr& batch = chain.back();
   // Where batches are batched again, the first ones are sequences, and so are the examples.
-  if (!isBatching(*batch) || batch->identity().op == "make_csv_dataset" || batch->integer("batch_size") == 1 ||
+  if (!isBatching(*batch) || batch->identity().op == ops::makeCsvDataset || statedSizeOf(*batch) == 1 ||
       isShuffledBefore(*batch) || search.leadsTo(shuffle, [](const Dataset& stage) {
-        return isBatching(stage) || isOp(stage, "unbatch") || isOp(stage, "group_by_window");
+        return isBatching(stage) || flowOf(stage).count == Count::Splits ||
+               (flowOf(stage).count == Count::Groups && flowOf(stage).order != Order::Keeps);
       })) {
     return false;
   }
   const std::int64_t buffer = shuffle->integer("buffer_size");
   const std::int64_t available = batch->input().cardinality();
   // As many examples as it holds now.
-  const double examples = std::min(static_cast<double>(buffer) * static_cast<double>(batch->integer("batch_size")),
-                                   available > 0 ? static_cast<double>(available) : 1e12);
-  const auto cache = std::ranges::find_if(chain, [](const DatasetPtr& stage) { return isOp(*stage, "cache"); });
-  const auto reorder = [=, id = idOfStage(shuffle), batchId = idOfStage(batch),
-                        cacheId = cache == chain.end() ? "" : idOfStage(*cache)](Document& document) {
-    if (!cacheId.empty()) {
-      moveStageBefore(document, cacheId, batchId);
-    }
-    moveStageBefore(document, id, batchId);
-    if (examples > static_cast<double>(buffer) && buffer > 0) {
-      setArgument(document, id, "buffer_size", std::to_string(std::llround(examples)));
-    }
-  };
+  constexpr std::int64_t usualBatch = 32;
+  const double examples =
+      std::min(static_cast<double>(buffer) * static_cast<double>(statedSizeOf(*batch).value_or(usualBatch)),
+               available > 0 ? static_cast<double>(available) : 1e12);
+  const auto cache = std::ranges::find_if(chain, [](const DatasetPtr& stage) { return isOp(*stage, ops::cache); });
+  Remedy fix{"Shuffle before batching"};
+  if (cache != chain.end()) {
+    fix.edits.emplace_back(edits::MoveBefore{idOfStage(*cache), idOfStage(batch)});
+  }
+  fix.edits.emplace_back(edits::MoveBefore{idOfStage(shuffle), idOfStage(batch)});
+  if (examples > static_cast<double>(buffer) && buffer > 0) {
+    fix.edits.emplace_back(
+        edits::SetArgument{idOfStage(shuffle), "buffer_size", std::to_string(std::llround(examples))});
+  }
   search.report(
       "batch_before_shuffle", *shuffle,
       fmt::format(
           R"(it comes after "{}", so it only reorders whole batches, and the same elements share a batch in every epoch; shuffle before batching)",
           nameOfStage(batch)),
-      search.isUnbranched(chain) ? Fix{"Shuffle before batching", reorder} : Fix{});
+      search.isUnbranched(chain) ? fix : Remedy{});
   return true;
 }
 
 /// The mean length of the runs of one label, or of one folder, in in-memory data that is sorted by it; else 0.
 double runLengthOfClasses(const Dataset& source) {
   constexpr double leastRun = 50;
-  for (const Tensor& column : isOp(source, "from_tensor_slices") ? source.tensors("values") : std::vector<Tensor>()) {
+  for (const Tensor& column : isOp(source, ops::fromTensorSlices) ? source.tensors("values") : std::vector<Tensor>()) {
     double runs = 0;
     const auto countRuns = [&](const auto& keys) {
       for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -131,19 +134,16 @@ private:
 
   void report(const char* kind, const std::string& consequence, const Placement& place) const {
     const std::int64_t size = std::llround(place.buffer);
-    const std::string before = place.before ? idOfStage(place.before) : "";
     const std::string remedy =
         place.before ? fmt::format(R"(shuffle before "{}", where the elements are smaller, with a buffer of {})",
                                    nameOfStage(place.before), size)
                      : fmt::format("set buffer_size to {}", size);
-    search_.report(kind, *shuffle_, consequence + "; " + remedy,
-                   {place.before ? "Shuffle earlier" : fmt::format("Hold {} elements", size),
-                    [=, id = idOfStage(shuffle_)](Document& document) {
-                      if (!before.empty()) {
-                        moveStageBefore(document, id, before);
-                      }
-                      setArgument(document, id, "buffer_size", std::to_string(size));
-                    }});
+    Remedy fix{place.before ? "Shuffle earlier" : fmt::format("Hold {} elements", size),
+               {edits::SetArgument{idOfStage(shuffle_), "buffer_size", std::to_string(size)}}};
+    if (place.before) {
+      fix.edits.emplace_back(edits::MoveBefore{idOfStage(shuffle_), idOfStage(place.before)});
+    }
+    search_.report(kind, *shuffle_, consequence + "; " + remedy, std::move(fix));
   }
 
   bool checkMemory(double held) const {
@@ -174,7 +174,10 @@ private:
     if (has([](const Dataset& stage) { return isAnyShuffle(stage) && stage.cardinality() != 1; })) {
       return 100;
     }
-    return has([](const Dataset& stage) { return isOp(stage, "interleave") && stage.input().cardinality() != 1; })
+    return has([](const Dataset& stage) {
+      return flowOf(stage).count == Count::Expands && flowOf(stage).order == Order::Mixes &&
+             stage.input().cardinality() != 1;
+    })
                ? 1000
                : 10'000;
   }

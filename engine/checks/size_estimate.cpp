@@ -3,6 +3,7 @@
 #include "engine/io/input_stream.h"
 #include "engine/pipeline/run.h"
 #include "engine/runtime/dataset_graph.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include <cmath>
 #include <numeric>
@@ -20,9 +21,23 @@ constexpr std::size_t mostSampledNames = 20'000;
 /// Without the stages that read ahead or go round again. What is left gives the same kind of element at once.
 DatasetPtr withoutBuffers(const DatasetPtr& dataset) {
   return rewriteStages(dataset, [](const DatasetPtr& stage) {
-    const std::string& op = stage->descriptor().op;
-    return op == "shuffle" || op == "cache" || op == "prefetch" || op == "repeat" ? stage->inputs().front() : stage;
+    const StageFlow& flow = flowOf(*stage);
+    const bool onlyHolds =
+        flow.count == Count::Keeps && flow.handling != Handling::Changes && flow.buffering != Buffering::None;
+    return onlyHolds || flow.count == Count::Repeats ? stage->inputs().front() : stage;
   });
+}
+
+/// Stands for `stage` with a known cardinality, so that the next stage's own rule can count on from there.
+DatasetPtr withCount(const Dataset& stage, double count) {
+  static const StageDescriptor standIn = {.flow = {Count::Makes, Handling::Changes},
+                                          .cardinality = [](const Dataset& self) { return self.integer("count"); }};
+  constexpr double largest = 1e18;
+  const auto site = std::make_shared<StageSite>(
+      StageSite{.descriptor = &standIn, .identity = stage.site().identity, .spec = stage.spec(), .isTopLevel = true});
+  return std::make_shared<Dataset>(
+      site, std::vector<DatasetPtr>(),
+      std::vector<StageArgument>{{"count", {Tensor::scalar<std::int64_t>(std::llround(std::min(count, largest)))}}});
 }
 
 std::optional<double> declaredBytes(const ElementSpec& spec) {
@@ -42,15 +57,6 @@ std::optional<double> declaredBytes(const ElementSpec& spec) {
 
 } // namespace
 
-bool readsFiles(const Dataset& stage) {
-  return stage.descriptor().traits.isReader || (stage.has("map_func") && stage.function("map_func").buildsReader);
-}
-
-bool isBatching(const Dataset& stage) {
-  return isOp(stage, "batch") || isOp(stage, "padded_batch") || isOp(stage, "ragged_batch") ||
-         isOp(stage, "sparse_batch");
-}
-
 SizeEstimator::SizeEstimator(const Plan& plan, const Environment& environment, std::stop_token stop)
     : plan_(plan), quiet_(environment.baseDirectory()), stop_(std::move(stop)) {}
 
@@ -63,54 +69,26 @@ std::optional<double> SizeEstimator::count(const DatasetPtr& dataset) {
 }
 
 std::optional<double> SizeEstimator::deriveCount(const DatasetPtr& dataset) {
-  static const std::set<std::string_view> keepingCount = {"map",
-                                                          "shuffle",
-                                                          "cache",
-                                                          "prefetch",
-                                                          "repeat",
-                                                          "with_options",
-                                                          "ignore_errors",
-                                                          "enumerate",
-                                                          "auto_shard",
-                                                          "latency_stats",
-                                                          "bytes_produced_stats"};
-  const std::string& op = dataset->descriptor().op;
-  const auto known = dataset->cardinality() >= 0 ? std::optional<double>(dataset->cardinality()) : std::nullopt;
-  if (dataset->inputs().empty() || op == "assert_cardinality") {
-    return known;
+  const auto countOf = [](const DatasetPtr& stage) {
+    return stage->cardinality() >= 0 ? std::optional<double>(stage->cardinality()) : std::nullopt;
+  };
+  std::vector<DatasetPtr> inputs;
+  for (const DatasetPtr& input : dataset->inputs()) {
+    const std::optional<double> given = count(input);
+    if (!given) {
+      return countOf(dataset);
+    }
+    inputs.push_back(withCount(*input, *given));
   }
-  const std::optional<double> input = count(dataset->inputs().front());
-  if (!input) {
-    return known;
+  const StageFlow& flow = flowOf(*dataset);
+  if (flow.count == Count::Repeats || flow.dropsErrors) {
+    return count(dataset->inputs().front());
   }
-  if (keepingCount.contains(op)) {
-    return input;
-  }
-  if (readsFiles(*dataset)) {
+  if (flow.count == Count::Expands && readsFiles(*dataset)) {
     return countRecords(dataset);
   }
-  if (isBatching(*dataset)) {
-    return std::ceil(*input / static_cast<double>(dataset->integer("batch_size")));
-  }
-  if (op == "shard" && dataset->integer("num_shards") > 0) {
-    return known ? std::min(*known, *input) : *input / static_cast<double>(dataset->integer("num_shards"));
-  }
-  if (op == "take" || op == "skip") {
-    const double limit = dataset->integer("count") < 0 ? *input : std::min<double>(*input, dataset->integer("count"));
-    return op == "take" ? limit : *input - limit;
-  }
-  if (op == "zip" || op == "concatenate") {
-    double total = *input;
-    for (const DatasetPtr& other : std::span(dataset->inputs()).subspan(1)) {
-      const std::optional<double> more = count(other);
-      if (!more) {
-        return known;
-      }
-      total = op == "zip" ? std::min(total, *more) : total + *more;
-    }
-    return total;
-  }
-  return known;
+  const std::optional<double> derived = countOf(dataset->withInputs(inputs));
+  return derived || flow.count != Count::Keeps ? derived : count(dataset->inputs().front());
 }
 
 std::optional<double> SizeEstimator::countRecords(const DatasetPtr& reader) {
@@ -130,8 +108,8 @@ std::optional<double> SizeEstimator::countRecords(const DatasetPtr& reader) {
   if (!areFiles || sizes.empty() || sizes.front() == 0) {
     return std::nullopt;
   }
-  const DatasetPtr firstName =
-      appendStage(names, stageNamed("take"), reader->site().identity, {{"count", {Tensor::scalar(std::int64_t{1})}}});
+  const DatasetPtr firstName = appendStage(names, stageNamed(ops::take), reader->site().identity,
+                                           {{"count", {Tensor::scalar(std::int64_t{1})}}});
   double records = 0;
   double bytes = 0;
   const bool readAll =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/pipeline/plan.h"
+#include "engine/runtime/stage_facts.h"
 #include <map>
 
 namespace millrace {
@@ -28,10 +29,5 @@ private:
   std::stop_token stop_;
   std::map<DatasetPtr, std::optional<double>> counts_;
 };
-
-/// A reader, or a stage whose function makes one.
-bool readsFiles(const Dataset& stage);
-/// It stacks a fixed number of elements.
-bool isBatching(const Dataset& stage);
 
 } // namespace millrace

@@ -1,54 +1,56 @@
 #include "engine/checks/mistake_search.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/shard_rewrite.h"
 
 namespace millrace {
 
 namespace {
 
-void giveSeed(Document& document, const Dataset& stage) {
-  setArgument(document, stage.identity().id, stage.identity().op == "make_csv_dataset" ? "shuffle_seed" : "seed",
-              fixedSeed);
+Edit seeding(const Dataset& stage) {
+  return edits::SetArgument{stage.identity().id, stage.identity().op == ops::makeCsvDataset ? "shuffle_seed" : "seed",
+                            fixedSeed};
 }
 
 /// Gives the shuffle one order for all passes and all runs.
-void freezeShuffle(Document& document, const DatasetPtr& shuffle) {
+void freezeShuffle(Remedy& fix, const DatasetPtr& shuffle) {
   const std::string& id = idOfStage(shuffle);
   if (standsAlone(*shuffle)) {
-    setArgument(document, id, "reshuffle_each_iteration", "False");
+    fix.edits.emplace_back(edits::SetArgument{id, "reshuffle_each_iteration", "False"});
     if (drawsWithoutSeed(*shuffle)) {
-      giveSeed(document, *shuffle);
+      fix.edits.push_back(seeding(*shuffle));
     }
     return;
   }
-  setArgument(document, id, "shuffle", "False");
-  if (shuffle->identity().op == "list_files") {
-    insertStageAfter(
-        document, id, "shuffle",
-        {{"buffer_size", "tf.data.UNKNOWN_CARDINALITY"}, {"seed", fixedSeed}, {"reshuffle_each_iteration", "False"}});
+  fix.edits.emplace_back(edits::SetArgument{id, "shuffle", "False"});
+  if (shuffle->identity().op == ops::listFiles) {
+    fix.edits.emplace_back(edits::InsertAfter{
+        id,
+        ops::shuffle,
+        {{"buffer_size", "tf.data.UNKNOWN_CARDINALITY"}, {"seed", fixedSeed}, {"reshuffle_each_iteration", "False"}}});
   }
 }
 
 /// The part that is trained on gets back the new order in each epoch that the frozen shuffles gave it.
-Fix splitFix(const MistakeSearch& search, const std::vector<DatasetPtr>& shuffles, const DatasetPtr& take,
-             const DatasetPtr& skip) {
+Remedy splitFix(const MistakeSearch& search, const std::vector<DatasetPtr>& shuffles, const DatasetPtr& take,
+                const DatasetPtr& skip) {
   const DatasetPtr& part = search.feedsOutput(take) ? take : skip;
   const bool needsShuffle =
       search.feedsOutput(take) != search.feedsOutput(skip) && !search.leadsTo(part, reshuffles) &&
-      !search.leadsTo(part, [](const Dataset& stage) { return isOp(stage, "cache") || isOp(stage, "take"); });
+      !search.leadsTo(part, [](const Dataset& stage) { return isOp(stage, ops::cache) || isOp(stage, ops::take); });
   const DatasetPtr& nearest = shuffles.front();
   const std::int64_t buffer =
       part->inputs().front() == nearest && standsAlone(*nearest) ? nearest->integer("buffer_size") : usualShuffleBuffer;
-  return {"Shuffle once before the split", [=, partId = idOfStage(part)](Document& document) {
-            std::set<std::string> frozen;
-            for (const DatasetPtr& shuffle : shuffles) {
-              if (frozen.insert(idOfStage(shuffle)).second) {
-                freezeShuffle(document, shuffle);
-              }
-            }
-            if (needsShuffle) {
-              insertStageAfter(document, partId, "shuffle", {{"buffer_size", std::to_string(buffer)}});
-            }
-          }};
+  Remedy fix{"Shuffle once before the split"};
+  for (std::set<std::string> frozen; const DatasetPtr& shuffle : shuffles) {
+    if (frozen.insert(idOfStage(shuffle)).second) {
+      freezeShuffle(fix, shuffle);
+    }
+  }
+  if (needsShuffle) {
+    fix.edits.emplace_back(
+        edits::InsertAfter{idOfStage(part), ops::shuffle, {{"buffer_size", std::to_string(buffer)}}});
+  }
+  return fix;
 }
 
 void checkOrderBeforeShard(MistakeSearch& search, const DatasetPtr& shard) {
@@ -59,13 +61,13 @@ void checkOrderBeforeShard(MistakeSearch& search, const DatasetPtr& shard) {
           fmt::format(
               R"(it has no seed and comes before "{}", so each worker takes its share of another order: some elements are read twice and others never; give it a seed, or shard first)",
               nameOfStage(shard)),
-          {"Give it a seed", [stage](Document& document) { giveSeed(document, *stage); }});
+          {"Give it a seed", {seeding(*stage)}});
     }
   }
 }
 
 void checkFilesPerWorker(MistakeSearch& search, const Dataset& shard, const Dataset& blamed, std::string_view remedy,
-                         Fix fix) {
+                         Remedy fix) {
   const std::int64_t files = shard.input().cardinality();
   const std::int64_t workers = shard.integer("num_shards");
   if (files > 0 && files < workers) {
@@ -85,10 +87,10 @@ void checkSplit(MistakeSearch& search, const DatasetPtr& take) {
     return chainBefore(stage, [](const Dataset& /*before*/) { return true; });
   };
   const std::vector<DatasetPtr> taken = history(*take);
-  const std::int64_t count = take->integer("count");
+  const std::int64_t count = *statedSizeOf(*take);
   for (const DatasetPtr& skip : search.stages) {
     // One element is taken to be looked at, and a take after a skip is a page of the data.
-    if (!isOp(*skip, "skip") || skip->integer("count") < count || (count == 1 && skip->integer("count") > 1) ||
+    if (!isOp(*skip, ops::skip) || skip->integer("count") < count || (count == 1 && skip->integer("count") > 1) ||
         std::ranges::count(taken, skip) > 0) {
       continue;
     }
@@ -119,13 +121,11 @@ void checkShard(MistakeSearch& search, const DatasetPtr& shard) {
   const std::string& id = idOfStage(shard);
   if (shard->text("must_cover") == "files") {
     search.leadsTo(shard, [&](const Dataset& stage) {
-      if (isOp(stage, "auto_shard")) {
+      if (isOp(stage, ops::autoShard)) {
         checkFilesPerWorker(search, *shard, stage, "set the DATA policy",
-                            {"Shard by data", [owner = stage.identity().id](Document& document) {
-                               setArgument(document, owner, "policy", R"("DATA")");
-                             }});
+                            {"Shard by data", {edits::SetArgument{stage.identity().id, "policy", R"("DATA")"}}});
       }
-      return isOp(stage, "auto_shard");
+      return isOp(stage, ops::autoShard);
     });
     return;
   }
@@ -139,16 +139,13 @@ void checkShard(MistakeSearch& search, const DatasetPtr& shard) {
       continue;
     }
     // The workers must then agree on the order of the records.
-    const auto shardRecords = [id, chain, readerId = idOfStage(reader)](Document& document) {
-      moveStageAfter(document, id, readerId);
-      for (const DatasetPtr& stage : stagesOf(chain.front())) {
-        if (drawsWithoutSeed(*stage)) {
-          giveSeed(document, *stage);
-        }
+    Remedy fix{"Shard the records", {edits::MoveAfter{id, idOfStage(reader)}}};
+    for (const DatasetPtr& stage : stagesOf(chain.front())) {
+      if (drawsWithoutSeed(*stage)) {
+        fix.edits.push_back(seeding(*stage));
       }
-    };
-    checkFilesPerWorker(search, *shard, *shard, "shard the records",
-                        search.isUnbranched(chain) ? Fix{"Shard the records", shardRecords} : Fix{});
+    }
+    checkFilesPerWorker(search, *shard, *shard, "shard the records", search.isUnbranched(chain) ? fix : Remedy{});
   }
 }
 
@@ -169,10 +166,7 @@ void checkAutoSharding(MistakeSearch& search) {
     checkOrderBeforeShard(search, inserted.shard);
     if (inserted.reader) {
       checkFilesPerWorker(search, *inserted.shard, *inserted.reader, "set the DATA policy",
-                          {"Shard by data", [](Document& document) {
-                             document.mutable_options()->mutable_distribute_options()->set_auto_shard_policy(
-                                 proto::DistributeOptions::DATA);
-                           }});
+                          {"Shard by data", {edits::SetOptions{"distribute_options { auto_shard_policy: DATA }"}}});
     }
   }
 }

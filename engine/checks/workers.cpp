@@ -6,6 +6,8 @@
 #include "engine/pipeline/run.h"
 #include "engine/rewrites/rewrites.h"
 #include "engine/runtime/dataset_graph.h"
+#include "engine/runtime/op_names.h"
+#include "engine/runtime/stage_facts.h"
 #include <chrono>
 
 namespace millrace {
@@ -34,13 +36,8 @@ std::uint64_t contentKey(const Tensor& tensor) {
   return key;
 }
 
-bool endsInBatches(const Dataset& stage) {
-  const std::string& op = stage.descriptor().op;
-  return op != "unbatch" && (op.ends_with("batch") || (!stage.inputs().empty() && endsInBatches(stage.input())));
-}
-
 bool dropsRemainder(const Dataset& stage) {
-  return stage.descriptor().op.ends_with("batch") && stage.flag("drop_remainder");
+  return givesBatches(stage) && flowOf(stage).count != Count::Groups && stage.flag("drop_remainder");
 }
 
 DatasetPtr keepingRemainder(const DatasetPtr& stage) {
@@ -123,8 +120,8 @@ public:
     for (const DatasetPtr& stage : stagesOf(epoch)) {
       if (dropsRemainder(*stage) && report_.coverage && report_.coverage->missing > 0) {
         report_.warnings.push_back(
-            {"dropped_remainder",
-             fmt::format(R"("{}" drops a last partial batch on each worker)", stage->identity().name)});
+            {.kind = "dropped_remainder",
+             .text = fmt::format(R"("{}" drops a last partial batch on each worker)", stage->identity().name)});
       }
     }
     return report_;
@@ -146,21 +143,21 @@ private:
 
   /// A cache goes too, as one worker would read what another had left in its file.
   DatasetPtr oneEpochOf(const DatasetPtr& stage, bool isCut = false) {
-    const std::string& op = stage->descriptor().op;
+    const StageFlow& flow = flowOf(*stage);
     const bool isEndless = stage->cardinality() == infiniteCardinality;
     // A repeat that a take or zip cuts short is part of the epoch.
-    const bool cuts = op == "take" || op == "take_while" || (op == "zip" && !isEndless);
+    const bool cuts = flow.count == Count::Cuts || (flow.count == Count::Pairs && !isEndless);
     const int repeatsBefore = repeatsDropped_;
     std::vector<DatasetPtr> inputs;
     for (const DatasetPtr& input : stage->inputs()) {
       inputs.push_back(oneEpochOf(input, isCut || cuts));
     }
-    if (op == "repeat" && !isCut && stage->integerOr("count", -1) < 0) {
+    if (isOp(*stage, ops::repeat) && !isCut && stage->integerOr("count", -1) < 0) {
       ++repeatsDropped_;
       report_.isOneEpoch = true;
       return inputs.front();
     }
-    if (op == "cache") {
+    if (flow.buffering == Buffering::All) {
       return inputs.front();
     }
     const DatasetPtr rebuilt = stage->withInputs(std::move(inputs));
@@ -188,8 +185,8 @@ private:
       }
       if (count < request_.workers && inserted.shard->integer("index") == 0) {
         report_.warnings.push_back(
-            {"too_few_files",
-             fmt::format(
+            {.kind = "too_few_files",
+             .text = fmt::format(
                  R"("{}" has {} file{} for {} workers: in TensorFlow those with a file fail and the others get nothing; write more files, or set the DATA policy)",
                  inserted.reader->identity().name, count, count == 1 ? "" : "s", request_.workers)});
       }
@@ -199,7 +196,7 @@ private:
   SeenExamples read(const DatasetPtr& dataset, WorkerShare& share) {
     SeenExamples seen;
     plan_.output = dataset;
-    const bool isBatch = endsInBatches(*dataset);
+    const bool isBatch = givesBatches(*dataset);
     try {
       Run run(plan_, environment_, {.stop = request_.stop});
       for (Element element; run.next(element);) {
@@ -229,15 +226,17 @@ private:
     const auto starved = std::ranges::count(report_.workers, 0, &WorkerShare::elements);
     if (starved > 0) {
       report_.warnings.push_back(
-          {"starved_worker", fmt::format("no element reaches {} of the {} workers", starved, request_.workers)});
+          {.kind = "starved_worker",
+           .text = fmt::format("no element reaches {} of the {} workers", starved, request_.workers)});
     } else if (fewest->elements != most->elements) {
       report_.warnings.push_back(
-          {"uneven_workers",
-           fmt::format("worker {} has {} elements and worker {} has {}, so {}", fewest - report_.workers.begin(),
-                       fewest->elements, most - report_.workers.begin(), most->elements,
-                       report_.isOneEpoch && report_.applied == proto::DistributeOptions::FILE
-                           ? "the smaller share is repeated more often"
-                           : "one runs out of data before the other")});
+          {.kind = "uneven_workers",
+           .text =
+               fmt::format("worker {} has {} elements and worker {} has {}, so {}", fewest - report_.workers.begin(),
+                           fewest->elements, most - report_.workers.begin(), most->elements,
+                           report_.isOneEpoch && report_.applied == proto::DistributeOptions::FILE
+                               ? "the smaller share is repeated more often"
+                               : "one runs out of data before the other")});
     }
   }
 

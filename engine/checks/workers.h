@@ -33,12 +33,6 @@ struct WorkerShare {
   std::string error;
 };
 
-struct WorkersWarning {
-  /// A stable name for programs, such as "unseeded_shuffle".
-  std::string kind;
-  std::string text;
-};
-
 /// The workers' examples against those of one worker alone.
 struct Coverage {
   std::int64_t expected = 0;
@@ -66,7 +60,7 @@ struct WorkersReport {
   std::optional<Coverage> coverage;
   /// Why there is no coverage, once the analysis has ended.
   std::string coverageProblem;
-  std::vector<WorkersWarning> warnings;
+  Diagnostics warnings;
 };
 
 /// Runs the pipeline as each worker and as one alone, and never touches its caches. `onProgress` gets the report so far

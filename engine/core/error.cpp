@@ -25,7 +25,9 @@ const std::string* intern(std::string_view name) {
 }
 
 std::string SourcePosition::toString() const {
-  return file == nullptr ? "" : fmt::format("{}:{}:{}", *file, line, column);
+  return file == nullptr ? ""
+         : column == 0   ? fmt::format("{}:{}", *file, line)
+                         : fmt::format("{}:{}:{}", *file, line, column);
 }
 
 std::string Origin::toString() const {
@@ -69,6 +71,22 @@ Error currentError() {
 
 void throwFormatted(ErrorCode code, fmt::string_view format, fmt::format_args arguments) {
   throw Error(code, fmt::vformat(format, arguments));
+}
+
+void failOnArgument(ErrorCode code, std::string_view name, std::string message) {
+  Error error(code, std::move(message));
+  error.argument = name;
+  throw Error(error);
+}
+
+void refuseArgument(std::string_view name, std::string_view complaint) {
+  failOnArgument(ErrorCode::InvalidArgument, name, fmt::format("{} {}", name, complaint));
+}
+
+void failWithHint(ErrorCode code, const std::string& message, const Hint& hint) {
+  Error error(code, message + hint.text);
+  error.remedy = hint.remedy;
+  throw Error(error);
 }
 
 void failFromErrno(std::string_view action, std::string_view path) {

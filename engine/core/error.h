@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/remedy.h"
 #include <cstdint>
 #include <exception>
 #include <fmt/core.h>
@@ -68,7 +69,10 @@ public:
   SourcePosition position;
   std::string stageId;
   std::string stageName;
+  /// The stage's argument that is at fault, if one is.
+  std::string argument;
   Origin origin;
+  Remedy remedy;
   /// The row of a batch that a function failed on.
   std::optional<std::int64_t> row;
 };
@@ -86,6 +90,11 @@ template <class... Args>
 template <class... Args> [[noreturn]] void invalid(fmt::format_string<Args...> format, Args&&... arguments) {
   throwFormatted(ErrorCode::InvalidArgument, format, fmt::make_format_args(arguments...));
 }
+
+[[noreturn]] void failOnArgument(ErrorCode code, std::string_view name, std::string message);
+/// Throws InvalidArgument with a message that starts with the argument's name.
+[[noreturn]] void refuseArgument(std::string_view name, std::string_view complaint);
+[[noreturn]] void failWithHint(ErrorCode code, const std::string& message, const Hint& hint);
 
 /// For what TensorFlow can do and Millrace cannot.
 template <class... Args> [[noreturn]] void unsupported(fmt::format_string<Args...> format, Args&&... arguments) {

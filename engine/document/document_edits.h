@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/remedy.h"
 #include "engine/document/wiring.h"
 #include <optional>
 
@@ -41,9 +42,6 @@ void connectWire(Document& document, const Wire& wire);
 void disconnectWire(Document& document, const Wire& wire);
 /// Routes the wire through the stage. Fails with the refusal, and then changes nothing.
 void spliceStage(Document& document, const std::string& id, const Wire& wire);
-
-/// Names with Python source.
-using ArgumentSources = std::vector<std::pair<std::string, std::string>>;
 
 /// The next three rewire, and move stages on the canvas so that none covers another. A failure changes nothing.
 /// Adds a stage that reads from `afterId`, in place of all that did, and gives its id.

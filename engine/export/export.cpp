@@ -55,7 +55,7 @@ void addShardHazards(std::vector<std::string>& notes, const Plan& plan) {
     return;
   }
   try {
-    for (const WorkersWarning& hazard :
+    for (const Diagnostic& hazard :
          shardHazards(plan.output, insertShards(plan.output, {2, 0, policy}), policy, plan.options)) {
       notes.push_back(hazard.text);
     }

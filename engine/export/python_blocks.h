@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <string>
 #include <string_view>
@@ -32,5 +33,7 @@ std::string indentedPython(std::string_view source);
 /// Comment lines, or a docstring, that hold `text` and cannot be left through it. Empty for an empty text.
 std::string pythonComment(std::string_view text, std::string_view indentation);
 std::string pythonDocstring(std::string_view text);
+
+inline int lineBreaksIn(std::string_view text) { return static_cast<int>(std::count(text.begin(), text.end(), '\n')); }
 
 } // namespace millrace

@@ -1,5 +1,6 @@
 #include "engine/export/sharding_python.h"
 
+#include "engine/runtime/op_names.h"
 #include "engine/stages/shard_rewrite.h"
 
 namespace millrace {
@@ -44,12 +45,12 @@ bool needsShardByFile(const Document& document, const Plan& plan, const proto::S
   const ShardPolicy policy = document.options().distribute_options().auto_shard_policy();
   const bool mayShardFiles =
       policy == proto::DistributeOptions::AUTO || policy == proto::DistributeOptions::FILE ||
-      std::ranges::any_of(document.stages(), [](const proto::Stage& other) { return other.op() == "auto_shard"; });
+      std::ranges::any_of(document.stages(), [](const proto::Stage& other) { return other.op() == ops::autoShard; });
   const PlannedStage* planned = plan.findStage(stage.id());
   if (!mayShardFiles || planned == nullptr || !planned->dataset) {
     return false;
   }
-  if (stage.op() == "csv") {
+  if (stage.op() == ops::csv) {
     return isCsvOfSeveralFiles(*planned->dataset);
   }
   if (findArgument(stage, "map_func") == nullptr ||
@@ -57,7 +58,7 @@ bool needsShardByFile(const Document& document, const Plan& plan, const proto::S
     return false;
   }
   return std::ranges::any_of(plan.sites->sites, [&](const auto& site) {
-    return site->descriptor->op == "csv" &&
+    return site->descriptor->op == ops::csv &&
            (site->identity->id == stage.id() || site->identity->enclosingId == stage.id());
   });
 }

@@ -1,6 +1,8 @@
 #include "engine/export/version1_python.h"
 
 #include "engine/core/text.h"
+#include "engine/function/library.h"
+#include "engine/runtime/op_names.h"
 #include "engine/script/source_slicer.h"
 #include "engine/stages/registry.h"
 #include <map>
@@ -25,42 +27,10 @@ const std::map<std::string, std::string> version1Spellings = {
     {"tf.data.experimental.StatsAggregator", "tf_v1.data.experimental.StatsAggregator"},
     {"tf.keras.utils.set_random_seed", "tf.random.set_seed"}};
 
-/// The starts of the names that Millrace runs and TensorFlow 1.14 lacks.
-constexpr std::array namesAfterVersion1 = {"tf.autograph.experimental.do_not_convert",
-                                           "tf.data.experimental.AutoShardPolicy",
-                                           "tf.data.experimental.SHARD_HINT",
-                                           "tf.data.experimental.assert_cardinality",
-                                           "tf.data.experimental.dense_to_ragged_batch",
-                                           "tf.data.experimental.service",
-                                           "tf.image.stateless_",
-                                           "tf.io.RaggedFeature",
-                                           "tf.io.gfile.join",
-                                           "tf.keras.layers.Random",
-                                           "tf.ragged.concat",
-                                           "tf.random.experimental.stateless_",
-                                           "tf.random.fold_in",
-                                           "tf.random.split",
-                                           "tf.random.stateless_gamma",
-                                           "tf.raw_ops.AutoShardDataset",
-                                           "tf.repeat",
-                                           "tf.sparse.from_dense",
-                                           "tf.strings.ngrams"};
-
-/// The stages that were functions for Dataset.apply, with the name in tf.data.experimental.
-const std::map<std::string, std::string> version1Transformations = {
-    {"bucket_by_sequence_length", "bucket_by_sequence_length"},
-    {"group_by_window", "group_by_window"},
-    {"ignore_errors", "ignore_errors"},
-    {"scan", "scan"},
-    {"sparse_batch", "dense_to_sparse_batch"},
-    {"take_while", "take_while"},
-    {"unbatch", "unbatch"},
-    {"unique", "unique"}};
-
 /// Whether a stage's argument that TensorFlow 1.15 lacks changes the elements; nothing for one that it has.
 std::optional<bool> laterArgumentMatters(const std::string& op, const std::string& argument) {
   if (argument == "deterministic" || argument == "synchronous" || argument == "log_warning" ||
-      (op == "batch" && argument == "num_parallel_calls")) {
+      (op == ops::batch && argument == "num_parallel_calls")) {
     return false;
   }
   if (argument == "exclude_cols" || argument == "encoding" || argument == "stop_on_empty_dataset" ||
@@ -215,7 +185,7 @@ private:
         return;
       }
     }
-    if (std::ranges::any_of(namesAfterVersion1, [&](const char* start) { return name.starts_with(start); })) {
+    if (library().isAfterVersion1(name)) {
       noteMissing(name);
     }
   }
@@ -225,24 +195,24 @@ private:
     const std::set<std::string> given = dropLaterArguments(call, stage.op);
     const std::size_t nameBegin = callee.span.end - callee.text.size();
     const bool isMethod = stage.isMethod() && dottedNameOf(callee).find(".data.") == std::string::npos;
-    if (const auto older = version1Transformations.find(stage.op); isMethod && older != version1Transformations.end()) {
-      edits_.push_back({nameBegin, callee.span.end, "apply(tf.data.experimental." + older->second});
+    if (const std::string older(stage.traits.version1Transformation); isMethod && !older.empty()) {
+      edits_.push_back({nameBegin, callee.span.end, "apply(tf.data.experimental." + older});
       appendAt(call.span.end, ")");
-    } else if (stage.op == "rebatch" && call.children.size() > 1 && !call[1].is(Kind::List)) {
+    } else if (stage.op == ops::rebatch && call.children.size() > 1 && !call[1].is(Kind::List)) {
       edits_.push_back({nameBegin, callee.span.end, "apply(tf.data.experimental.unbatch()).batch"});
-    } else if (stage.op == "rebatch" || stage.op == "ragged_batch") {
+    } else if (stage.traits.isAfterVersion1 && !stage.traits.isOnlyTransformation) {
       noteMissing("Dataset." + stage.op);
-    } else if (stage.op == "padded_batch" && call.children.size() > 1 && !given.contains("padded_shapes")) {
+    } else if (stage.op == ops::paddedBatch && call.children.size() > 1 && !given.contains("padded_shapes")) {
       appendAt(call[1].span.end,
                fmt::format(", padded_shapes=tf_v1.data.get_output_shapes({})", source_.source.textOf(callee[0].span)));
-    } else if (stage.op == "zip" && call.children.size() > 2 && !call[2].is(Kind::Keyword)) {
+    } else if (stage.op == ops::zip && call.children.size() > 2 && !call[2].is(Kind::Keyword)) {
       const auto last = std::ranges::find_if(call.children.rbegin(), call.children.rend(),
                                              [](const Syntax& argument) { return !argument.is(Kind::Keyword); });
       insertAt(call[1].span.begin, "(");
       appendAt(last->span.end, ")");
-    } else if (stage.op == "interleave" && !given.contains("cycle_length")) {
+    } else if (stage.op == ops::interleave && !given.contains("cycle_length")) {
       noteMissing("interleave without cycle_length");
-    } else if (stage.op == "choose_from_datasets" && !given.contains("stop_on_empty_dataset")) {
+    } else if (stage.op == ops::chooseFromDatasets && !given.contains("stop_on_empty_dataset")) {
       findings_[otherElements].insert("choose_from_datasets goes on after an input has ended");
     } else if (given.contains("seed") || given.contains("shuffle_seed")) {
       findings_["a seed gives another order in TensorFlow 1.15"].insert(stage.op);
@@ -262,7 +232,7 @@ private:
                                                                     : "";
       given.insert(name);
       const std::optional<bool> matters = laterArgumentMatters(op, name);
-      const bool isRangeType = op == "range" && name == "output_type" && argument.is(Kind::Keyword);
+      const bool isRangeType = op == ops::range && name == "output_type" && argument.is(Kind::Keyword);
       if (!matters && name != "name" && !isRangeType) {
         followsAnother = true;
         continue;

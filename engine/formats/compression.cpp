@@ -18,11 +18,11 @@ public:
     size = std::min<std::int64_t>(size, 1 << 30);
     state_.next_out = reinterpret_cast<std::uint8_t*>(into);
     state_.avail_out = static_cast<std::uint32_t>(size);
-    while (state_.avail_out == size && problem_.empty() && advance()) {
+    while (state_.avail_out == size && problem_.text.empty() && advance()) {
     }
     const std::int64_t count = size - state_.avail_out;
-    if (count == 0 && !problem_.empty()) {
-      fail(ErrorCode::DataLoss, "{} {}", path_, problem_);
+    if (count == 0 && !problem_.text.empty()) {
+      failWithHint(ErrorCode::DataLoss, path_ + ' ', problem_);
     }
     return count;
   }
@@ -39,12 +39,12 @@ private:
       return false;
     }
     if (isal_inflate(&state_) != ISAL_DECOMP_OK) {
-      problem_ = fmt::format("holds damaged {} data, or data after the end of the compressed stream",
-                             compressionName(compression_));
+      problem_.text = fmt::format("holds damaged {} data, or data after the end of the compressed stream",
+                                  compressionName(compression_));
     } else if (state_.block_state == ISAL_BLOCK_FINISH) {
       insideMember_ = false;
     } else if (starved && state_.avail_out == room) {
-      problem_ = "ends in the middle of its compressed stream: it is truncated, or its writer was never closed";
+      problem_.text = "ends in the middle of its compressed stream: it is truncated, or its writer was never closed";
     }
     return true;
   }
@@ -53,10 +53,9 @@ private:
     const std::string_view start(reinterpret_cast<const char*>(state_.next_in), state_.avail_in);
     const Compression found = sniffCompression(start);
     if (std::exchange(atStart_, false) && found != compression_) {
-      problem_ = found == Compression::None ? diagnosePackaging(start) : "";
-      if (problem_.empty()) {
-        problem_ = fmt::format(R"(is not {}-compressed; set compression_type="{}")", compressionName(compression_),
-                               compressionName(found));
+      problem_ = found == Compression::None ? diagnosePackaging(start) : Hint();
+      if (problem_.text.empty()) {
+        problem_ = compressionHint(fmt::format("is not {}-compressed", compressionName(compression_)), found);
       }
       return false;
     }
@@ -73,7 +72,7 @@ private:
   inflate_state state_{};
   bool atStart_ = true;
   bool insideMember_ = false;
-  std::string problem_;
+  Hint problem_;
 };
 
 } // namespace

@@ -21,28 +21,28 @@ bool storeNumber(const std::optional<Parsed>& value, Tensor& tensor, std::int64_
   return true;
 }
 
-std::string badNumberHint(std::string_view field, char delimiter) {
+Hint badNumberHint(std::string_view field, char delimiter) {
   if (field.starts_with(utf8ByteOrderMark)) {
-    return "; the file starts with a byte order mark, so save it as plain UTF-8";
+    return {"; the file starts with a byte order mark, so save it as plain UTF-8"};
   }
-  if (std::string hint = otherDelimiterHint(field, delimiter);
-      !hint.empty() && !parseDouble(replacedAll(field, ",", ""))) {
+  if (Hint hint = otherDelimiterHint(field, delimiter);
+      !hint.text.empty() && !parseDouble(replacedAll(field, ",", ""))) {
     return hint;
   }
   if (parseDouble(field)) {
-    return "; read the column as a float, or as a wider type";
+    return {"; read the column as a float, or as a wider type"};
   }
   if (parseDouble(replacedAll(field, ",", ""))) {
-    return "; save numbers with a decimal point and no thousands separators";
+    return {"; save numbers with a decimal point and no thousands separators"};
   }
   static const std::set<std::string> missingWords = {"na", "n/a", "#n/a", "null", "none", "nan", "?", "-", "\\n"};
   if (missingWords.contains(asciiLower(field)) || field.starts_with('#')) {
-    return fmt::format("; if that means a missing value, give the column a default and set na_value={}",
-                       excerpt(field));
+    return {
+        fmt::format("; if that means a missing value, give the column a default and set na_value={}", excerpt(field))};
   }
-  return field.find_first_of("0123456789") == std::string_view::npos
-             ? "; if this line is a header, a title or a total, skip it; otherwise check the order of record_defaults"
-             : "; read the column as a string and clean it in a map";
+  return {field.find_first_of("0123456789") == std::string_view::npos
+              ? "; if this line is a header, a title or a total, skip it; otherwise check the order of record_defaults"
+              : "; read the column as a string and clean it in a map"};
 }
 
 } // namespace
@@ -50,7 +50,7 @@ std::string badNumberHint(std::string_view field, char delimiter) {
 CsvDialect::CsvDialect(std::string_view fieldDelimiter, bool useQuotes, std::string_view naValue)
     : delimiter(fieldDelimiter.empty() ? ',' : fieldDelimiter.front()), quoting(useQuotes), missing(naValue) {
   if (fieldDelimiter.size() != 1) {
-    invalid("field_delim must be one character, not {}", excerpt(fieldDelimiter));
+    refuseArgument("field_delim", fmt::format("must be one character, not {}", excerpt(fieldDelimiter)));
   }
 }
 
@@ -75,8 +75,10 @@ void CsvFields::split(std::string_view record, const CsvDialect& dialect) {
     }
     fields_.emplace_back(record.data() + start, end - start);
     if (hasQuotes && fields_.back().find('"') != std::string_view::npos) {
-      invalid("column {} has a quote inside an unquoted field: {}{}", fields_.size(), excerpt(fields_.back()),
-              otherDelimiterHint(record, delimiter));
+      failWithHint(
+          ErrorCode::InvalidArgument,
+          fmt::format("column {} has a quote inside an unquoted field: {}", fields_.size(), excerpt(fields_.back())),
+          otherDelimiterHint(record, delimiter));
     }
     start = end + 1;
   }
@@ -94,7 +96,9 @@ std::size_t CsvFields::splitQuoted(std::string_view record, std::size_t start, c
             fields_.size() + 1);
   }
   if (end + 1 < record.size() && record[end + 1] != delimiter) {
-    invalid("column {} has text after its closing quote{}", fields_.size() + 1, otherDelimiterHint(record, delimiter));
+    failWithHint(ErrorCode::InvalidArgument,
+                 fmt::format("column {} has text after its closing quote", fields_.size() + 1),
+                 otherDelimiterHint(record, delimiter));
   }
   const std::string_view text = record.substr(start, end - start);
   fields_.push_back(doubled ? std::string_view(unescaped_.emplace_back(replacedAll(text, "\"\"", "\""))) : text);
@@ -104,14 +108,15 @@ std::size_t CsvFields::splitQuoted(std::string_view record, std::size_t start, c
 CsvColumns::CsvColumns(CsvDialect dialect, std::vector<Tensor> defaults, std::vector<std::int64_t> selected)
     : dialect_(std::move(dialect)), defaults_(std::move(defaults)), selected_(std::move(selected)) {
   if (!selected_.empty() && selected_.size() != defaults_.size()) {
-    invalid("select_cols has {} entries but record_defaults has {}", selected_.size(), defaults_.size());
+    refuseArgument("select_cols",
+                   fmt::format("has {} entries but record_defaults has {}", selected_.size(), defaults_.size()));
   }
   if (!selected_.empty() && (selected_.front() < 0 || std::adjacent_find(selected_.begin(), selected_.end(),
                                                                          std::greater_equal<>()) != selected_.end())) {
-    invalid("select_cols must be strictly increasing and not negative");
+    refuseArgument("select_cols", "must be strictly increasing and not negative");
   }
   if (!selected_.empty() && selected_.back() >= limits::csvColumns) {
-    invalid("select_cols is past the limit of {} columns", limits::csvColumns);
+    refuseArgument("select_cols", fmt::format("is past the limit of {} columns", limits::csvColumns));
   }
   for (const Tensor& value : defaults_) {
     if (value.size() > 1) {
@@ -123,16 +128,17 @@ CsvColumns::CsvColumns(CsvDialect dialect, std::vector<Tensor> defaults, std::ve
 void CsvColumns::failOnFieldCount(std::string_view record, std::size_t found) const {
   const std::int64_t expected = selected_.empty() ? std::ssize(defaults_) : selected_.back() + 1;
   const bool splitsAtSemicolons = expected > 1 && std::ranges::count(record, ';') == expected - 1;
-  std::string hint = found == 1 || splitsAtSemicolons ? otherDelimiterHint(record, dialect_.delimiter) : "";
-  if (hint.empty() && found == 1) {
-    hint = trimmed(record).empty() ? "; the line is empty" : "; if this is a title above the header, skip it";
-  } else if (hint.empty()) {
-    hint = std::cmp_less(found, expected) ? "; record_defaults needs one entry per column"
-           : record.ends_with(dialect_.delimiter)
-               ? "; the line ends with a separator, so choose the columns with select_cols"
-               : "; choose the columns with select_cols, or quote the field that holds a separator";
+  Hint hint = found == 1 || splitsAtSemicolons ? otherDelimiterHint(record, dialect_.delimiter) : Hint();
+  if (hint.text.empty() && found == 1) {
+    hint.text = trimmed(record).empty() ? "; the line is empty" : "; if this is a title above the header, skip it";
+  } else if (hint.text.empty()) {
+    hint.text = std::cmp_less(found, expected) ? "; record_defaults needs one entry per column"
+                : record.ends_with(dialect_.delimiter)
+                    ? "; the line ends with a separator, so choose the columns with select_cols"
+                    : "; choose the columns with select_cols, or quote the field that holds a separator";
   }
-  invalid("expected {} fields but found {} in {}{}", expected, found, excerpt(record), hint);
+  failWithHint(ErrorCode::InvalidArgument,
+               fmt::format("expected {} fields but found {} in {}", expected, found, excerpt(record)), hint);
 }
 
 void CsvColumns::parse(std::string_view record, const Buffer& owner, std::span<Tensor> columns, std::int64_t row,
@@ -155,8 +161,9 @@ void CsvColumns::parse(std::string_view record, const Buffer& owner, std::span<T
       column.copyFrom(row, defaults_[i], 0, 1);
     } else if (column.dtype() != DType::String) {
       if (!parseNumberInto(field, column, row)) {
-        invalid("column {} is not a valid {}: {}{}", position + 1, column.dtype(), excerpt(field),
-                badNumberHint(field, dialect_.delimiter));
+        failWithHint(ErrorCode::InvalidArgument,
+                     fmt::format("column {} is not a valid {}: {}", position + 1, column.dtype(), excerpt(field)),
+                     badNumberHint(field, dialect_.delimiter));
       }
     } else if (scratch.pointsIntoRecord()) {
       column.data<std::string_view>()[row] = field;
@@ -216,15 +223,16 @@ bool parseNumberInto(std::string_view text, Tensor& tensor, std::int64_t index) 
                     [&]<class T>(T) { return storeNumber<T>(parseInteger(text), tensor, index); });
 }
 
-std::string otherDelimiterHint(std::string_view record, char delimiter) {
+Hint otherDelimiterHint(std::string_view record, char delimiter) {
   for (const char other : {';', '\t', '|', ','}) {
     if (other != delimiter && record.find(other) != std::string_view::npos &&
         (other != ',' || record.find(',') != record.rfind(','))) {
-      return fmt::format("; the fields look separated by {0}, so set field_delim={0}",
-                         pythonQuoted(std::string(1, other)));
+      const std::string source = pythonQuoted(std::string(1, other));
+      return {fmt::format("; the fields look separated by {0}, so set field_delim={0}", source),
+              Remedy::settingArgument("field_delim", source)};
     }
   }
-  return "";
+  return {};
 }
 
 } // namespace millrace

@@ -53,8 +53,8 @@ std::optional<std::string_view> readCsvRecord(BlockReader& reader, const CsvDial
 /// Stores `text` as item `index` of a numeric tensor. False if it is not such a number.
 bool parseNumberInto(std::string_view text, Tensor& tensor, std::int64_t index);
 
-/// "; the fields look separated by ..." when `record` uses another common delimiter, else "".
-std::string otherDelimiterHint(std::string_view record, char delimiter);
+/// "; the fields look separated by ..." when `record` uses another common delimiter, else empty.
+Hint otherDelimiterHint(std::string_view record, char delimiter);
 
 constexpr std::string_view utf8ByteOrderMark = "\xef\xbb\xbf";
 

@@ -8,7 +8,13 @@
 
 namespace millrace {
 
-std::string diagnosePackaging(std::string_view start) {
+Hint compressionHint(std::string_view words, Compression found) {
+  const std::string source = pythonQuoted(compressionName(found));
+  return {fmt::format("{}; set compression_type={}", words, source),
+          Remedy::settingArgument("compression_type", source)};
+}
+
+Hint diagnosePackaging(std::string_view start) {
   using namespace std::string_view_literals;
   using Signature = std::pair<std::string_view, std::string_view>;
   // Only signatures that no text starts with. ZLIB has others, which are ordinary letters.
@@ -21,11 +27,11 @@ std::string diagnosePackaging(std::string_view start) {
                                             Signature{"PAR1\x15", "a Parquet file"},
                                             Signature{"\x89HDF\r\n", "an HDF5 file"}};
   if (start.starts_with("version https://git-lfs")) {
-    return "is a Git LFS pointer; run `git lfs pull` to fetch the data";
+    return {"is a Git LFS pointer; run `git lfs pull` to fetch the data"};
   }
   for (const auto& [signature, name] : readable) {
     if (start.starts_with(signature)) {
-      return fmt::format(R"(looks compressed; set compression_type="{}")", name);
+      return compressionHint("looks compressed", compressionFromName(name));
     }
   }
   std::string_view kind =
@@ -33,21 +39,21 @@ std::string diagnosePackaging(std::string_view start) {
   for (const auto& [signature, name] : unreadable) {
     kind = start.starts_with(signature) ? name : kind;
   }
-  return kind.empty() ? "" : fmt::format("is {}, which tf.data cannot read; unpack or convert it", kind);
+  return {kind.empty() ? "" : fmt::format("is {}, which tf.data cannot read; unpack or convert it", kind)};
 }
 
-std::string diagnoseNonText(std::string_view start) {
+Hint diagnoseNonText(std::string_view start) {
   if (startsWithRecordHeader(start)) {
-    return "is a TFRecord file; read it with TFRecordDataset";
+    return {"is a TFRecord file; read it with TFRecordDataset"};
   }
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    return "is UTF-16, which TensorFlow cannot read; save it as UTF-8";
+    return {"is UTF-16, which TensorFlow cannot read; save it as UTF-8"};
   }
   return diagnosePackaging(start);
 }
 
 std::string describeUnknownData(std::string_view bytes) {
-  const std::string diagnosis = diagnosePackaging(bytes);
+  const std::string diagnosis = diagnosePackaging(bytes).text;
   if (diagnosis.empty()) {
     return "starts with " + excerpt(bytes.substr(0, 16));
   }

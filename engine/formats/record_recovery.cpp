@@ -105,7 +105,7 @@ std::vector<RecordDamage> recoverRecords(const std::string& path, const std::fun
   }
   BlockReader file(std::move(stream), path);
   const bool startsWell = !file.require(12) || startsWithRecordHeader(file.available());
-  const std::string otherKind = startsWell ? "" : explainFirstRecordHeader(file.available());
+  const std::string otherKind = startsWell ? "" : explainFirstRecordHeader(file.available()).text;
   RecordRecovery(file, damage, onBlock).visitAll(visit);
   if (!startsWell && damage.size() == 1 && damage.front().skippedBytes == file.position()) {
     damage.front() = {.skippedBytes = file.position(), .cause = "is not a TFRecord file: " + otherKind};

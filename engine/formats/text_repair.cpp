@@ -6,25 +6,10 @@
 
 namespace millrace {
 
-std::optional<TextRepair> repairForWarning(std::string_view warning) {
-  if (const std::size_t end = warning.find("\": "); warning.starts_with("stage \"") && end != std::string_view::npos) {
-    warning.remove_prefix(end + 3);
-  }
-  for (const auto& [words, kind] : {std::pair(" starts with a byte order mark, which", TextRepair::Kind::ByteOrderMark),
-                                    std::pair(" has blank lines, which", TextRepair::Kind::BlankLines)}) {
-    // An error that was ignored may quote the same words, but it does not start with the file.
-    if (const std::size_t end = warning.find(words);
-        end != std::string_view::npos && !warning.starts_with("ignored ")) {
-      return TextRepair{std::string(warning.substr(0, end)), kind};
-    }
-  }
-  return std::nullopt;
-}
-
 void repairTextFile(const std::filesystem::path& file, TextRepair::Kind kind) {
   BlockReader text(openFile(Environment(), file.string()), file.string());
   text.require(16);
-  if (!diagnoseNonText(text.available()).empty()) {
+  if (!diagnoseNonText(text.available()).text.empty()) {
     fail(ErrorCode::FailedPrecondition, "{} is not plain text, so it was left as it is; decompress it first",
          file.string());
   }

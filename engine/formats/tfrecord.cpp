@@ -33,8 +33,8 @@ std::optional<std::string_view> readRecord(BlockReader& reader, std::int64_t ind
   const auto length = loadLittleEndian<std::uint64_t>(reader.available().data());
   if (maskedCrc32c(reader.available().substr(0, 8)) != loadLittleEndian<std::uint32_t>(reader.available().data() + 8)) {
     if (index == 0) {
-      fail(ErrorCode::DataLoss, "{} is not a TFRecord file: {}", reader.path(),
-           explainFirstRecordHeader(reader.available()));
+      failWithHint(ErrorCode::DataLoss,
+                   reader.path() + " is not a TFRecord file: ", explainFirstRecordHeader(reader.available()));
     }
     damaged("has a corrupted header");
   }
@@ -52,14 +52,14 @@ std::optional<std::string_view> readRecord(BlockReader& reader, std::int64_t ind
   return payload;
 }
 
-std::string explainFirstRecordHeader(std::string_view start) {
-  if (const std::string diagnosis = diagnosePackaging(start); !diagnosis.empty()) {
-    return "it " + diagnosis;
+Hint explainFirstRecordHeader(std::string_view start) {
+  if (const Hint diagnosis = diagnosePackaging(start); !diagnosis.text.empty()) {
+    return {"it " + diagnosis.text, diagnosis.remedy};
   }
   if (const Compression found = sniffCompression(start); found != Compression::None) {
-    return fmt::format(R"(it looks compressed; set compression_type="{}")", compressionName(found));
+    return compressionHint("it looks compressed", found);
   }
-  return "it starts with " + excerpt(start.substr(0, 24));
+  return {"it starts with " + excerpt(start.substr(0, 24))};
 }
 
 void appendRecord(std::string& bytes, std::string_view payload) {

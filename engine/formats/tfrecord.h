@@ -11,7 +11,7 @@ std::uint32_t maskedCrc32c(std::string_view bytes);
 std::optional<std::string_view> readRecord(BlockReader& reader, std::int64_t index);
 
 /// What a file that does not start with a record seems to be, such as "it is a Git LFS pointer; ...".
-std::string explainFirstRecordHeader(std::string_view start);
+Hint explainFirstRecordHeader(std::string_view start);
 
 /// Appends `payload` to `bytes` with its length and checksums.
 void appendRecord(std::string& bytes, std::string_view payload);

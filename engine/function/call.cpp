@@ -133,7 +133,8 @@ Call::Call(std::string_view function, const std::vector<Parameter>& parameters, 
       continue;
     }
     if (parameters[i].defaultText.empty()) {
-      invalid("the argument {} is missing", parameters[i].name);
+      failOnArgument(ErrorCode::InvalidArgument, parameters[i].name,
+                     fmt::format("the argument {} is missing", parameters[i].name));
     }
     slots_[i].value = defaultValue(parameters[i].defaultText);
   }
@@ -156,7 +157,8 @@ void Call::bindNamed(const std::string& name, const Value& value) {
     }
     names.push_back(parameters_[i].name);
   }
-  unsupported("the argument {} is not supported{}", name, suggestion(name, names));
+  failOnArgument(ErrorCode::Unimplemented, name,
+                 fmt::format("the argument {} is not supported{}", name, suggestion(name, names)));
 }
 
 std::size_t Call::indexOf(std::string_view name) const {
@@ -181,7 +183,8 @@ void Call::refuseUnread() const {
       continue;
     }
     if (slots_[i].value.repr() != defaultValue(parameter.defaultText).repr()) {
-      unsupported("{}={} is not supported", parameter.name, slots_[i].value.repr());
+      failOnArgument(ErrorCode::Unimplemented, parameter.name,
+                     fmt::format("{}={} is not supported", parameter.name, slots_[i].value.repr()));
     }
   }
 }
@@ -189,6 +192,7 @@ void Call::refuseUnread() const {
 void Call::blame(Error& error, std::string_view name) {
   if (error.position.file == nullptr) {
     error.message = fmt::format("{}: {}", name, error.message);
+    error.argument = name;
   }
 }
 
@@ -217,7 +221,8 @@ std::size_t Call::choice(std::string_view name, const std::vector<std::string>& 
   const auto found = std::find_if(choices.begin(), choices.end(),
                                   [&](const std::string& option) { return asciiLower(option) == asciiLower(given); });
   if (found == choices.end()) {
-    unsupported("{}={} is not supported; the choices are {}", name, excerpt(given), joined(choices));
+    failOnArgument(ErrorCode::Unimplemented, name,
+                   fmt::format("{}={} is not supported; the choices are {}", name, excerpt(given), joined(choices)));
   }
   return found - choices.begin();
 }
@@ -233,7 +238,7 @@ std::vector<std::int64_t> Call::integers(std::string_view name) {
 Operand Call::tensorOf(std::string_view name, DType required) {
   Operand operand = tensor(name, required);
   if (operand.dtype() != required) {
-    invalid("{} must be {}, not {} {}", name, required, operand.dtype(), operand.shape());
+    refuseArgument(name, fmt::format("must be {}, not {} {}", required, operand.dtype(), operand.shape()));
   }
   return operand;
 }
@@ -241,7 +246,7 @@ Operand Call::tensorOf(std::string_view name, DType required) {
 Operand Call::indices(std::string_view name) {
   Operand operand = tensor(name, DType::Int64);
   if (!isInteger(operand.dtype())) {
-    invalid("{} must hold integers, not {} {}", name, operand.dtype(), operand.shape());
+    refuseArgument(name, fmt::format("must hold integers, not {} {}", operand.dtype(), operand.shape()));
   }
   return operand;
 }

@@ -120,7 +120,6 @@ struct Function {
   std::vector<std::string_view> statefulOps;
   /// It only does arithmetic on a few numbers, which takes less time than handing them to another thread.
   bool isTrivial = true;
-  bool buildsReader = false;
   /// The calls that it was traced from. Only the function of one of the user's own stages has them.
   std::shared_ptr<const Listing> listing;
 };

@@ -69,15 +69,32 @@ void Library::addConstant(std::string_view names, const Value& value) {
   }
 }
 
-void Library::setBatchRule(std::string_view names, const BatchRule& rule, bool isElementWise) {
+void Library::state(std::string_view names, const std::function<void(FunctionDescriptor&)>& facts) {
   for (const std::string& name : expandedNames(names)) {
     const auto found = byName_.find(name);
-    if (found == byName_.end() || found->second->batch) {
-      fail(ErrorCode::Internal, "{} is not registered, or has a batch rule already", name);
+    if (found == byName_.end()) {
+      fail(ErrorCode::Internal, "{} is not registered", name);
     }
-    found->second->batch = rule;
-    found->second->isElementWise = isElementWise;
+    facts(*found->second);
   }
+}
+
+void Library::setBatchRule(std::string_view names, const BatchRule& rule, bool isElementWise) {
+  state(names, [&](FunctionDescriptor& function) {
+    if (function.batch) {
+      fail(ErrorCode::Internal, "{} has a batch rule already", function.names.front());
+    }
+    function.batch = rule;
+    function.isElementWise = isElementWise;
+  });
+}
+
+void Library::setAfterVersion1(std::string_view starts) {
+  std::ranges::copy(expandedNames(starts), std::back_inserter(laterNames_));
+}
+
+bool Library::isAfterVersion1(std::string_view name) const {
+  return std::ranges::any_of(laterNames_, [&](const std::string& start) { return name.starts_with(start); });
 }
 
 const FunctionDescriptor* Library::findFunction(std::string_view name) const {

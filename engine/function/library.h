@@ -26,6 +26,10 @@ struct FunctionDescriptor {
   BatchRule batch;
   /// Each value of its result comes from the values at the same place in its arguments.
   bool isElementWise = false;
+  /// For a function that draws at random, the ops by which `stateful_whitelist` names it; the usual one first.
+  std::vector<std::string> statefulOps;
+  /// No value makes it fail. Shapes that do not fit each other still do.
+  bool takesAnyValue = false;
 };
 
 /// The functions and constants that scripts can name.
@@ -42,6 +46,12 @@ public:
   /// Here `names` are those of different functions, which have been added.
   void setBatchRule(std::string_view names, const BatchRule& rule, bool isElementWise = false);
 
+  /// States more facts about each of these functions, which have been added.
+  void state(std::string_view names, const std::function<void(FunctionDescriptor&)>& facts);
+  /// TensorFlow 1.15 lacks the names that start with one of these. It may have the same functions under other names.
+  void setAfterVersion1(std::string_view starts);
+
+  bool isAfterVersion1(std::string_view name) const;
   const FunctionDescriptor* findFunction(std::string_view name) const;
   const Value* findConstant(std::string_view name) const;
   /// Whether any name starts with `path` and a dot.
@@ -54,6 +64,7 @@ private:
   std::vector<std::string> declare(std::string_view names);
 
   std::string family_;
+  std::vector<std::string> laterNames_;
   std::deque<FunctionDescriptor> functions_;
   std::map<std::string, FunctionDescriptor*, std::less<>> byName_;
   std::map<std::string, Value, std::less<>> constants_;

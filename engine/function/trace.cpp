@@ -157,7 +157,6 @@ Closure GraphBuilder::finish(const std::vector<Operand>& results, ElementSpec re
   std::reverse(needed.begin(), needed.end());
   function_.nodes = std::move(needed);
   if (outer_ != nullptr) {
-    outer_->function_.buildsReader |= function_.buildsReader;
     outer_->function_.isTrivial = false;
     outer_->function_.statefulOps.insert(outer_->function_.statefulOps.end(), function_.statefulOps.begin(),
                                          function_.statefulOps.end());

@@ -34,7 +34,6 @@ public:
   /// Add all parameters before any node.
   Operand addParameter(const TensorSpec& spec);
   std::vector<Operand> addNode(Node node, const std::vector<Operand>& inputs, const std::vector<TensorSpec>& outputs);
-  void noteReader() { function_.buildsReader = true; }
   /// Numbers the random calls in a stage's function, nested functions included.
   std::int64_t nextRandomCall() { return outer_ != nullptr ? outer_->nextRandomCall() : randomCalls_++; }
   /// Drops unused nodes and marks last uses.

@@ -4,6 +4,7 @@
 #include "engine/document/wiring.h"
 #include "engine/import/definitions_writer.h"
 #include "engine/options/options_merge.h"
+#include "engine/runtime/op_names.h"
 #include "engine/script/pipeline_value.h"
 #include "engine/script/source_slicer.h"
 #include "engine/stages/options_value.h"
@@ -169,15 +170,15 @@ std::set<std::size_t> withOtherPartsOfSplits(const std::vector<RecordedStage>& s
                                              const std::set<std::size_t>& needed) {
   std::set<std::size_t> kept = needed;
   const auto shuffles = [&](std::size_t index) {
-    return stages[index].op == "shuffle" || stages[index].op == "list_files";
+    return stages[index].op == ops::shuffle || stages[index].op == ops::listFiles;
   };
   for (const std::size_t part : needed) {
     const std::string& op = stages[part].op;
-    if ((op != "take" && op != "skip") || std::ranges::none_of(stagesNeededBy(stages, part), shuffles)) {
+    if ((op != ops::take && op != ops::skip) || std::ranges::none_of(stagesNeededBy(stages, part), shuffles)) {
       continue;
     }
     for (std::size_t other = 0; other < stages.size(); ++other) {
-      if (stages[other].op == (op == "take" ? "skip" : "take") && stages[other].inputs == stages[part].inputs) {
+      if (stages[other].op == (op == ops::take ? "skip" : "take") && stages[other].inputs == stages[part].inputs) {
         kept.insert(other);
       }
     }

@@ -4,7 +4,7 @@
 
 namespace millrace {
 
-Environment::Environment(std::filesystem::path baseDirectory, Listener onWarning, Listener onPrint)
+Environment::Environment(std::filesystem::path baseDirectory, Listener onWarning, Printer onPrint)
     : baseDirectory_(std::move(baseDirectory)), onWarning_(std::move(onWarning)), onPrint_(std::move(onPrint)) {}
 
 std::filesystem::path Environment::resolve(std::string_view path) const {
@@ -19,13 +19,15 @@ std::filesystem::path Environment::resolve(std::string_view path) const {
   return baseDirectory_ / path;
 }
 
-void Environment::warn(const std::string& text) {
+void Environment::warn(const Diagnostic& warning) {
   constexpr std::size_t mostWarnings = 100;
   const std::lock_guard lock(mutex_);
-  if (!onWarning_ || reported_.size() > mostWarnings || !reported_.insert(text).second) {
+  if (!onWarning_ || reported_.size() > mostWarnings || !reported_.insert(warning.describe()).second) {
     return;
   }
-  onWarning_(reported_.size() > mostWarnings ? "further warnings are left out" : text);
+  onWarning_(reported_.size() > mostWarnings
+                 ? Diagnostic{.kind = "many_warnings", .text = "further warnings are left out"}
+                 : warning);
 }
 
 void Environment::print(const std::string& text) {

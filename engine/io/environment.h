@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/diagnostic.h"
 #include <filesystem>
 #include <functional>
 #include <mutex>
@@ -12,21 +13,22 @@ namespace millrace {
 /// What tracing and running know of the outside: where relative paths start, and where warnings go.
 class Environment {
 public:
-  using Listener = std::function<void(const std::string&)>;
+  using Listener = std::function<void(const Diagnostic&)>;
+  using Printer = std::function<void(const std::string&)>;
 
-  explicit Environment(std::filesystem::path baseDirectory = {}, Listener onWarning = {}, Listener onPrint = {});
+  explicit Environment(std::filesystem::path baseDirectory = {}, Listener onWarning = {}, Printer onPrint = {});
 
   const std::filesystem::path& baseDirectory() const { return baseDirectory_; }
   /// Refuses URLs: the engine reads local files only.
   std::filesystem::path resolve(std::string_view path) const;
   /// Thread-safe. Reports each text once, and a bounded number in all.
-  void warn(const std::string& text);
+  void warn(const Diagnostic& warning);
   void print(const std::string& text);
 
 private:
   std::filesystem::path baseDirectory_;
   Listener onWarning_;
-  Listener onPrint_;
+  Printer onPrint_;
   std::mutex mutex_;
   std::set<std::string> reported_;
 };

@@ -23,11 +23,13 @@ Tensor decodeAnyImage(KernelCall& in, const JpegSettings& settings, DType dtype)
                                               : decodeBmp(bytes, settings.channels);
   if (!notice.empty()) {
     const Origin& origin = in.evaluation().origin;
-    in.evaluation().environment->warn(fmt::format("{} {}",
-                                                  origin.file == nullptr ? "an image"
-                                                  : origin.record < 0    ? *origin.file
-                                                                         : "an image in " + *origin.file,
-                                                  notice));
+    in.evaluation().environment->warn({.kind = "damaged_image",
+                                       .text = fmt::format("{} {}",
+                                                           origin.file == nullptr ? "an image"
+                                                           : origin.record < 0    ? *origin.file
+                                                                                  : "an image in " + *origin.file,
+                                                           notice),
+                                       .origin = origin});
   }
   if (image.dtype() == dtype) {
     return image;

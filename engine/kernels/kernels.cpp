@@ -26,6 +26,7 @@ void registerKernels(Library& library) {
                          registerParsingBatchRules, registerRandomBatchRules}) {
     add(library);
   }
+  stateFunctionFacts(library);
 }
 
 } // namespace millrace

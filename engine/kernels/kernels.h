@@ -34,4 +34,7 @@ void registerRandom(Library& library);
 void registerRandomImages(Library& library);
 void registerSignal(Library& library);
 
+/// Which of the functions draw, which cannot fail, and which are new in TensorFlow 2.
+void stateFunctionFacts(Library& library);
+
 } // namespace millrace

@@ -87,8 +87,11 @@ Value readTableFile(Call& call) {
     invalid("vocab_size is {} but {} has {} lines", wanted, path, lines.size());
   }
   if (!lines.empty() && lines.front().starts_with(utf8ByteOrderMark)) {
-    Trace::current().environment().warn(path + " starts with a byte order mark, which becomes part of its first word, "
-                                               "here and in TensorFlow; save it as plain UTF-8");
+    Trace::current().environment().warn(
+        {.kind = "byte_order_mark",
+         .text = path + " starts with a byte order mark, which becomes part of its first word, "
+                        "here and in TensorFlow; save it as plain UTF-8",
+         .remedy = Remedy::repairing(path, TextRepair::Kind::ByteOrderMark)});
   }
   return tableInitializer(columnOfLines(lines, call.integer("key_index"), call.dtype("key_dtype"), call),
                           columnOfLines(lines, call.integer("value_index"), call.dtype("value_dtype"), call));

@@ -3,6 +3,7 @@
 #include "engine/function/batch_call.h"
 #include "engine/listings/term_evaluator.h"
 #include "engine/runtime/dataset_graph.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/transforms/rows.h"
 
 namespace millrace {
@@ -369,12 +370,12 @@ private:
 } // namespace
 
 std::optional<BatchTarget> BatchTarget::of(const Dataset& stage) {
-  if (!isOp(stage, "batch") && !isOp(stage, "ragged_batch") && !isOp(stage, "padded_batch")) {
+  if (!isOp(stage, ops::batch) && !isOp(stage, ops::raggedBatch) && !isOp(stage, ops::paddedBatch)) {
     return std::nullopt;
   }
-  BatchTarget target{isOp(stage, "batch")          ? Kind::Stacked
-                     : isOp(stage, "ragged_batch") ? Kind::Ragged
-                                                   : Kind::Padded,
+  BatchTarget target{isOp(stage, ops::batch)         ? Kind::Stacked
+                     : isOp(stage, ops::raggedBatch) ? Kind::Ragged
+                                                     : Kind::Padded,
                      stage.flag("drop_remainder") ? stage.integer("batch_size") : unknownDim};
   if (target.kind != Kind::Padded) {
     return target;

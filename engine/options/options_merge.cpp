@@ -45,8 +45,9 @@ proto::Options mergedOptions(const proto::Options& first, const proto::Options& 
 
 void mergeLaterOptions(proto::Options& options, const proto::Options& later, Environment& environment) {
   for (const OptionConflict& conflict : mergeSettings(options, later)) {
-    environment.warn(fmt::format("a later with_options changes {} from {} to {}; TensorFlow 1.15 refuses that",
-                                 settingName(conflict.path), conflict.earlier, conflict.later));
+    environment.warn({.kind = "options_conflict",
+                      .text = fmt::format("a later with_options changes {} from {} to {}; TensorFlow 1.15 refuses that",
+                                          settingName(conflict.path), conflict.earlier, conflict.later)});
   }
 }
 

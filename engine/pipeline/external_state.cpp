@@ -1,5 +1,6 @@
 #include "engine/pipeline/external_state.h"
 
+#include "engine/function/library.h"
 #include "engine/runtime/dataset_graph.h"
 #include "engine/runtime/iterator.h"
 #include "engine/stages/marks.h"
@@ -8,28 +9,16 @@ namespace millrace {
 
 namespace {
 
-/// The op behind a random function, by which a whitelist names it.
-std::string_view opNameOf(std::string_view function) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> ops = {
-      {{"truncated_normal", "TruncatedNormal"},
-       {"normal", "RandomStandardNormal"},
-       {"shuffle", "RandomShuffle"},
-       {"gamma", "RandomGamma"},
-       {"poisson", "RandomPoissonV2"},
-       {"categorical", "Multinomial"},
-       {"bounding_box", "SampleDistortedBoundingBoxV2"},
-       {"random_crop", "RandomUniformInt"}}};
-  const auto* found =
-      std::find_if(ops.begin(), ops.end(), [&](const auto& entry) { return function.ends_with(entry.first); });
-  return found != ops.end() ? found->second : "RandomUniform";
+std::vector<std::string> opsOf(std::string_view name) {
+  // A function that only passes the work on, such as tf.cond, has no ops of its own.
+  const FunctionDescriptor* function = library().findFunction(name);
+  return function == nullptr || function->statefulOps.empty() ? std::vector<std::string>{"RandomUniform"}
+                                                              : function->statefulOps;
 }
 
 bool isWhitelisted(std::string_view function, const proto::Options& options) {
-  const auto& names = options.stateful_whitelist();
-  return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-    // tf.random.uniform is either op, by its dtype.
-    return name == function || name == opNameOf(function) ||
-           (function == "tf.random.uniform" && name == "RandomUniformInt");
+  return std::ranges::any_of(options.stateful_whitelist(), [&](const std::string& name) {
+    return name == function || std::ranges::count(opsOf(function), name) > 0;
   });
 }
 
@@ -45,16 +34,16 @@ void checkOp(std::string_view function, const Dataset& stage, const proto::Optio
   }
   const std::string_view result = use == StateUse::Checkpointing ? "checkpoint" : "serialized graph";
   const std::string finding = fmt::format("{} (op {}) is stateful, and TensorFlow cannot keep its state in a {}",
-                                          function, opNameOf(function), result);
+                                          function, opsOf(function).front(), result);
   if (policy == proto::Options::POLICY_WARN) {
-    environment.warn(fmt::format("stage \"{}\": {}", stage.identity().name, finding));
+    environment.warn(about(stage, {.kind = "stateful_op", .text = finding}));
     return;
   }
   Error error(
       ErrorCode::FailedPrecondition,
       fmt::format(
           "{}; use a stateless function, add {} to stateful_whitelist, or set external_state_policy to WARN or IGNORE",
-          finding, opNameOf(function)));
+          finding, opsOf(function).front()));
   blameStage(error, stage);
   throw Error(error);
 }

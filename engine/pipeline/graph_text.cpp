@@ -4,6 +4,7 @@
 #include "engine/formats/array_formats.h"
 #include "engine/pipeline/external_state.h"
 #include "engine/rewrites/rewrites.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/marks.h"
 #include <farmhash.h>
 #include <map>
@@ -25,7 +26,7 @@ std::string valueText(const Tensor& value) {
 
 std::string argumentText(const Dataset& stage, const StageArgument& argument) {
   const bool onlyAffectsSpeed = argument.name == "num_parallel_calls" || argument.name == marks::slackPeriod ||
-                                (isOp(stage, "prefetch") && stage.integerOr("buffer_size", autotune) != 0);
+                                (isOp(stage, ops::prefetch) && stage.integerOr("buffer_size", autotune) != 0);
   if (argument.function || onlyAffectsSpeed) {
     return argument.name;
   }

@@ -7,6 +7,7 @@
 #include "engine/stages/options_value.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/stage_call.h"
+#include <thread>
 
 namespace millrace {
 
@@ -64,7 +65,11 @@ private:
 class DocumentPlanner {
 public:
   DocumentPlanner(const Document& document, Environment& environment, const std::stop_token& stop)
-      : document_(document), trace_(environment, stop) {}
+      : document_(document),
+        environment_(
+            environment.baseDirectory(), [&](const Diagnostic& warning) { environment.warn(withStage(warning)); },
+            [&](const std::string& text) { environment.print(text); }),
+        trace_(environment_, stop) {}
 
   Plan plan() {
     Plan result{.options = document_.options(), .runOptions = document_.run_options()};
@@ -104,6 +109,14 @@ public:
   }
 
 private:
+  /// A warning that is given while a stage is being built is about that stage.
+  Diagnostic withStage(Diagnostic warning) const {
+    if (warning.stageId.empty() && std::this_thread::get_id() == thread_ && trace_.owner) {
+      warning.stageId = trace_.owner->id;
+    }
+    return warning;
+  }
+
   std::optional<Error> attempt(const std::function<void()>& step) {
     try {
       step();
@@ -174,6 +187,8 @@ private:
   }
 
   const Document& document_;
+  std::thread::id thread_ = std::this_thread::get_id();
+  Environment environment_;
   PipelineTrace trace_;
   Interpreter interpreter_{"pipeline.py"};
   std::map<std::string, Value> datasets_;

@@ -1,6 +1,7 @@
 #include "engine/pipeline/rewrite_report.h"
 
 #include "engine/core/text.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/marks.h"
 #include "engine/stages/transforms/element_wise.h"
 #include <map>
@@ -20,7 +21,7 @@ std::string howItRuns(const DatasetPtr& stage) {
     return staysInline ? "AUTOTUNE: too cheap for a worker"
                        : "parallel: " + tunableText(stage->integer("num_parallel_calls"));
   }
-  if (isOp(*stage, "prefetch")) {
+  if (isOp(*stage, ops::prefetch)) {
     return "buffer: " + tunableText(stage->integerOr("buffer_size", autotune)) +
            (stage->has(marks::slackPeriod) ? ", with slack" : "");
   }

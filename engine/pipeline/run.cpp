@@ -35,7 +35,7 @@ DatasetPtr datasetToRun(const Plan& plan, const RunRequest& request, Environment
   }
   const Rewritten rewritten = applyRewrites(dataset, plan.options);
   // A stage short of the end cannot be expected to have the last prefetch.
-  for (const std::string& warning : request.stageId.empty() ? rewritten.warnings : std::vector<std::string>()) {
+  for (const Diagnostic& warning : request.stageId.empty() ? rewritten.warnings : Diagnostics()) {
     environment.warn(warning);
   }
   return rewritten.dataset;

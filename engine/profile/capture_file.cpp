@@ -4,6 +4,7 @@
 #include "engine/document/captured_document.h"
 #include "engine/pipeline/plan.h"
 #include "engine/profile/recording.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include <cmath>
 #include <google/protobuf/util/json_util.h>
@@ -56,7 +57,7 @@ std::string fitToDescriptor(proto::Stage& stage) {
   const StageDescriptor& descriptor = stageNamed(stage.op());
   const auto function = std::ranges::find(descriptor.parameters, ParameterType::Function, &StageParameter::type);
   std::string holder = function != descriptor.parameters.end() ? function->name
-                       : stage.op() == "expression"            ? "dataset"
+                       : stage.op() == ops::expression         ? "dataset"
                                                                : "";
   for (proto::Argument& argument : std::exchange(*stage.mutable_arguments(), {})) {
     if (argument.name() == "ops") {

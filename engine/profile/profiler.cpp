@@ -1,5 +1,6 @@
 #include "engine/profile/profiler.h"
 
+#include "engine/runtime/stage_facts.h"
 #include <ctime>
 #include <fstream>
 #include <future>
@@ -19,21 +20,6 @@ std::int64_t residentBytes() {
   std::int64_t residentPages = 0;
   std::ifstream("/proc/self/statm") >> mappedPages >> residentPages;
   return residentPages * sysconf(_SC_PAGESIZE);
-}
-
-/// A filter or reader after an endless repeat has an unknown cardinality, but most likely never ends either.
-bool looksEndless(const Dataset& dataset) {
-  if (dataset.cardinality() != unknownCardinality ||
-      (dataset.descriptor().op == "take" && dataset.integer("count") >= 0)) {
-    return dataset.cardinality() == infiniteCardinality;
-  }
-  const auto endless = [](const DatasetPtr& input) { return looksEndless(*input); };
-  const auto& inputs = dataset.inputs();
-  if (dataset.descriptor().op == "zip") {
-    return std::all_of(inputs.begin(), inputs.end(), endless);
-  }
-  return std::any_of(inputs.begin(), inputs.end() - (dataset.descriptor().op == "choose_from_datasets" ? 1 : 0),
-                     endless);
 }
 
 } // namespace
@@ -117,7 +103,7 @@ void Profiler::supervise() {
 
 /// False if the run was stopped before its end and before its time was up.
 bool Profiler::watch(Run& run) {
-  const double limit = request_.seconds.value_or(looksEndless(run.dataset()) ? endlessSeconds : 1e9);
+  const double limit = request_.seconds.value_or(endingOf(run.dataset()) != Ending::Ends ? endlessSeconds : 1e9);
   double nextSample = recording_.sampleInterval();
   auto consumer = std::async(std::launch::async, [&] { consume(run); });
   bool timeIsUp = false;

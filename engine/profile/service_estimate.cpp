@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/profile/throughput_model.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/transforms/service.h"
 #include <cmath>
 
@@ -23,7 +24,7 @@ std::vector<std::string> serviceCaveats(const Profile& steady) {
   }
   const auto service = std::ranges::find(steady.stages, serviceOp, &StageProfile::op);
   if (service != steady.stages.end() && std::any_of(service + 1, steady.stages.end(), [](const StageProfile& stage) {
-        return !stage.isAdded && stage.op != "prefetch";
+        return !stage.isAdded && stage.op != ops::prefetch;
       })) {
     caveats.push_back(
         fmt::format("The stages after “{}” are counted too, though the training job runs them.", service->name));

@@ -1,6 +1,7 @@
 #include "engine/profile/stage_figures.h"
 
 #include "engine/rewrites/rewrite_passes.h"
+#include "engine/runtime/op_names.h"
 
 namespace millrace {
 
@@ -206,7 +207,7 @@ private:
       stage.workShare = allWork > 0 ? stage.workSeconds / allWork : 0;
       stage.parallelismInUse =
           profile_.seconds > 0 ? (stage.workSeconds + stage.storageWaitSeconds) / profile_.seconds : 0;
-      if (stage.op == "filter" && stage.elementsIn > 0) {
+      if (stage.op == ops::filter && stage.elementsIn > 0) {
         stage.passRate = std::min(static_cast<double>(stage.elements) / static_cast<double>(stage.elementsIn), 1.0);
       }
       std::ranges::sort(stage.slowest, std::greater(), &SlowElement::latencySeconds);

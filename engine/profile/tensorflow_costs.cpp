@@ -15,6 +15,7 @@ struct CostRow {
 };
 
 #include "engine/profile/tensorflow_costs.inc"
+#include "engine/runtime/op_names.h"
 
 constexpr double microsecond = 1e-6;
 
@@ -84,8 +85,15 @@ const TensorFlowOverheads& tensorFlowOverheads() {
   return overheads;
 }
 
-TensorFlowCost costOfStage(std::string_view op) {
-  const CostRow& row = rowFor(stageCosts, op);
+TensorFlowCost costOfStage(const StageDescriptor& stage, bool readsCompressed) {
+  const Count count = stage.flow.count;
+  const std::string_view like = stage.traits.isReader     ? "tfrecord"
+                                : count == Count::Gathers ? "batch"
+                                : count == Count::Expands ? "flat_map"
+                                : count == Count::Splits  ? "unbatch"
+                                                          : "take";
+  const CostRow& own = rowFor(stageCosts, readsCompressed && stage.op == ops::tfrecord ? "compressed" : stage.op);
+  const CostRow& row = &own != stageCosts.data() ? own : rowFor(stageCosts, like);
   return {row.microseconds * microsecond, row.builtinMicroseconds * microsecond, row.workFactor};
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/function/function.h"
 #include "engine/profile/profile.h"
+#include "engine/runtime/stage_descriptor.h"
 
 namespace millrace {
 
@@ -29,8 +30,8 @@ struct TensorFlowOverheads {
 };
 
 const TensorFlowOverheads& tensorFlowOverheads();
-/// For each element. `op` may also be "compressed", for a reader of compressed files.
-TensorFlowCost costOfStage(std::string_view op);
+/// For each element. A stage that was not calibrated costs what the usual stage with its flow does.
+TensorFlowCost costOfStage(const StageDescriptor& stage, bool readsCompressed);
 /// The fixed times of the ops of one call.
 TensorFlowCost costOfOps(const Function& function);
 /// For a stage that spends its time in these functions, divided among their lines as `lines` says.

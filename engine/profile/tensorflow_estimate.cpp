@@ -5,15 +5,21 @@
 #include "engine/profile/tensorflow_costs.h"
 #include "engine/profile/throughput_model.h"
 #include "engine/rewrites/rewrites.h"
+#include "engine/runtime/op_names.h"
+#include "engine/runtime/stage_facts.h"
 #include "engine/stages/marks.h"
+#include "engine/stages/transforms/element_wise.h"
 #include <cmath>
 
 namespace millrace {
 
 namespace {
 
-bool gathersElements(std::string_view op) { return op.ends_with("batch") && op != "unbatch" && op != "rebatch"; }
-bool opensDatasets(std::string_view op) { return op == "interleave" || op == "flat_map"; }
+bool gathersElements(const StageDescriptor& stage) { return stage.flow.count == Count::Gathers; }
+bool opensDatasets(const StageDescriptor& stage) {
+  return stage.flow.count == Count::Expands && !stage.traits.isReader;
+}
+bool reducesGroups(const Dataset& stage) { return flowOf(stage).count == Count::Groups && stage.has("reduce_func"); }
 
 DatasetPtr asTensorFlowRewritesIt(const Plan& plan) {
   proto::Options options = plan.options;
@@ -41,7 +47,7 @@ double innerBatchSize(const StageSite& site, const Function& maker) {
 /// Lays the costs of TensorFlow's iterators on the threads and pools that would bear them, from the output up.
 class TensorFlowModel {
 public:
-  TensorFlowModel(const Plan& plan, const Profile& profile) : plan_(plan), profile_(profile), resources_(1) {
+  TensorFlowModel(const Plan& plan, const Profile& profile) : profile_(profile), resources_(1) {
     const DatasetPtr output = asTensorFlowRewritesIt(plan);
     const auto elements = static_cast<double>(profile.elements);
     resources_.front().work[positionOf(output->identity())] = elements * overheads_.consumer;
@@ -122,7 +128,7 @@ private:
 
   /// A stage that the profile lacks is taken to pass its input on.
   double countOf(const Dataset& stage) const {
-    if (stage.descriptor().op == "window") {
+    if (stage.descriptor().op == ops::window) {
       // Its counter takes in the members of the windows too.
       return countOf(stage.input()) / static_cast<double>(stage.integerOr("shift", stage.integer("size")));
     }
@@ -134,13 +140,13 @@ private:
 
   /// How many elements `part` read from `input` to give `count`. Only whole stages are counted in a profile.
   double countFrom(const Dataset& part, const Dataset& input, double count) const {
-    const std::string& op = part.descriptor().op;
+    const StageDescriptor& kind = part.descriptor();
     if (input.identity().id != part.identity().id) {
       return countOf(input);
     }
-    return part.descriptor().traits.isReader || opensDatasets(op) ? 0
-           : gathersElements(op) ? count * static_cast<double>(part.integerOr("batch_size", 1))
-                                 : count;
+    return kind.flow.count == Count::Expands ? 0
+           : gathersElements(kind)           ? count * static_cast<double>(statedSizeOf(part).value_or(1))
+                                             : count;
   }
 
   /// `thread` pulls `count` elements from `part`. `isFused` marks the map of a fused map and batch.
@@ -148,22 +154,22 @@ private:
     if (!visited_.insert(&part).second) {
       return;
     }
-    const std::string& op = part.descriptor().op;
+    const StageDescriptor& kind = part.descriptor();
     const std::size_t position = positionOf(part.identity());
     const double taken = part.inputs().empty() ? count : countFrom(part, part.input(), count);
     const std::int64_t calls = part.integerOr("num_parallel_calls", 0);
     std::size_t worker = thread;
     std::size_t reader = thread;
     double call = overheads_.sequentialCall;
-    if (op == "prefetch" && part.integer("buffer_size") != 0) {
+    if (kind.flow.buffering == Buffering::Ahead && part.integerOr("buffer_size", autotune) != 0) {
       constexpr std::int64_t shortBuffer = 8;
-      const std::int64_t size = part.integer("buffer_size");
+      const std::int64_t size = part.integerOr("buffer_size", autotune);
       const double cost =
           thread == 0 || (size > 0 && size <= shortBuffer) ? overheads_.wakingHandOver : overheads_.handOver;
       reader = addResource(1);
       resources_[thread].work[position] += count * cost / 2;
       resources_[reader].work[position] += count * cost / 2;
-    } else if (op == "interleave" && calls != 0) {
+    } else if (opensDatasets(kind) && calls != 0) {
       const std::int64_t cycle =
           part.integerOr("cycle_length", autotune) == autotune ? profile_.cores : part.integer("cycle_length");
       worker = reader = addResource(calls == autotune ? cycle : std::min(calls, cycle));
@@ -175,39 +181,43 @@ private:
       // One thread starts all the calls, which bounds small ones however many cores there are.
       constexpr double startingShare = 0.25;
       call = isFused ? overheads_.fusedCall : overheads_.parallelCall;
-      resources_[reader].work[position] += (gathersElements(op) ? count : taken) * call * startingShare;
+      resources_[reader].work[position] += (gathersElements(kind) ? count : taken) * call * startingShare;
       call *= 1 - startingShare;
     }
 
     Measured measured{position, worker};
     const bool isCompressed = !part.text("compression_type").empty();
-    addIterator(part.site(), gathersElements(op) || op == "group_by_window" ? taken : count, isCompressed,
-                gathersElements(op) ? reader : worker, measured);
+    addIterator(part.site(), gathersElements(kind) || reducesGroups(part) ? taken : count, isCompressed,
+                gathersElements(kind) ? reader : worker, measured);
     for (const StageArgument& argument : part.arguments()) {
       const bool isPerWindow = argument.name == "reduce_func" || argument.name == "window_size_func";
       addCalls(argument, isPerWindow ? count : taken, call, measured);
     }
-    if (opensDatasets(op) || op == "group_by_window") {
-      addInnerStages(part, count, opensDatasets(op) ? taken : count, measured);
+    if ((opensDatasets(kind) &&
+         std::ranges::any_of(part.arguments(),
+                             [](const StageArgument& argument) { return argument.function != nullptr; })) ||
+        reducesGroups(part)) {
+      addInnerStages(part, count, opensDatasets(kind) ? taken : count, measured);
     }
     // Of a stage's parts, one that reads, copies or computes is the best guess at where its work goes.
     if (measured.factor || !measured.functions.empty()) {
       addWork(measured);
     }
     for (const DatasetPtr& input : part.inputs()) {
-      visit(*input, countFrom(part, *input, count), reader, op == "batch" && part.flag(marks::fused));
+      visit(*input, countFrom(part, *input, count), reader, gathersElements(kind) && part.flag(marks::fused));
     }
     addWork(measured);
   }
 
   void addIterator(const StageSite& site, double count, bool isCompressed, std::size_t resource, Measured& measured) {
-    const std::string& op = site.descriptor->op;
-    const TensorFlowCost cost = costOfStage(isCompressed && op == "tfrecord" ? "compressed" : op);
-    const bool copies = gathersElements(op) || op == "unbatch" || op == "from_tensor_slices" || op == "csv";
+    const StageDescriptor& kind = *site.descriptor;
+    const TensorFlowCost cost = costOfStage(kind, isCompressed);
+    const bool copies = gathersElements(kind) || kind.flow.count == Count::Splits || kind.op == ops::fromTensorSlices ||
+                        kind.op == ops::csv;
     const double components = copies ? static_cast<double>(site.spec.leaves.size()) - 1 : 0;
     resources_[resource].work[measured.position] += count * (cost.fixedSeconds + components * overheads_.component);
     measured.fixedSeconds += count * cost.builtinFixedSeconds;
-    if (gathersElements(op) || site.descriptor->traits.isReader) {
+    if (gathersElements(kind) || site.descriptor->traits.isReader) {
       measured.factor = std::max(measured.factor.value_or(0), cost.workFactor);
     }
   }
@@ -232,15 +242,14 @@ private:
   /// The datasets that the part's function makes. No rewrite reaches them, and their settings are constants of it.
   void addInnerStages(const Dataset& part, double count, double opened, Measured& holder) {
     const std::string& id = part.identity().id;
-    const Function& maker = part.function(part.has("map_func") ? "map_func" : "reduce_func");
+    const Function& maker = reducesGroups(part) ? part.function("reduce_func") : elementFunction(part);
     const bool isCompressed = std::ranges::any_of(maker.constants, [](const Tensor& constant) {
       return constant == Tensor::string("GZIP") || constant == Tensor::string("ZLIB");
     });
     resources_[holder.resource].work[holder.position] += opened * overheads_.opening;
-    for (auto next = plan_.sites->sites.rbegin(); next != plan_.sites->sites.rend(); ++next) {
+    for (auto next = part.site().innerSites.rbegin(); next != part.site().innerSites.rend(); ++next) {
       const StageSite& site = **next;
-      if (site.isTopLevel || (site.identity->id != id && site.identity->enclosingId != id) ||
-          !visitedSites_.insert(&site).second) {
+      if ((site.identity->id != id && site.identity->enclosingId != id) || !visitedSites_.insert(&site).second) {
         continue;
       }
       const bool isNamed = site.identity->id != id;
@@ -250,7 +259,7 @@ private:
           counted != nullptr && isNamed && !worked_.contains(named.position)) {
         count = static_cast<double>(counted->elements);
       }
-      count *= gathersElements(site.descriptor->op) ? innerBatchSize(site, maker) : 1;
+      count *= gathersElements(*site.descriptor) ? innerBatchSize(site, maker) : 1;
       addIterator(site, count, isCompressed, holder.resource, measured);
       for (const StageArgument& argument : site.arguments) {
         addCalls(argument, count, overheads_.sequentialCall, measured);
@@ -277,7 +286,6 @@ private:
     resources_[measured.resource].storage[measured.position] += stage->storageWaitSeconds;
   }
 
-  const Plan& plan_;
   const Profile& profile_;
   const TensorFlowOverheads& overheads_ = tensorFlowOverheads();
   /// The first is the consumer's thread.

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/profile/throughput_model.h"
+#include "engine/runtime/op_names.h"
 
 namespace millrace {
 
@@ -11,7 +12,7 @@ using Limit = Verdict::Limit;
 
 const StageProfile* shuffleStillFilling(const Profile& profile) {
   const auto found = std::ranges::find_if(profile.stages, [](const StageProfile& stage) {
-    return stage.op == "shuffle" && stage.elements == 0 && stage.heldElements > 0;
+    return stage.op == ops::shuffle && stage.elements == 0 && stage.heldElements > 0;
   });
   return profile.elements == 0 && found != profile.stages.end() ? &*found : nullptr;
 }
@@ -23,7 +24,7 @@ const StageProfile* bufferTooSmall(const Profile& profile, const Bound& bound) {
     return nullptr;
   }
   const auto found = std::ranges::find_if(profile.stages, [&](const StageProfile& stage) {
-    return stage.op == "prefetch" && !stage.isAutotuned && stage.bufferCapacity > 0 &&
+    return stage.op == ops::prefetch && !stage.isAutotuned && stage.bufferCapacity > 0 &&
            std::min(stage.roomWaitSeconds, stage.waitSeconds) > 0.15 * profile.seconds;
   });
   return found != profile.stages.end() ? &*found : nullptr;
@@ -135,10 +136,10 @@ std::string describeWarmUp(const Profile& whole) {
     return "";
   }
   const auto shuffle = std::ranges::max_element(whole.stages, {}, [](const StageProfile& stage) {
-    return stage.op == "shuffle" ? stage.bufferCapacity + stage.peakBytes : 0;
+    return stage.op == ops::shuffle ? stage.bufferCapacity + stage.peakBytes : 0;
   });
   return fmt::format(" The first element took {}{}.", formatDuration(warmUp),
-                     shuffle != whole.stages.end() && shuffle->op == "shuffle"
+                     shuffle != whole.stages.end() && shuffle->op == ops::shuffle
                          ? fmt::format(", which includes filling “{}”", shuffle->name)
                          : "");
 }

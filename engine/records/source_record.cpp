@@ -69,9 +69,10 @@ std::string sourceRecordText(const Environment& environment, const Origin& origi
                          excerpt(start.available().substr(0, 16)));
     }
     if (origin.isLine) {
-      return sourceLineText(
-          path, diagnosePackaging(start.available()).empty() ? Compression::None : sniffCompression(start.available()),
-          origin.record, stop);
+      return sourceLineText(path,
+                            diagnosePackaging(start.available()).text.empty() ? Compression::None
+                                                                              : sniffCompression(start.available()),
+                            origin.record, stop);
     }
     std::string text;
     std::int64_t index = 0;

@@ -1,6 +1,8 @@
 #include "engine/rewrites/rewrite_passes.h"
 
 #include "engine/rewrites/map_vectorization.h"
+#include "engine/runtime/op_names.h"
+#include "engine/runtime/stage_facts.h"
 #include "engine/stages/marks.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/transforms/element_wise.h"
@@ -58,7 +60,7 @@ DatasetPtr madeParallel(const DatasetPtr& stage, Rewriting& rewriting) {
 
 DatasetPtr withPrefetch(const DatasetPtr& stage, const std::string& name, Rewriting& rewriting) {
   rewriting.note({stage}, fmt::format("An AUTOTUNE prefetch was added after {}.", quotedName(stage)));
-  return appendStage(stage, stageNamed("prefetch"),
+  return appendStage(stage, stageNamed(ops::prefetch),
                      std::make_shared<StageIdentity>(StageIdentity{"#" + name, name, "prefetch"}),
                      {{"buffer_size", {Tensor::scalar(autotune)}}});
 }
@@ -74,10 +76,11 @@ bool isIdentityMap(const Dataset& stage) {
 }
 
 DatasetPtr dropNoOp(const DatasetPtr& stage, Rewriting& rewriting) {
-  const bool doesNothing =
-      (isOp(*stage, "take") && stage->integer("count") < 0) || (isOp(*stage, "skip") && stage->integer("count") == 0) ||
-      (isOp(*stage, "repeat") && stage->integerOr("count", -1) == 1) ||
-      (isOp(*stage, "shard") && stage->integer("num_shards") == 1) || (isOp(*stage, "map") && isIdentityMap(*stage));
+  const bool doesNothing = (isOp(*stage, ops::take) && stage->integer("count") < 0) ||
+                           (isOp(*stage, ops::skip) && stage->integer("count") == 0) ||
+                           (isOp(*stage, ops::repeat) && stage->integerOr("count", -1) == 1) ||
+                           (isOp(*stage, ops::shard) && stage->integer("num_shards") == 1) ||
+                           (isOp(*stage, ops::map) && isIdentityMap(*stage));
   if (!doesNothing) {
     return stage;
   }
@@ -86,7 +89,7 @@ DatasetPtr dropNoOp(const DatasetPtr& stage, Rewriting& rewriting) {
 }
 
 DatasetPtr fuseShuffleAndRepeat(const DatasetPtr& stage, Rewriting& rewriting) {
-  return follows(stage, "repeat", "shuffle") ? fusedWithInput(stage, rewriting) : stage;
+  return follows(stage, ops::repeat, ops::shuffle) ? fusedWithInput(stage, rewriting) : stage;
 }
 
 DatasetPtr hoistDraw(const DatasetPtr& stage, std::string_view op, Rewriting& rewriting) {
@@ -100,19 +103,21 @@ DatasetPtr hoistDraw(const DatasetPtr& stage, std::string_view op, Rewriting& re
                   quotedName(stage)));
   return marked(stage, marks::hoistedDraw);
 }
-DatasetPtr hoistDrawOfMap(const DatasetPtr& stage, Rewriting& rewriting) { return hoistDraw(stage, "map", rewriting); }
+DatasetPtr hoistDrawOfMap(const DatasetPtr& stage, Rewriting& rewriting) {
+  return hoistDraw(stage, ops::map, rewriting);
+}
 DatasetPtr hoistDrawOfFilter(const DatasetPtr& stage, Rewriting& rewriting) {
-  return hoistDraw(stage, "filter", rewriting);
+  return hoistDraw(stage, ops::filter, rewriting);
 }
 
 DatasetPtr parallelizeMap(const DatasetPtr& stage, Rewriting& rewriting) {
-  return isOp(*stage, "map") && !isParallel(*stage) && !stage->flag("synchronous") && isStateless(*stage)
+  return isOp(*stage, ops::map) && !isParallel(*stage) && !stage->flag("synchronous") && isStateless(*stage)
              ? madeParallel(stage, rewriting)
              : stage;
 }
 
 DatasetPtr fuseMaps(const DatasetPtr& stage, Rewriting& rewriting) {
-  if (!follows(stage, "map", "map")) {
+  if (!follows(stage, ops::map, ops::map)) {
     return stage;
   }
   const auto kind = [](const Dataset& map) {
@@ -122,31 +127,33 @@ DatasetPtr fuseMaps(const DatasetPtr& stage, Rewriting& rewriting) {
 }
 
 DatasetPtr fuseFilters(const DatasetPtr& stage, Rewriting& rewriting) {
-  return follows(stage, "filter", "filter") ? fusedWithInput(stage, rewriting) : stage;
+  return follows(stage, ops::filter, ops::filter) ? fusedWithInput(stage, rewriting) : stage;
 }
 
 DatasetPtr fuseMapAndFilter(const DatasetPtr& stage, Rewriting& rewriting) {
-  return follows(stage, "filter", "map") && !isParallel(stage->input()) ? fusedWithInput(stage, rewriting) : stage;
+  return follows(stage, ops::filter, ops::map) && !isParallel(stage->input()) ? fusedWithInput(stage, rewriting)
+                                                                              : stage;
 }
 
 DatasetPtr fuseMapAndBatch(const DatasetPtr& stage, Rewriting& rewriting) {
-  return follows(stage, "batch", "map") && !isParallel(*stage) ? fusedWithInput(stage, rewriting) : stage;
+  return follows(stage, ops::batch, ops::map) && !isParallel(*stage) ? fusedWithInput(stage, rewriting) : stage;
 }
 
 DatasetPtr parallelizeFilter(const DatasetPtr& stage, Rewriting& rewriting) {
-  if (!isOp(*stage, "filter")) {
+  if (!isOp(*stage, ops::filter)) {
     return stage;
   }
   // Draws go by position, which dropped and failed elements shift differently on workers.
   const std::vector<DatasetPtr> chain = fusedChain(stage);
   const bool canMove = std::all_of(chain.begin(), chain.end(), [](const DatasetPtr& link) {
-    return isOp(*link, "filter") && elementFunction(*link).statefulOps.empty();
+    return isOp(*link, ops::filter) && elementFunction(*link).statefulOps.empty();
   });
   return canMove ? madeParallel(stage, rewriting) : stage;
 }
 
 DatasetPtr copyBatchInParallel(const DatasetPtr& stage, Rewriting& rewriting) {
-  if ((!isOp(*stage, "batch") && !isOp(*stage, "padded_batch")) || isParallel(*stage) || stage->flag(marks::fused)) {
+  if ((!isOp(*stage, ops::batch) && !isOp(*stage, ops::paddedBatch)) || isParallel(*stage) ||
+      stage->flag(marks::fused)) {
     return stage;
   }
   rewriting.note({stage}, quotedName(stage) + " copies a batch of 1 MiB or more on several threads.");
@@ -154,7 +161,7 @@ DatasetPtr copyBatchInParallel(const DatasetPtr& stage, Rewriting& rewriting) {
 }
 
 DatasetPtr prefetchInnerDatasets(const DatasetPtr& stage, Rewriting& rewriting) {
-  if (!isOp(*stage, "interleave") || !isParallel(*stage) || !stage->flag("deterministic")) {
+  if (!isOp(*stage, ops::interleave) || !isParallel(*stage) || !stage->flag("deterministic")) {
     return stage;
   }
   rewriting.note({stage}, quotedName(stage) + " reads its datasets in turn, each through a prefetch of its own.");
@@ -168,7 +175,7 @@ DatasetPtr prefetchAfterTunedStages(const DatasetPtr& dataset, Rewriting& rewrit
                : stage;
   };
   return buffered(rewriteStages(dataset, [&](const DatasetPtr& stage) {
-    if (isOp(*stage, "prefetch") || stage->flag(marks::fused)) {
+    if (isOp(*stage, ops::prefetch) || stage->flag(marks::fused)) {
       return stage;
     }
     std::vector<DatasetPtr> inputs = stage->inputs();
@@ -179,17 +186,17 @@ DatasetPtr prefetchAfterTunedStages(const DatasetPtr& dataset, Rewriting& rewrit
 
 /// Searches backwards, through the stages that TensorFlow looks through.
 DatasetPtr withSlack(const DatasetPtr& stage, std::int64_t period, Rewriting& rewriting) {
-  if (isOp(*stage, "prefetch") && !isAddedStage(stage->identity())) {
+  if (isOp(*stage, ops::prefetch) && !isAddedStage(stage->identity())) {
     rewriting.note({stage},
                    fmt::format("{} holds back when it is far ahead, with a period of {}.", quotedName(stage), period));
     return stage->withArgument(std::string(marks::slackPeriod), Tensor::scalar(period));
   }
-  static const std::set<std::string> searched = {"map",  "filter", "shuffle", "repeat", "take",
-                                                 "skip", "shard",  "cache",   "zip",    "prefetch"};
-  if (!searched.contains(stage->descriptor().op) || isParallel(*stage)) {
-    rewriting.warnings.push_back(fmt::format(
-        "slack has no effect: the search for the last prefetch ends at \"{}\"; end the pipeline with a prefetch",
-        stage->identity().name));
+  if (!stage->descriptor().traits.passesSlackSearch || isParallel(*stage)) {
+    rewriting.warnings.push_back(
+        {.kind = "no_slack",
+         .text = fmt::format(
+             "slack has no effect: the search for the last prefetch ends at \"{}\"; end the pipeline with a prefetch",
+             stage->identity().name)});
     return stage;
   }
   std::vector<DatasetPtr> inputs;
@@ -209,11 +216,11 @@ DatasetPtr addSlack(const DatasetPtr& dataset, Rewriting& rewriting) {
 
 DatasetPtr injectPrefetch(const DatasetPtr& dataset, Rewriting& rewriting) {
   const Dataset* last = dataset.get();
-  while (isOp(*last, "ignore_errors")) {
+  while (dropsErrors(*last)) {
     last = &last->input();
   }
-  const bool worksAhead =
-      isOp(*last, "prefetch") || isParallel(*last) || (isOp(*last, "batch") && last->flag(marks::fused));
+  const bool worksAhead = flowOf(*last).buffering == Buffering::Ahead || isParallel(*last) ||
+                          (isOp(*last, ops::batch) && last->flag(marks::fused));
   return worksAhead ? dataset : withPrefetch(dataset, "inject_prefetch", rewriting);
 }
 
@@ -221,7 +228,7 @@ DatasetPtr recordLatencyOnAllEdges(const DatasetPtr& dataset, Rewriting& rewriti
   const auto recorded = [&](const DatasetPtr& stage) {
     const std::string tag = "record_latency::" + stage->identity().name;
     rewriting.note({stage}, fmt::format("The latency of {} is recorded as {}.", quotedName(stage), tag));
-    return appendStage(stage, stageNamed("latency_stats"), stage->site().identity, {{"tag", {Tensor::string(tag)}}});
+    return appendStage(stage, stageNamed(ops::latencyStats), stage->site().identity, {{"tag", {Tensor::string(tag)}}});
   };
   return recorded(rewriteStages(dataset, [&](const DatasetPtr& stage) {
     std::vector<DatasetPtr> inputs = stage->inputs();

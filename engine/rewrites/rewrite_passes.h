@@ -17,7 +17,7 @@ struct Rewriting {
 
   const proto::Options& options;
   std::vector<RewriteChange> changes;
-  std::vector<std::string> warnings;
+  Diagnostics warnings;
 };
 
 struct RewritePass {

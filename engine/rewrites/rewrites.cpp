@@ -1,5 +1,6 @@
 #include "engine/rewrites/rewrites.h"
 
+#include "engine/runtime/op_names.h"
 #include "engine/stages/marks.h"
 #include "engine/stages/options_value.h"
 
@@ -9,10 +10,10 @@ namespace {
 
 /// TensorFlow's fused map and batch always works ahead. Only at the end does that need a thread here.
 DatasetPtr withLastBatchBuffered(const DatasetPtr& stage) {
-  if (isOp(*stage, "ignore_errors") || isOp(*stage, "latency_stats")) {
+  if (isOp(*stage, "ignore_errors") || isOp(*stage, ops::latencyStats)) {
     return stage->withInputs({withLastBatchBuffered(stage->inputs().front())});
   }
-  return isOp(*stage, "batch") && stage->flag(marks::fused)
+  return isOp(*stage, ops::batch) && stage->flag(marks::fused)
              ? stage->withArgument(std::string(marks::buffered), Tensor::scalar(true))
              : stage;
 }

@@ -17,7 +17,7 @@ struct Rewritten {
   DatasetPtr dataset;
   /// Every pass, on or off, in order.
   std::vector<RewritePassReport> passes;
-  std::vector<std::string> warnings;
+  Diagnostics warnings;
 };
 
 /// Applies the passes that the options switch on.

@@ -29,8 +29,8 @@ void Dataset::checkMinimums() const {
     }
     if (const std::int64_t value = integer(parameter.name);
         value < parameter.minimum && (!tunable || value != autotune)) {
-      invalid("{} must be at least {}{}, not {}", parameter.name, parameter.minimum, tunable ? " or AUTOTUNE" : "",
-              value);
+      refuseArgument(parameter.name, fmt::format("must be at least {}{}, not {}", parameter.minimum,
+                                                 tunable ? " or AUTOTUNE" : "", value));
     }
   }
 }
@@ -44,7 +44,7 @@ const StageArgument* Dataset::find(std::string_view name) const {
 const StageArgument& Dataset::argument(std::string_view name) const {
   const StageArgument* found = find(name);
   if (found == nullptr) {
-    invalid("{} must not be None", name);
+    refuseArgument(name, "must not be None");
   }
   return *found;
 }
@@ -58,6 +58,12 @@ DatasetPtr Dataset::withArgument(const std::string& name, const Tensor& value) c
   std::erase_if(arguments, [&](const StageArgument& argument) { return argument.name == name; });
   arguments.push_back({name, {value}});
   return std::make_shared<Dataset>(site_, inputs_, std::move(arguments));
+}
+
+Diagnostic about(const Dataset& stage, Diagnostic diagnostic) {
+  diagnostic.stageId = stage.identity().id;
+  diagnostic.stageName = stage.identity().name;
+  return diagnostic;
 }
 
 std::int64_t inputCardinality(const Dataset& dataset) { return dataset.input().cardinality(); }

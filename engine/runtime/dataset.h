@@ -38,6 +38,8 @@ struct StageSite {
   bool isTopLevel = false;
   /// The arguments without their values.
   std::vector<StageArgument> arguments;
+  /// The sites in its functions, at any depth, in the order in which they were built.
+  std::vector<std::shared_ptr<const StageSite>> innerSites;
   /// For a site inside a function: whether it could have made a dataset of these parts, which a checkpoint holds.
   std::function<bool(const std::vector<DatasetPtr>&, const std::vector<StageArgument>&)> couldMake;
 };
@@ -105,6 +107,9 @@ struct SiteTable {
   /// The dataset of each top-level site; null for the others.
   std::vector<DatasetPtr> datasets;
 };
+
+/// The diagnostic, under the name of the user's stage.
+Diagnostic about(const Dataset& stage, Diagnostic diagnostic);
 
 /// For a stage that yields one element per input element.
 std::int64_t inputCardinality(const Dataset& dataset);

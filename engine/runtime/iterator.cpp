@@ -142,9 +142,7 @@ void Iterator::transferInput(StateArchive& archive, IteratorPtr& child, std::siz
   child->transfer(archive);
 }
 
-void Iterator::warn(std::string_view text) const {
-  environment().warn(fmt::format("stage \"{}\": {}", dataset().identity().name, text));
-}
+void Iterator::warn(Diagnostic warning) const { environment().warn(about(dataset(), std::move(warning))); }
 
 IteratorPtr makeIterator(const IteratorContext& context) { return context.dataset->descriptor().iterate(context); }
 

@@ -59,7 +59,7 @@ protected:
 
   template <class State> State& state() const { return static_cast<State&>(context_.run->stateOf(dataset())); }
   /// Reports under this stage's name.
-  void warn(std::string_view text) const;
+  void warn(Diagnostic warning) const;
 
 private:
   bool produceTimed(Element& out);

@@ -2,6 +2,7 @@
 
 #include "engine/core/element.h"
 #include "engine/function/value.h"
+#include "engine/runtime/stage_flow.h"
 #include <limits>
 
 namespace millrace {
@@ -64,13 +65,17 @@ struct StageTraits {
   bool isReader = false;
   /// Auto-shard may look through it for a reader.
   bool passesShardSearch = false;
-  bool isRandom = false;
+  /// The option `slack` may look through it for a prefetch.
+  bool passesSlackSearch = false;
   /// Whether TensorFlow's function has a `name` argument.
   bool takesName = true;
   /// TensorFlow has no method for it, only `tf.data.experimental.OP`, whose result goes to `Dataset.apply`.
   bool isOnlyTransformation = false;
   /// TensorFlow 2 dropped it. It leaves the elements as they are, so an export can leave it out.
   bool isOnlyInVersion1 = false;
+  bool isAfterVersion1 = false;
+  /// Its name in `tf.data.experimental`, if TensorFlow 1.15 has it only there.
+  std::string_view version1Transformation;
 };
 
 /// Everything about one stage. The palette, forms, checks, import, export and the reference page derive from it.
@@ -85,6 +90,9 @@ struct StageDescriptor {
   std::string functionNames;
   /// In TensorFlow's order. Every stage also takes `name`.
   std::vector<StageParameter> parameters;
+  StageFlow flow;
+  /// The ops that stand for it in TensorFlow's graphs, separated by spaces. Empty if it is only made of other stages.
+  std::string_view rawOps;
   StageTraits traits;
 
   /// A stage that is made of others builds them here. Giving None goes on to `define`.

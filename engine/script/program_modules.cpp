@@ -69,17 +69,20 @@ void registerProgramModules(Library& library) {
   registerCommandLine(library);
   library.add("os.cpu_count multiprocessing.cpu_count", "", "The number of cores.",
               [](Call&) -> Value { return availableCores(); });
-  library.add("os.getenv os.environ.get", "key, default=None", "The default: scripts do not see the environment.",
-              [](Call& call) {
-                Trace::current().environment().warn(
-                    fmt::format("{}: the environment variable {} is not read, so its default is used",
-                                Trace::current().position.toString(), call.text("key")));
-                return call["default"];
-              });
+  library.add(
+      "os.getenv os.environ.get", "key, default=None", "The default: scripts do not see the environment.",
+      [](Call& call) {
+        Trace::current().environment().warn(
+            {.kind = "environment_variable",
+             .text = fmt::format("the environment variable {} is not read, so its default is used", call.text("key")),
+             .position = Trace::current().position});
+        return call["default"];
+      });
   library.add("tf.distribute.{get_strategy,MirroredStrategy,OneDeviceStrategy}", "*args, **kwargs",
               "A strategy with one replica, as on a machine without accelerators.", [](Call&) {
-                Trace::current().environment().warn(Trace::current().position.toString() +
-                                                    ": the strategy is taken to have one replica");
+                Trace::current().environment().warn({.kind = "strategy",
+                                                     .text = "the strategy is taken to have one replica",
+                                                     .position = Trace::current().position});
                 return Value::record("Strategy", {{"num_replicas_in_sync", 1}});
               });
   library.add("Strategy.scope", "self", "For `with`; cannot change the elements.", [](Call&) { return Value(); });

@@ -39,8 +39,9 @@ Interpreter::Flow Interpreter::executeOrSkip(const Syntax& statement) {
 }
 
 void Interpreter::skip(const Syntax& statement, const Error& reason) {
-  Trace::current().environment().warn(
-      fmt::format("{}:{}: skipped: {}", *statement.position.file, statement.position.line, reason.message));
+  Trace::current().environment().warn({.kind = "skipped",
+                                       .text = "skipped: " + reason.message,
+                                       .position = {statement.position.file, statement.position.line}});
   // Whatever the statement would have changed is now unknown.
   const std::set<std::string> bound = boundNames(statement);
   for (const std::string& name : changedNames(statement)) {

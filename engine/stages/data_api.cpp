@@ -1,3 +1,4 @@
+#include "engine/runtime/op_names.h"
 #include "engine/stages/options_value.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/sources/reader.h"
@@ -31,7 +32,7 @@ Value traceZip(Call& call) {
   if (arguments.positional.size() > 1) {
     arguments.positional = {Value::tuple(arguments.positional)};
   }
-  return callStage(stageNamed("zip"), arguments);
+  return callStage(stageNamed(ops::zip), arguments);
 }
 
 Value traceRange(Call& call) {
@@ -39,7 +40,7 @@ Value traceRange(Call& call) {
   if (arguments.positional.size() == 1) {
     arguments.positional.insert(arguments.positional.begin(), 0);
   }
-  return callStage(stageNamed("range"), arguments);
+  return callStage(stageNamed(ops::range), arguments);
 }
 
 /// A transformation that can be traced adds its own stages; any other arrives as one marked stage.
@@ -49,7 +50,7 @@ Value traceApply(Call& call) {
     arguments = {{arguments.positional[0], arguments.named[0].second}};
   }
   if (arguments.positional.size() != 2 || arguments.positional[1].as<Unsupported>() != nullptr) {
-    return callStage(stageNamed("apply"), arguments);
+    return callStage(stageNamed(ops::apply), arguments);
   }
   const ScopedValue name(Trace::current().functionName, "");
   return arguments.positional[1].call({{arguments.positional[0]}});
@@ -151,6 +152,8 @@ void registerDataApi(Library& library) {
   registerOptions(library);
   registerAutoShard(library);
   registerRecordOptions(library);
+  library.setAfterVersion1("tf.data.experimental.{AutoShardPolicy,SHARD_HINT,assert_cardinality,dense_to_ragged_batch,"
+                           "service} tf.raw_ops.AutoShardDataset");
   library.add("tf.{io,compat.v1}.matching_files", "pattern", "The sorted names that match; at least one must.",
               [](Call& call) -> Value { return matchingFiles(call["pattern"]); });
   library.addConstant("tf.{data,data.experimental,contrib.data}.AUTOTUNE tf.data.experimental.SHARD_HINT", autotune);

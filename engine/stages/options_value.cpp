@@ -210,6 +210,8 @@ const StageDescriptor& withOptionsStage() {
       .category = StageCategory::Performance,
       .help = "Sets options for the whole pipeline.",
       .parameters = {inputParameter(), {"options", ParameterType::Expression, "", "A tf.data.Options."}},
+      .flow = {.count = Count::Keeps, .handling = Handling::Passes},
+      .rawOps = "OptionsDataset",
       .traits = {.passesShardSearch = true},
       .define =
           [](StageCall& call) {

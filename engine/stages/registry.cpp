@@ -6,8 +6,10 @@
 
 namespace millrace {
 
-const std::vector<StageDescriptor>& allStages() {
-  static const std::vector<StageDescriptor> stages = {
+namespace {
+
+std::deque<StageDescriptor>& registeredStages() {
+  static std::deque<StageDescriptor> stages = {
       listFilesStage(),
       tfRecordStage(),
       csvStage(),
@@ -58,6 +60,11 @@ const std::vector<StageDescriptor>& allStages() {
   };
   return stages;
 }
+
+} // namespace
+
+const std::deque<StageDescriptor>& allStages() { return registeredStages(); }
+void registerStage(StageDescriptor stage) { registeredStages().push_back(std::move(stage)); }
 
 const StageDescriptor* findStage(std::string_view op) {
   const auto found = std::find_if(allStages().begin(), allStages().end(),

@@ -2,6 +2,8 @@
 
 #include "engine/runtime/dataset_graph.h"
 #include "engine/runtime/iterator.h"
+#include "engine/runtime/op_names.h"
+#include "engine/runtime/stage_facts.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/transforms/rows.h"
 
@@ -44,7 +46,10 @@ private:
 
 DatasetPtr replicaPieces(const Dataset& rebatch, std::int64_t replicas) {
   static const StageDescriptor stage = {
-      .op = "replica_pieces", .category = StageCategory::GroupAndOrder, .iterate = iterateWith<ReplicaPiecesIterator>};
+      .op = "replica_pieces",
+      .category = StageCategory::GroupAndOrder,
+      .flow = {.count = Count::Regathers, .handling = Handling::Changes, .canFail = true},
+      .iterate = iterateWith<ReplicaPiecesIterator>};
   if (replicas < 1) {
     invalid(R"(sharding by data after the rebatch "{}" needs num_replicas)", rebatch.identity().name);
   }
@@ -62,14 +67,13 @@ DatasetPtr replicaPieces(const Dataset& rebatch, std::int64_t replicas) {
 
 bool readsShardableFiles(const Dataset& stage) {
   // TensorFlow builds this one's readers itself, so no export could make it shard them.
-  if (stage.identity().op == "make_csv_dataset") {
+  if (stage.identity().op == ops::makeCsvDataset) {
     return false;
   }
-  if (stage.descriptor().op == "csv") {
+  if (stage.descriptor().op == ops::csv) {
     return isCsvOfSeveralFiles(stage);
   }
-  return stage.descriptor().traits.isReader ||
-         (stage.has("map_func") && stage.argument("map_func").function->buildsReader);
+  return flowOf(stage).count == Count::Expands && readsFiles(stage);
 }
 
 class Sharder {
@@ -88,7 +92,7 @@ public:
       result.blocker = stage;
       return stage;
     }
-    if (stage->descriptor().op == "assert_cardinality") {
+    if (stage->descriptor().op == ops::assertCardinality) {
       return byFile(stage->inputs().front());
     }
     std::vector<DatasetPtr> inputs;
@@ -100,16 +104,17 @@ public:
 
   DatasetPtr byData(const DatasetPtr& stage) {
     const std::string& op = stage->descriptor().op;
-    if (op == "prefetch" || op == "with_options") {
+    if (op == ops::prefetch || op == ops::withOptions) {
       return over(*stage, byData(stage->inputs().front()));
     }
-    return sharded(op == "rebatch" && settings_.replicas ? replicaPieces(*stage, *settings_.replicas) : stage);
+    return sharded(op == ops::rebatch && settings_.replicas ? replicaPieces(*stage, *settings_.replicas) : stage);
   }
 
   DatasetPtr byHint(const DatasetPtr& dataset) {
     return rewriteStages(dataset, [&](const DatasetPtr& stage) {
-      return stage->descriptor().op == "shard" && stage->integer("num_shards") == -1 ? sharded(stage->inputs().front())
-                                                                                     : stage;
+      return stage->descriptor().op == ops::shard && stage->integer("num_shards") == -1
+                 ? sharded(stage->inputs().front())
+                 : stage;
     });
   }
 
@@ -130,7 +135,7 @@ private:
   DatasetPtr shardNames(const DatasetPtr& reader) {
     DatasetPtr shuffle;
     const DatasetPtr ordered = rewriteStages(reader->inputs().front(), [&](const DatasetPtr& stage) {
-      if (stage->descriptor().op != "shuffle") {
+      if (stage->descriptor().op != ops::shuffle) {
         return stage;
       }
       shuffle = shuffle ? shuffle : stage;
@@ -142,7 +147,7 @@ private:
 
   DatasetPtr sharded(const DatasetPtr& input, const DatasetPtr& reader = nullptr) {
     const auto site = std::make_shared<StageSite>(StageSite{
-        .descriptor = &stageNamed("shard"), .identity = identity_, .spec = input->spec(), .isTopLevel = true});
+        .descriptor = &stageNamed(ops::shard), .identity = identity_, .spec = input->spec(), .isTopLevel = true});
     const auto shard = std::make_shared<Dataset>(
         site, std::vector{input},
         std::vector<StageArgument>{{"num_shards", {Tensor::scalar(settings_.workers)}},
@@ -160,7 +165,7 @@ private:
 } // namespace
 
 bool isCsvOfSeveralFiles(const Dataset& dataset) {
-  return dataset.descriptor().op == "csv" && inputCardinality(dataset) != 1;
+  return dataset.descriptor().op == ops::csv && inputCardinality(dataset) != 1;
 }
 
 ShardedDataset insertShards(const DatasetPtr& dataset, const ShardSettings& settings) {

@@ -40,7 +40,7 @@ std::string givenName(const StageDescriptor& stage, const Arguments& arguments) 
 
 /// A map is best known by its function.
 std::string defaultName(const StageDescriptor& stage, const Arguments& arguments) {
-  for (const Value& value : stage.op == "map" || stage.op == "filter" ? allValues(arguments) : std::vector<Value>()) {
+  for (const Value& value : stage.makeTransform != nullptr ? allValues(arguments) : std::vector<Value>()) {
     const auto name = value.object() != nullptr ? value.object()->attribute("__name__") : std::nullopt;
     if (name && isIdentifier(name->toText())) {
       return name->toText();
@@ -198,7 +198,7 @@ void StageCall::bindStandard(const StageParameter& parameter) {
     std::vector<Value> leaves;
     inputStructure_ = flattenStructure(call_[name], ListsAre::Tuples, leaves);
     if (leaves.empty()) {
-      invalid("{} needs at least one dataset", name);
+      refuseArgument(name, "needs at least one dataset");
     }
     for (const Value& leaf : leaves) {
       addInput(name, leaf);
@@ -214,7 +214,7 @@ void StageCall::bindStandard(const StageParameter& parameter) {
                             : parameter.type == ParameterType::Flag ? call_.tensor(name)
                                                                     : call_.indices(name);
       if (value.rank() > 0 || (parameter.type == ParameterType::Flag && value.dtype() == DType::String)) {
-        invalid("{} cannot be {} {}", name, value.dtype(), value.shape());
+        refuseArgument(name, fmt::format("cannot be {} {}", value.dtype(), value.shape()));
       }
       bind(name, {value});
     }
@@ -299,7 +299,7 @@ void StageCall::bindScalarFunction(const std::string& name, DType dtype) {
   const ElementSpec wanted = ElementSpec::single(dtype);
   const ElementSpec& result = bindClosure(name, traceOnElement(call_[name], input(), &wanted));
   if (!wanted.relaxedWith(result) || result.leaves.front().shape.rank() > 0) {
-    invalid("{} must return one {}, but it returns {}", name, dtype, result.toString());
+    refuseArgument(name, fmt::format("must return one {}, but it returns {}", dtype, result.toString()));
   }
 }
 
@@ -307,6 +307,7 @@ std::shared_ptr<DatasetValue> StageCall::finish(ElementSpec spec) {
   PipelineTrace& trace = PipelineTrace::current();
   const auto site = trace.addSite(stage_, std::move(spec));
   site->isTopLevel = trace.graph == nullptr;
+  site->innerSites.assign(trace.sites->sites.begin() + firstInnerSite_, trace.sites->sites.end() - 1);
   std::vector<Operand> operands = inputs_;
   std::vector<std::size_t> counts;
   for (const Binding& binding : bindings_) {
@@ -333,8 +334,6 @@ std::shared_ptr<DatasetValue> StageCall::finish(ElementSpec spec) {
   result->spec = site->spec;
   if (site->isTopLevel) {
     trace.sites->datasets[site->ordinal] = Dataset::fromTensor(*result->handle.constant());
-  } else if (stage_.traits.isReader) {
-    trace.graph->noteReader();
   }
   return result;
 }
@@ -358,7 +357,7 @@ Value addStage(std::string_view op, std::vector<Value> positional, std::vector<s
 
 ElementSpec requireDatasetResult(const ElementSpec& result, std::string_view function) {
   if (result.structure.kind != Structure::Kind::Leaf || !result.leaves.front().element) {
-    invalid("{} must return a dataset, but it returns {}", function, result.toString());
+    refuseArgument(function, "must return a dataset, but it returns " + result.toString());
   }
   return *result.leaves.front().element;
 }

@@ -77,6 +77,7 @@ private:
   std::vector<ElementSpec> inputSpecs_;
   Structure inputStructure_;
   std::vector<Binding> bindings_;
+  std::size_t firstInnerSite_ = PipelineTrace::current().sites->sites.size();
 };
 
 /// Builds a stage. One of the user's own never throws: its dataset carries the problem instead.

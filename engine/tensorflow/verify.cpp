@@ -6,6 +6,7 @@
 #include "engine/document/document_edits.h"
 #include "engine/export/export.h"
 #include "engine/pipeline/element_json.h"
+#include "engine/runtime/op_names.h"
 #include "engine/tensorflow/comparable_elements.h"
 #include "engine/tensorflow/element_difference.h"
 #include "engine/tensorflow/tensorflow_reader.h"
@@ -165,7 +166,7 @@ std::string Verification::headline() const {
 
 Document withCachesInMemory(Document document) {
   for (const proto::Stage& stage : document.stages()) {
-    if (stage.op() == "cache") {
+    if (stage.op() == ops::cache) {
       setArgument(document, stage.id(), "filename", "");
     }
   }

@@ -41,9 +41,9 @@ Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget) {
 
 Candidate prepareCandidate(const Subject& subject, Proposal proposal) {
   Subject after = subject.with(proposal.advice.document);
-  const std::vector<Mistake> old = findMistakes(*subject.plan, *subject.environment, {.stop = subject.stop});
-  for (const Mistake& mistake : findMistakes(*after.plan, *after.environment, {.stop = subject.stop})) {
-    if (std::ranges::count(old, mistake.kind, &Mistake::kind) == 0) {
+  const Diagnostics old = findMistakes(*subject.plan, *subject.environment, {.stop = subject.stop});
+  for (const Diagnostic& mistake : findMistakes(*after.plan, *after.environment, {.stop = subject.stop})) {
+    if (std::ranges::count(old, mistake.kind, &Diagnostic::kind) == 0) {
       invalid("{}", mistake.describe());
     }
   }

@@ -1,5 +1,6 @@
 #include "engine/document/document_edits.h"
 #include "engine/function/term_code.h"
+#include "engine/runtime/op_names.h"
 #include "engine/tuning/proposals.h"
 
 namespace millrace {
@@ -157,10 +158,10 @@ void proposeCropWhileDecoding(const Subject& subject, Proposals& proposals) {
   for (const proto::Stage* stage : subject.stages()) {
     succeeds(subject, [&] {
       const proto::Stage* next = subject.after(*stage);
-      if (subject.is(stage, "map") && !proposeCropIn(subject, {stage}, subject.listingOf(*stage), proposals) &&
-          subject.is(next, "map") && std::ranges::any_of(termsOf(subject.listingOf(*stage)), [](const TermPtr& term) {
-            return isCallOf(*term, "tf.io.decode_jpeg");
-          })) {
+      if (subject.is(stage, ops::map) && !proposeCropIn(subject, {stage}, subject.listingOf(*stage), proposals) &&
+          subject.is(next, ops::map) &&
+          std::ranges::any_of(termsOf(subject.listingOf(*stage)),
+                              [](const TermPtr& term) { return isCallOf(*term, "tf.io.decode_jpeg"); })) {
         proposeCropIn(subject, {stage, next}, composeListings(subject.listingOf(*stage), subject.listingOf(*next)),
                       proposals);
       }

@@ -2,6 +2,7 @@
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
 #include "engine/function/listing.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/transforms/element_wise.h"
 #include "engine/tuning/proposals.h"
 
@@ -31,7 +32,7 @@ void proposeEarlierFilter(const Subject& original, const std::string& id, Propos
   for (bool goesOn = true; goesOn;) {
     const proto::Stage& filter = *findDocumentStage(subject.document, id);
     const proto::Stage* map = subject.before(filter);
-    goesOn = subject.is(map, "map") && succeeds(subject, [&] {
+    goesOn = subject.is(map, ops::map) && succeeds(subject, [&] {
                if (workCountOf(predicateBefore(subject, *map, filter)) >=
                    workCountOf(subject.listingOf(*map)) + workCountOf(subject.listingOf(filter))) {
                  unsupported("it would save nothing");
@@ -69,7 +70,7 @@ Advice movedAhead(const Subject& subject, const proto::Stage& stage, const proto
 
 std::vector<const proto::Stage*> mapsBefore(const Subject& subject, const proto::Stage& stage) {
   std::vector<const proto::Stage*> maps;
-  for (const proto::Stage* map = subject.before(stage); subject.is(map, "map"); map = subject.before(*map)) {
+  for (const proto::Stage* map = subject.before(stage); subject.is(map, ops::map); map = subject.before(*map)) {
     maps.push_back(map);
   }
   return maps;
@@ -77,7 +78,7 @@ std::vector<const proto::Stage*> mapsBefore(const Subject& subject, const proto:
 
 void proposeEarlierShard(const Subject& subject, const proto::Stage& stage, Proposals& proposals) {
   const std::vector<const proto::Stage*> maps = mapsBefore(subject, stage);
-  const bool isShard = stage.op() == "shard";
+  const bool isShard = stage.op() == ops::shard;
   const std::int64_t amount = subject.datasetOf(stage).integer(isShard ? "num_shards" : "count");
   if (!maps.empty() && amount > (isShard ? 1 : 0)) {
     Advice advice = movedAhead(subject, stage, *maps.back());
@@ -117,7 +118,7 @@ void proposeEarlierShuffle(const Subject& subject, const proto::Stage& shuffle, 
 
 Document withFilterBeforeMap(const Subject& subject, const proto::Stage& filter) {
   const proto::Stage* map = subject.before(filter);
-  if (!subject.is(map, "map")) {
+  if (!subject.is(map, ops::map)) {
     unsupported("no map comes before the filter");
   }
   Document document = subject.document;
@@ -129,13 +130,13 @@ Document withFilterBeforeMap(const Subject& subject, const proto::Stage& filter)
 void proposeEarlierSelection(const Subject& subject, Proposals& proposals) {
   for (const proto::Stage* stage : subject.stages()) {
     // A stage that counts positions would count the elements that fail in a map differently.
-    if (subject.is(stage, "filter")) {
+    if (subject.is(stage, ops::filter)) {
       proposeEarlierFilter(subject, stage->id(), proposals);
-    } else if (subject.leadsTo(*stage, "ignore_errors")) {
+    } else if (subject.leadsTo(*stage, dropsErrors)) {
       continue;
-    } else if (subject.is(stage, "shard") || subject.is(stage, "skip")) {
+    } else if (subject.is(stage, ops::shard) || subject.is(stage, ops::skip)) {
       proposeEarlierShard(subject, *stage, proposals);
-    } else if (subject.is(stage, "shuffle")) {
+    } else if (subject.is(stage, ops::shuffle)) {
       proposeEarlierShuffle(subject, *stage, proposals);
     }
   }

@@ -21,15 +21,7 @@ std::optional<Subject> withOtherDraws(const Subject& subject) {
   Document document = subject.document;
   for (const DatasetPtr& part : stagesOf(subject.plan->output)) {
     const auto stage = std::ranges::find(*document.mutable_stages(), part->identity().id, &proto::Stage::id);
-    const auto draws = [](const StageArgument& argument) {
-      return argument.function && !argument.function->statefulOps.empty();
-    };
-    const auto isRandomInside = [&](const auto& site) {
-      return !site->isTopLevel && site->identity->id == part->identity().id && site->descriptor->traits.isRandom;
-    };
-    if (stage != document.mutable_stages()->end() &&
-        (std::ranges::any_of(part->arguments(), draws) ||
-         std::ranges::any_of(subject.plan->sites->sites, isRandomInside))) {
+    if (stage != document.mutable_stages()->end() && drawsInFunctions(*part)) {
       stage->set_global_seed("987654321");
     }
   }

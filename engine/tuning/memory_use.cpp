@@ -2,6 +2,7 @@
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
 #include "engine/runtime/dataset_graph.h"
+#include "engine/runtime/op_names.h"
 #include "engine/tuning/proposals.h"
 
 namespace millrace {
@@ -9,19 +10,10 @@ namespace millrace {
 namespace {
 
 /// Whether every pass over it ends, and gives the same elements in the same order.
-bool isRepeatable(const Subject& subject, const DatasetPtr& dataset) {
+bool isRepeatable(const DatasetPtr& dataset) {
   return std::ranges::none_of(stagesOf(dataset), [&](const DatasetPtr& stage) {
-    const auto draws = [](const StageArgument& argument) {
-      return argument.function && !argument.function->statefulOps.empty();
-    };
-    const auto isRandomInside = [&](const auto& site) {
-      return !site->isTopLevel && site->identity->id == stage->identity().id &&
-             (site->descriptor->traits.isRandom || site->descriptor->op == "repeat");
-    };
-    return (stage->descriptor().traits.isRandom && stage->flag("reshuffle_each_iteration", true)) ||
-           isOp(*stage, "repeat") || stage->cardinality() == infiniteCardinality ||
-           std::ranges::any_of(stage->arguments(), draws) ||
-           std::ranges::any_of(subject.plan->sites->sites, isRandomInside);
+    return drawsOnEachPass(*stage) || neverEnds(*stage) ||
+           anyPartOf(*stage, [](const StageDescriptor& part) { return part.flow.count == Count::Repeats; });
   });
 }
 
@@ -30,8 +22,10 @@ Subject withMapsEarly(Subject subject) {
   for (bool moved = true; moved;) {
     const std::vector<const proto::Stage*> stages = subject.stages();
     const auto map = std::ranges::find_if(stages, [&](const proto::Stage* stage) {
-      return subject.is(stage, "map") && !subject.isRandom(*stage) && !subject.leadsTo(*stage, "ignore_errors") &&
-             (subject.is(subject.before(*stage), "shuffle") || subject.is(subject.before(*stage), "repeat"));
+      return subject.is(stage, ops::map) && !subject.isRandom(*stage) && !subject.leadsTo(*stage, dropsErrors) &&
+             subject.is(subject.before(*stage), [](const Dataset& before) {
+               return isBlindToValues(before) && (repeats(before) || flowOf(before).order == Order::Shuffles);
+             });
     });
     moved = map != stages.end();
     if (moved) {
@@ -50,8 +44,8 @@ bool proposeCacheIn(const Subject& subject, double ramBudget, Proposals& proposa
     const proto::Stage& stage = **at;
     const DatasetPtr& dataset = subject.plan->findStage(stage.id())->dataset;
     const bool savesWork = std::ranges::any_of(
-        stagesOf(dataset), [](const DatasetPtr& part) { return isOp(*part, "map") || readsFiles(*part); });
-    if (!savesWork || subject.is(&stage, "prefetch") || !isRepeatable(subject, dataset)) {
+        stagesOf(dataset), [](const DatasetPtr& part) { return isOp(*part, ops::map) || readsFiles(*part); });
+    if (!savesWork || subject.is(&stage, ops::prefetch) || !isRepeatable(dataset)) {
       continue;
     }
     const double bytes = sizes.count(dataset).value_or(0) * sizes.elementBytes(dataset).value_or(0);
@@ -63,7 +57,7 @@ bool proposeCacheIn(const Subject& subject, double ramBudget, Proposals& proposa
               quoted(stage), formatBytes(bytes), formatBytes(ramBudget)),
           .document = subject.document};
       advice.stageIds = {insertStageAfter(advice.document, stage.id(), "cache")};
-      proposals.push_back({std::move(advice), Proposal::Aim::LaterEpochs, subject.leadsTo(stage, "repeat")});
+      proposals.push_back({std::move(advice), Proposal::Aim::LaterEpochs, subject.leadsTo(stage, repeats)});
       return true;
     }
   }
@@ -74,7 +68,7 @@ bool proposeCacheIn(const Subject& subject, double ramBudget, Proposals& proposa
 
 void proposeCache(const Subject& subject, double ramBudget, Proposals& proposals) {
   if (std::ranges::none_of(stagesOf(subject.plan->output),
-                           [](const DatasetPtr& stage) { return isOp(*stage, "cache"); })) {
+                           [](const DatasetPtr& stage) { return isOp(*stage, ops::cache); })) {
     const Subject early = withMapsEarly(subject);
     if (!proposeCacheIn(early, ramBudget, proposals) && early.plan != subject.plan) {
       proposeCacheIn(subject, ramBudget, proposals);
@@ -92,12 +86,12 @@ void proposeSmallerBuffers(const Subject& subject, double ramBudget, Proposals& 
   std::vector<Buffer> buffers;
   double total = 0;
   for (const proto::Stage* stage : subject.stages()) {
-    if ((subject.is(stage, "prefetch") || subject.is(stage, "shuffle")) &&
+    if ((subject.is(stage, ops::prefetch) || subject.is(stage, ops::shuffle)) &&
         subject.datasetOf(*stage).integer("buffer_size") > 1) {
       const DatasetPtr& input = subject.datasetOf(*stage).inputs().front();
       const auto size = static_cast<double>(subject.datasetOf(*stage).integer("buffer_size"));
       const bool isOneEpoch =
-          std::ranges::none_of(stagesOf(input), [](const DatasetPtr& part) { return isOp(*part, "repeat"); });
+          std::ranges::none_of(stagesOf(input), [](const DatasetPtr& part) { return repeats(*part); });
       buffers.push_back({stage, std::min(size, isOneEpoch ? sizes.count(input).value_or(size) : size),
                          sizes.elementBytes(input).value_or(0)});
       total += buffers.back().elements * buffers.back().elementBytes;
@@ -113,7 +107,7 @@ void proposeSmallerBuffers(const Subject& subject, double ramBudget, Proposals& 
                     .evidence = fmt::format("The buffers hold about {}, and the budget is {}. {} holds {} of that.",
                                             formatBytes(total), formatBytes(ramBudget), quoted(*stage),
                                             formatBytes(elements * elementBytes)),
-                    .fidelity = stage->op() == "shuffle" ? Fidelity::Order : Fidelity::Exact,
+                    .fidelity = stage->op() == ops::shuffle ? Fidelity::Order : Fidelity::Exact,
                     .stageIds = {stage->id()},
                     .document = subject.document,
                     .gainText = fmt::format("holds about {} less", formatBytes(saved))};

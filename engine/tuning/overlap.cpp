@@ -1,7 +1,9 @@
 #include "engine/checks/size_estimate.h"
 #include "engine/document/document_edits.h"
 #include "engine/rewrites/rewrites.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/marks.h"
+#include "engine/stages/registry.h"
 #include "engine/tuning/proposals.h"
 
 namespace millrace {
@@ -24,7 +26,7 @@ bool isMadeParallelAnyway(const Subject& subject, const proto::Stage& stage) {
 
 void proposeParallelCalls(const Subject& subject, const proto::Stage& stage, Proposals& proposals) {
   const Dataset& dataset = subject.datasetOf(stage);
-  const bool isMap = stage.op() == "map";
+  const bool isMap = stage.op() == ops::map;
   if (dataset.integerOr("num_parallel_calls", 1) != 1 || dataset.flag("synchronous") ||
       isMadeParallelAnyway(subject, stage)) {
     return;
@@ -42,8 +44,9 @@ void proposeParallelCalls(const Subject& subject, const proto::Stage& stage, Pro
 }
 
 void proposeParallelReads(const Subject& subject, const proto::Stage& stage, Proposals& proposals) {
-  const bool isFlatMap = subject.is(&stage, "flat_map") && readsFiles(subject.datasetOf(stage));
-  const bool isReader = (stage.op() == "tfrecord" || stage.op() == "text_lines") && !stage.bypassed() &&
+  const bool isFlatMap = subject.is(&stage, ops::flatMap) && readsFiles(subject.datasetOf(stage));
+  const bool isReader = stageNamed(stage.op()).traits.isReader &&
+                        stageNamed(stage.op()).findParameter("num_parallel_reads") != nullptr && !stage.bypassed() &&
                         findArgument(stage, "num_parallel_reads") == nullptr;
   const Dataset& dataset = subject.datasetOf(stage);
   if ((!isFlatMap && !isReader) || dataset.inputs().empty() || dataset.input().cardinality() == 1) {
@@ -56,25 +59,26 @@ void proposeParallelReads(const Subject& subject, const proto::Stage& stage, Pro
                 .stageIds = {stage.id()},
                 .document = subject.document};
   if (isFlatMap) {
-    std::ranges::find(*advice.document.mutable_stages(), stage.id(), &proto::Stage::id)->set_op("interleave");
+    std::ranges::find(*advice.document.mutable_stages(), stage.id(), &proto::Stage::id)->set_op(ops::interleave);
     makeParallel(advice.document, stage.id(), *subject.plan);
   } else {
     setArgument(advice.document, stage.id(), "num_parallel_reads", "tf.data.AUTOTUNE");
   }
   // Another order before these would choose other elements.
-  if (std::ranges::none_of(std::array{"take", "skip", "shard", "zip", "take_while"},
-                           [&](const char* op) { return subject.leadsTo(stage, op); })) {
+  if (!subject.leadsTo(stage, [](const Dataset& later) {
+        return selectsByPosition(later) || flowOf(later).count == Count::Pairs;
+      })) {
     proposals.push_back({std::move(advice), Proposal::Aim::Overlap});
   }
 }
 
 void proposeLastPrefetch(const Subject& subject, Proposals& proposals) {
   const proto::Stage& last = *subject.stages().back();
-  if (subject.is(&last, "prefetch")) {
+  if (subject.is(&last, ops::prefetch)) {
     return;
   }
   const proto::Stage* earlier = subject.before(last);
-  while (earlier != nullptr && !subject.is(earlier, "prefetch")) {
+  while (earlier != nullptr && !subject.is(earlier, ops::prefetch)) {
     earlier = subject.before(*earlier);
   }
   Advice advice{.document = subject.document};
@@ -98,7 +102,7 @@ void proposeLastPrefetch(const Subject& subject, Proposals& proposals) {
 
 void proposeOverlap(const Subject& subject, Proposals& proposals) {
   for (const proto::Stage* stage : subject.stages()) {
-    if (subject.is(stage, "map") || subject.is(stage, "interleave")) {
+    if (subject.is(stage, ops::map) || subject.is(stage, ops::interleave)) {
       proposeParallelCalls(subject, *stage, proposals);
     } else {
       proposeParallelReads(subject, *stage, proposals);

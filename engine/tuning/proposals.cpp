@@ -2,6 +2,7 @@
 
 #include "engine/document/document_edits.h"
 #include "engine/listings/listing_printer.h"
+#include "engine/runtime/op_names.h"
 
 namespace millrace {
 
@@ -20,7 +21,7 @@ void makeParallel(Document& document, const std::string& id, const Plan& plan) {
 
 void setFunction(Document& document, const std::string& id, const Listing& listing) {
   const proto::Stage& stage = *findDocumentStage(document, id);
-  const bool isMap = stage.op() == "map";
+  const bool isMap = stage.op() == ops::map;
   // A function called map or filter would hide Python's own.
   const std::string name = stage.name() == "map"      ? "transform"
                            : stage.name() != "filter" ? stage.name()

@@ -25,6 +25,10 @@ bool Subject::is(const proto::Stage* stage, std::string_view op) const {
          isOp(datasetOf(*stage), op);
 }
 
+bool Subject::is(const proto::Stage* stage, const Test& test) const {
+  return stage != nullptr && is(stage, stage->op()) && test(datasetOf(*stage));
+}
+
 const proto::Stage* Subject::before(const proto::Stage& stage) const {
   const proto::Stage* input = stage.inputs_size() == 1 ? findDocumentStage(document, stage.inputs(0)) : nullptr;
   return input != nullptr && after(*input) == &stage ? input : nullptr;
@@ -36,9 +40,9 @@ const proto::Stage* Subject::after(const proto::Stage& stage) const {
   return wires.size() == 1 ? findDocumentStage(document, wires.front().to) : nullptr;
 }
 
-bool Subject::leadsTo(const proto::Stage& stage, std::string_view op) const {
+bool Subject::leadsTo(const proto::Stage& stage, const Test& test) const {
   return std::ranges::any_of(stagesOf(plan->output), [&](const DatasetPtr& later) {
-    return isOp(*later, op) && std::ranges::any_of(stagesOf(later), [&](const DatasetPtr& earlier) {
+    return test(*later) && std::ranges::any_of(stagesOf(later), [&](const DatasetPtr& earlier) {
              return earlier != later && earlier->identity().id == stage.id();
            });
   });

@@ -2,6 +2,7 @@
 
 #include "engine/pipeline/plan.h"
 #include "engine/profile/profile.h"
+#include "engine/runtime/stage_facts.h"
 #include "engine/tuning/advice.h"
 
 namespace millrace {
@@ -19,12 +20,15 @@ public:
   const Dataset& datasetOf(const proto::Stage& stage) const { return *plan->findStage(stage.id())->dataset; }
   /// Whether the stage is just that op, and not bypassed.
   bool is(const proto::Stage* stage, std::string_view op) const;
+  using Test = std::function<bool(const Dataset&)>;
+  /// Whether the stage is not bypassed, is not made of others, and passes the test.
+  bool is(const proto::Stage* stage, const Test& test) const;
   /// The stage's one input, if nothing else reads that; else null.
   const proto::Stage* before(const proto::Stage& stage) const;
   /// The one stage that reads it; else null.
   const proto::Stage* after(const proto::Stage& stage) const;
-  /// Whether a stage of that op reads it, at any distance, on the way to the training job.
-  bool leadsTo(const proto::Stage& stage, std::string_view op) const;
+  /// Whether a stage that passes the test reads it, at any distance, on the way to the training job.
+  bool leadsTo(const proto::Stage& stage, const Test& test) const;
   /// The listing of a map's or a filter's function.
   const Listing& listingOf(const proto::Stage& stage) const;
   bool isRandom(const proto::Stage& stage) const;

@@ -3,6 +3,7 @@
 #include "engine/document/document_edits.h"
 #include "engine/function/term_code.h"
 #include "engine/listings/source_patcher.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/stage_call.h"
 #include "engine/tuning/proposals.h"
 
@@ -38,7 +39,7 @@ public:
     }
     subject_ = best;
     if (const proto::Stage* filter = findDocumentStage(subject_.document, passedFilterId_);
-        !moved_.empty() && subject_.is(filter, "filter")) {
+        !moved_.empty() && subject_.is(filter, ops::filter)) {
       if (const std::optional<BatchMover> blocks = inBlocks(subject_, *filter)) {
         moved_.insert(moved_.end(), blocks->moved_.begin(), blocks->moved_.end());
         subject_ = blocks->subject_;
@@ -112,10 +113,7 @@ private:
   const proto::Stage& batch() const { return *findDocumentStage(subject_.document, batchId_); }
 
   /// These pick and order elements by position alone, so a function gives the same on either side of them.
-  bool isBlindToValues(const proto::Stage* stage) const {
-    return std::ranges::any_of(std::array{"shuffle", "repeat", "take", "skip", "shard", "prefetch"},
-                               [&](const char* op) { return subject_.is(stage, op); });
-  }
+  bool isBlindToValues(const proto::Stage* stage) const { return subject_.is(stage, millrace::isBlindToValues); }
 
   Document moveNext() {
     const proto::Stage* stage = subject_.before(batch());
@@ -123,17 +121,17 @@ private:
     while (isBlindToValues(stage)) {
       stage = subject_.before(*stage);
     }
-    if (subject_.is(stage, "map")) {
+    if (subject_.is(stage, ops::map)) {
       return moveMap(*stage);
     }
-    if (!subject_.is(stage, "filter")) {
+    if (!subject_.is(stage, ops::filter)) {
       unsupported("nothing more can move");
     }
-    if (isAdjacent && subject_.is(&batch(), "batch") && hasFixedShapes(subject_.datasetOf(*stage).spec())) {
+    if (isAdjacent && subject_.is(&batch(), ops::batch) && hasFixedShapes(subject_.datasetOf(*stage).spec())) {
       return moveFilter(*stage);
     }
     // The maps before the filter can then go on to the batch, at the price of computing twice what the filter needs.
-    if (subject_.is(subject_.before(*stage), "map") &&
+    if (subject_.is(subject_.before(*stage), ops::map) &&
         subject_.fidelityOfReordering(*subject_.before(*stage)) != Fidelity::Exact) {
       unsupported("other elements would get the draws");
     }
@@ -155,7 +153,7 @@ private:
     std::vector<const proto::Stage*> chain;
     std::vector<const proto::Stage*> merged;
     Listing listing;
-    for (const proto::Stage* first = &map; subject_.is(first, "map") && (!best || best->perElement);
+    for (const proto::Stage* first = &map; subject_.is(first, ops::map) && (!best || best->perElement);
          first = subject_.before(*first)) {
       listing = chain.empty() ? subject_.listingOf(map) : composeListings(subject_.listingOf(*first), listing);
       chain.push_back(first);
@@ -210,10 +208,10 @@ private:
     for (const char* name : {"padded_shapes", "padding_values", "row_splits_dtype"}) {
       setArgument(document, batchId_, name, "");
     }
-    if (batch().op() != "batch" && batch().name() == batch().op()) {
+    if (batch().op() != ops::batch && batch().name() == batch().op()) {
       renameStage(document, batchId_, uniqueStageName(document, "batch"));
     }
-    editable(document, batchId_).set_op("batch");
+    editable(document, batchId_).set_op(ops::batch);
   }
 
   /// The filter becomes a mask over each batch, and a rebatch fills the batches up again.
@@ -237,7 +235,7 @@ private:
 
     Document document = subject_.document;
     moveStageAfter(document, filter.id(), batchId_);
-    editable(document, filter.id()).set_op("map");
+    editable(document, filter.id()).set_op(ops::map);
     editable(document, filter.id()).clear_arguments();
     setFunction(document, filter.id(), masking);
     makeParallel(document, filter.id(), *subject_.plan);
@@ -269,15 +267,15 @@ private:
 
 void proposeVectorizing(const Subject& subject, Proposals& proposals) {
   const auto isElementWise = [&](const proto::Stage* stage) {
-    return subject.is(stage, "map") || subject.is(stage, "filter");
+    return subject.is(stage, ops::map) || subject.is(stage, ops::filter);
   };
   std::vector<const proto::Stage*> stages = subject.stages();
   // One bad element would take its whole batch with it.
-  std::erase_if(stages, [&](const proto::Stage* stage) { return subject.leadsTo(*stage, "ignore_errors"); });
+  std::erase_if(stages, [&](const proto::Stage* stage) { return subject.leadsTo(*stage, dropsErrors); });
   std::vector<BatchMover> movers;
   for (const proto::Stage* stage : stages) {
     if (subject.is(stage, stage->op()) && BatchTarget::of(subject.datasetOf(*stage))) {
-      movers.emplace_back(subject, stage->id(), subject.is(subject.after(*stage), "unbatch")).propose(proposals);
+      movers.emplace_back(subject, stage->id(), subject.is(subject.after(*stage), ops::unbatch)).propose(proposals);
     }
   }
   std::ranges::reverse(stages);

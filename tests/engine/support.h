@@ -35,7 +35,7 @@ private:
 
 public:
   std::string warnings;
-  Environment environment{path(), [this](const std::string& text) { warnings += text + "\n"; }};
+  Environment environment{path(), [this](const Diagnostic& warning) { warnings += warning.describe() + "\n"; }};
 };
 
 /// The description of the error that `action` throws; empty if it throws none.

@@ -76,7 +76,7 @@ void WorkersView::setReport(const WorkersReport& report) {
       (imbalance ? QString("Imbalance: the largest share is %1 times the mean. ").arg(*imbalance, 0, 'f', 2) : "") +
       (report.isOneEpoch ? "The pipeline repeats for ever, so these are the counts of one epoch." : ""));
   QStringList lines;
-  for (const WorkersWarning& warning : report.warnings) {
+  for (const Diagnostic& warning : report.warnings) {
     const QString text = toQString(warning.text);
     lines << text.left(1).toUpper() + text.mid(1) + '.';
   }

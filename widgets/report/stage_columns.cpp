@@ -1,6 +1,7 @@
 #include "widgets/report/stage_columns.h"
 
 #include "engine/core/text.h"
+#include "engine/runtime/op_names.h"
 #include <QLocale>
 
 namespace millrace {
@@ -65,7 +66,7 @@ const std::vector<StageColumn>& stageColumns() {
       {"Latency\nmax", "Its slowest element.", durationOf(&StageProfile::maxLatencySeconds)},
       // A prefetch always has one thread; only its buffer is tuned.
       {"Threads\nset", "Its parallelism. A stage with none works on its consumer’s thread.",
-       [](Stage stage) { return settingCell(stage.parallelism, stage.isAutotuned && stage.op != "prefetch"); }},
+       [](Stage stage) { return settingCell(stage.parallelism, stage.isAutotuned && stage.op != ops::prefetch); }},
       {"Threads\nin use", "How many threads it kept busy, on average.",
        [](Stage stage) { return StageCell{fmt::format("{:.2f}", stage.parallelismInUse), stage.parallelismInUse}; }},
       {"Buffer\nsize", "In elements.",

@@ -21,7 +21,7 @@ bool canRead(const StageDescriptor& stage, const ElementSpec* spec) {
            spec->leaves.front().shape.rank() <= 0;
   }
   const bool hasScalar = std::ranges::any_of(spec->leaves, [](const LeafSpec& leaf) { return leaf.shape.rank() == 0; });
-  return !hasScalar || (stage.op != "unbatch" && stage.op != "rebatch");
+  return !hasScalar || (stage.flow.count != Count::Splits && stage.flow.count != Count::Regathers);
 }
 
 /// The stages that can follow `id`, or all if that is empty.

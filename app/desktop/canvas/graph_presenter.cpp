@@ -4,6 +4,7 @@
 #include "app/desktop/workspace/banner_presenter.h"
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include "widgets/canvas/canvas_geometry.h"
 #include "widgets/charts/shown_run.h"
@@ -49,7 +50,7 @@ QString argumentsSummary(const proto::Stage& stage, const StageDescriptor& descr
 
 bool wasMadeParallel(const proto::Stage& drawn, const StageProfile& stage) {
   const proto::Argument* calls = findArgument(drawn, "num_parallel_calls");
-  return (stage.op == "map" || stage.op == "filter") && (stage.isAutotuned || stage.parallelism > 1) &&
+  return (stage.op == ops::map || stage.op == ops::filter) && (stage.isAutotuned || stage.parallelism > 1) &&
          (calls == nullptr || trimmed(calls->source()) == "None");
 }
 

@@ -90,13 +90,13 @@ void PasteDialog::startImport() {
       [this, text = code_->toPlainText().toStdString(), base = source_.baseDirectory](const std::stop_token& stop) {
         WarningLog log(base);
         const Document document = importScript({.text = text, .fileName = "pasted code"}, log.environment(), stop);
-        const std::vector<std::string> warnings = log.warnings();
+        const Diagnostics warnings = log.warnings();
         QStringList problems;
         for (const Error& error : planDocument(document, log.environment(), stop).problems) {
           problems << toQString(error.describe());
         }
-        for (const std::string& warning : warnings) {
-          problems << toQString(warning);
+        for (const Diagnostic& warning : warnings) {
+          problems << toQString(warning.describe());
         }
         return [this, document, warnings, problems] {
           document_ = document;

@@ -2,6 +2,7 @@
 
 #include "engine/io/file_pattern.h"
 #include "engine/pipeline/run.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include "widgets/common/plain_text.h"
 
@@ -17,7 +18,7 @@ std::vector<std::string> evaluatePaths(const std::string& definitions, const std
   document.set_output("paths");
   proto::Stage& stage = *document.add_stages();
   stage.set_id("paths");
-  stage.set_op("from_tensors");
+  stage.set_op(ops::fromTensors);
   proto::Argument& argument = *stage.add_arguments();
   argument.set_name("tensors");
   argument.set_source(source);

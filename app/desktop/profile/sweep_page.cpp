@@ -3,6 +3,7 @@
 #include "app/desktop/profile/sweep_values.h"
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include "widgets/common/theme.h"
 #include "widgets/experiments/controls.h"
@@ -95,7 +96,7 @@ private:
     int usual = 0;
     for (const proto::Stage* stage : stagesInOrder(workspace_->document.document())) {
       if (!stage->bypassed() && !sweepableArguments(*stage).empty()) {
-        usual = stage->op() == "map" ? stage_->count() : usual;
+        usual = stage->op() == ops::map ? stage_->count() : usual;
         stage_->addItem(toQString(stage->name()), toQString(stage->id()));
       }
     }
@@ -120,7 +121,7 @@ private:
     if (const proto::Stage* stage = chosenStage()) {
       for (const std::string& name : sweepableArguments(*stage)) {
         argument_->addItem(titleOfIdentifier(name), toQString(name));
-        if (name.starts_with("num_parallel") && stage->op() != "batch") {
+        if (name.starts_with("num_parallel") && stage->op() != ops::batch) {
           argument_->setCurrentIndex(argument_->count() - 1);
         }
       }

@@ -1,6 +1,7 @@
 #include "app/desktop/profile/sweep_values.h"
 
 #include "engine/core/text.h"
+#include "engine/runtime/op_names.h"
 #include <QRegularExpression>
 
 namespace millrace {
@@ -10,7 +11,7 @@ QString usualSweepValues(const proto::Stage& stage, const std::string& argument)
   const std::int64_t now = present != nullptr ? parseInteger(present->source()).value_or(0) : 0;
   const bool countsThreads = argument.starts_with("num_parallel");
   std::int64_t first = countsThreads || now > (1 << 30) ? 1 : std::max<std::int64_t>(now / 4, 1);
-  if (now <= 0 && argument == "buffer_size" && stage.op() != "prefetch") {
+  if (now <= 0 && argument == "buffer_size" && stage.op() != ops::prefetch) {
     first = 1024;
   }
   const std::int64_t last = countsThreads ? std::max(2 * availableCores(), 8) : 16 * first;

@@ -1,56 +1,21 @@
 #include "app/desktop/workspace/check_controller.h"
 
+#include "app/desktop/workspace/warning_log.h"
 #include "engine/options/option_fields.h"
-
-#include <thread>
-
-// The tracer has a function called emit, which Qt defines away.
-#pragma push_macro("emit")
-#undef emit
-#include "engine/stages/stage_call.h"
-#pragma pop_macro("emit")
 
 namespace millrace {
 
 namespace {
 
-/// Plans the document. A warning given while a stage is being built starts with that stage, as those of runs do.
-Plan planWithWarnings(const Document& document, const std::filesystem::path& baseDirectory, const std::stop_token& stop,
-                      std::vector<std::string>& warnings) {
-  Environment environment(baseDirectory, [&, planner = std::this_thread::get_id()](const std::string& text) {
-    const auto owner = std::this_thread::get_id() == planner && !text.starts_with("stage \"")
-                           ? PipelineTrace::current().owner
-                           : nullptr;
-    warnings.push_back(owner ? fmt::format("stage \"{}\": {}", owner->name, text) : text);
-  });
-  return planDocument(document, environment, stop);
-}
-
-/// A stage that is made in the definitions is not there to be edited, so its mistake is left without a fix.
-std::vector<Mistake> mistakesOf(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
-                                const std::stop_token& stop) {
-  std::vector<Mistake> mistakes = findMistakes(plan, Environment(baseDirectory), {.stop = stop});
-  for (Mistake& mistake : mistakes) {
-    try {
-      if (Document trial = document; mistake.fix.apply) {
-        mistake.fix.apply(trial);
-      }
-    } catch (const Error&) {
-      mistake.fix = {};
-    }
-  }
-  return mistakes;
-}
-
 CheckResult checkDocument(const Document& document, const std::filesystem::path& baseDirectory,
                           const std::stop_token& stop) {
-  std::vector<std::string> warnings;
-  auto plan = std::make_shared<Plan>(planWithWarnings(document, baseDirectory, stop, warnings));
+  WarningLog log(baseDirectory);
+  auto plan = std::make_shared<Plan>(planDocument(document, log.environment(), stop));
   for (const auto& problems : {rangeProblems(document.options()), rangeProblems(document.run_options())}) {
     plan->problems.insert(plan->problems.end(), problems.begin(), problems.end());
   }
   CheckResult result{
-      .plan = plan, .warnings = std::move(warnings), .mistakes = mistakesOf(document, *plan, baseDirectory, stop)};
+      .plan = plan, .warnings = log.warnings(), .mistakes = findMistakes(*plan, log.environment(), {.stop = stop})};
   try {
     result.rewrites = plan->output ? std::make_shared<RewriteReport>(describeRewrites(*plan)) : nullptr;
   } catch (const Error& error) {

@@ -11,8 +11,8 @@ namespace millrace {
 /// What checking one version of the document found.
 struct CheckResult {
   std::shared_ptr<const Plan> plan = std::make_shared<Plan>();
-  std::vector<std::string> warnings;
-  std::vector<Mistake> mistakes;
+  Diagnostics warnings;
+  Diagnostics mistakes;
   /// Null if the pipeline cannot run.
   std::shared_ptr<const RewriteReport> rewrites;
 };

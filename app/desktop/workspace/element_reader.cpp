@@ -1,6 +1,7 @@
 #include "app/desktop/workspace/element_reader.h"
 
 #include "engine/records/source_record.h"
+#include "engine/runtime/stage_facts.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/elements/tensor_image.h"
 #include "widgets/elements/tensor_text.h"
@@ -13,16 +14,6 @@ constexpr std::int64_t samplesPerPage = 32;
 constexpr int picturesPerSample = 3;
 /// After this long, the elements that have come are enough for a page.
 constexpr std::chrono::seconds pageTime(2);
-
-bool followsBatching(const Dataset& last) {
-  for (const Dataset* dataset = &last; !dataset->inputs().empty() && dataset->descriptor().op != "unbatch";
-       dataset = &dataset->input()) {
-    if (dataset->descriptor().op.ends_with("batch") || dataset->identity().op == "bucket_by_sequence_length") {
-      return true;
-    }
-  }
-  return false;
-}
 
 } // namespace
 
@@ -149,9 +140,8 @@ std::int64_t ElementReader::batchRowCount() const {
   }
   const Tensor& first = element_.components.front();
   const bool hasRowOrigins = element_.rowOrigins && std::ssize(*element_.rowOrigins) == rows;
-  return hasRowOrigins || followsBatching(*stage_->dataset) || (first.rank() == 4 && looksLikePixels(first.row(0)))
-             ? rows
-             : 0;
+  return hasRowOrigins || givesBatches(*stage_->dataset) || (first.rank() == 4 && looksLikePixels(first.row(0))) ? rows
+                                                                                                                 : 0;
 }
 
 void ElementReader::addSample(Page& page, std::optional<std::int64_t> row) {

@@ -30,7 +30,7 @@ public:
   /// Ends the page with what it has, and the iterator for good.
   void stop() { stop_.request_stop(); }
   bool isStopped() const { return stop_.stop_requested(); }
-  std::vector<std::string> warnings() const { return log_->warnings(); }
+  Diagnostics warnings() const { return log_->warnings(); }
 
 private:
   /// False if the page has no room for the element, or the pass is over.

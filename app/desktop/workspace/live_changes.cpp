@@ -1,6 +1,7 @@
 #include "app/desktop/workspace/live_changes.h"
 
 #include "engine/document/document_edits.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 
 namespace millrace {
@@ -16,7 +17,7 @@ bool writeLiveArgument(Document& document, const std::string& id, ProfileEvent::
   for (const std::string& name :
        setting == ProfileEvent::Setting::Parallelism
            ? std::vector<std::string>{"num_parallel_calls", "num_parallel_reads"}
-           : std::vector<std::string>{stage->op() == "prefetch" ? "buffer_size" : "prefetch_buffer_size"}) {
+           : std::vector<std::string>{stage->op() == ops::prefetch ? "buffer_size" : "prefetch_buffer_size"}) {
     if (descriptor->findParameter(name) != nullptr) {
       setArgument(document, id, name, std::to_string(value));
       return true;
@@ -53,12 +54,12 @@ std::vector<std::string> writeLiveChanges(const Profile& profile, Document& docu
     const StageProfile& changed = *profile.findStage(key.first);
     bool isWritten = false;
     for (const StageProfile& stage : profile.stages) {
-      if (stage.op == "map" && stage.fusedInto == changed.name) {
+      if (stage.op == ops::map && stage.fusedInto == changed.name) {
         isWritten = writeLiveArgument(document, stage.id, key.second, value) || isWritten;
       }
     }
     // A batch that was fused with a map runs as many calls as the map asks for.
-    if (!isWritten || changed.op != "batch") {
+    if (!isWritten || changed.op != ops::batch) {
       isWritten = writeLiveArgument(document, changed.id, key.second, value) || isWritten;
     }
     if (!isWritten) {

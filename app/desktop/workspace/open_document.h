@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/diagnostic.h"
 #include "engine/document/document.h"
 #include <QStringList>
 #include <QUndoStack>
@@ -15,7 +16,7 @@ struct DocumentSource {
   std::filesystem::path path;
   /// Where its relative paths start. It stays the same wherever the document is saved.
   std::filesystem::path baseDirectory;
-  std::vector<std::string> importWarnings;
+  Diagnostics importWarnings;
 };
 
 /// The document in the window, with its history and the selection that all views share.

@@ -19,7 +19,7 @@ public:
   const ElementPreview& preview() const { return preview_; }
   /// What went wrong while reading, which checking alone cannot find. These stay until the next check.
   const std::optional<Error>& error() const { return error_; }
-  const std::vector<std::string>& warnings() const { return warnings_; }
+  const Diagnostics& warnings() const { return warnings_; }
   /// Whether an iterator is open, and so may be working ahead.
   bool holdsIterator() const { return reader_ != nullptr; }
 
@@ -48,7 +48,7 @@ private:
   std::string stageId_;
   ElementPreview preview_;
   std::optional<Error> error_;
-  std::vector<std::string> warnings_;
+  Diagnostics warnings_;
   /// Destroying an iterator waits for its threads, so that happens here.
   QThreadPool disposal_;
   std::shared_ptr<ElementReader> reader_;

@@ -81,8 +81,8 @@ void ProfileController::stop() {
   }
 }
 
-std::vector<std::string> ProfileController::warnings() const {
-  return log_ ? log_->warnings() : shown_ ? shown_->warnings : std::vector<std::string>();
+Diagnostics ProfileController::warnings() const {
+  return log_ ? log_->warnings() : shown_ ? shown_->warnings : Diagnostics();
 }
 
 void ProfileController::change(const std::string& stageId, ProfileEvent::Setting setting, std::int64_t value) {

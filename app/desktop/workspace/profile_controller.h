@@ -44,7 +44,7 @@ public:
   const Profile* previousProfile() const { return baseline() != nullptr ? baseline()->run.profile.get() : nullptr; }
   /// True if the pipeline is no longer the one that was measured.
   bool isStale() const { return profile_ && fingerprint_ != document_->fingerprint(); }
-  std::vector<std::string> warnings() const;
+  Diagnostics warnings() const;
 
   /// Changes a stage for the rest of the run. The training step follows the document's by itself.
   void change(const std::string& stageId, ProfileEvent::Setting setting, std::int64_t value);

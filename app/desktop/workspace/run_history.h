@@ -18,7 +18,7 @@ struct KeptRun {
   int number = 0;
   /// Empty for a run that was made in this window.
   QString fileName;
-  std::vector<std::string> warnings;
+  Diagnostics warnings;
   /// What differs from the run that came before it, as sentences.
   std::vector<std::string> changes;
   bool isTraceDropped = false;

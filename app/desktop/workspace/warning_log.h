@@ -10,20 +10,20 @@ namespace millrace {
 class WarningLog {
 public:
   explicit WarningLog(const std::filesystem::path& baseDirectory)
-      : environment_(baseDirectory, [this](const std::string& text) {
+      : environment_(baseDirectory, [this](const Diagnostic& warning) {
           const std::lock_guard lock(mutex_);
-          warnings_.push_back(text);
+          warnings_.push_back(warning);
         }) {}
 
   Environment& environment() { return environment_; }
-  std::vector<std::string> warnings() const {
+  Diagnostics warnings() const {
     const std::lock_guard lock(mutex_);
     return warnings_;
   }
 
 private:
   mutable std::mutex mutex_;
-  std::vector<std::string> warnings_;
+  Diagnostics warnings_;
   Environment environment_;
 };
 

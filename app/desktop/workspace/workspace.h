@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/desktop/workspace/advice_controller.h"
+#include "app/desktop/workspace/file_repairs.h"
 #include "app/desktop/workspace/preview_controller.h"
 #include "app/desktop/workspace/sweep_controller.h"
 #include "widgets/report/problem_list.h"
@@ -19,9 +20,6 @@ public:
   /// The first error in that stage, or null.
   const ProblemEntry* problemOf(const QString& stageId) const;
 
-  /// The first warning about that stage, or null.
-  const ProblemEntry* warningOf(const QString& stageId) const;
-
   /// Makes the problem's fix, as one undo step or by repairing a data file. Does nothing while an edit is still being
   /// checked.
   void applyFix(const ProblemEntry& problem);
@@ -38,15 +36,13 @@ signals:
 
 private:
   void gatherProblems();
-  void repairFile(const ProblemEntry& problem);
-  const ProblemEntry* findProblem(const QString& stageId, bool isWarning) const;
 
   std::vector<ProblemEntry> problems_;
   /// One for each problem.
-  std::vector<Fix> fixes_;
+  Diagnostics diagnostics_;
   /// The last run's warnings about files that have been repaired since.
-  QStringList repaired_;
-  BackgroundJob repairing_;
+  std::set<std::string> repaired_;
+  FileRepairs repairs_;
 };
 
 } // namespace millrace

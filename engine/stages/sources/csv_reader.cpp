@@ -23,8 +23,11 @@ private:
     if (file.require(utf8ByteOrderMark.size()) && file.available().starts_with(utf8ByteOrderMark)) {
       file.consume(utf8ByteOrderMark.size());
       if (!hasHeader) {
-        warn(file.path() + " starts with a byte order mark, which TensorFlow reads as part of the first field; save it "
-                           "as plain UTF-8");
+        warn({.kind = "byte_order_mark",
+              .text = file.path() +
+                      " starts with a byte order mark, which TensorFlow reads as part of the first field; save it "
+                      "as plain UTF-8",
+              .remedy = Remedy::repairing(file.path(), TextRepair::Kind::ByteOrderMark)});
       }
     }
     if (hasHeader) {
@@ -39,7 +42,9 @@ private:
     auto record = readCsvRecord(file, columns_.dialect());
     for (; record && record->empty() && columns_.defaults().size() > 1;
          record = readCsvRecord(file, columns_.dialect())) {
-      warn(file.path() + " has blank lines, which TensorFlow refuses; remove them");
+      warn({.kind = "blank_lines",
+            .text = file.path() + " has blank lines, which TensorFlow refuses; remove them",
+            .remedy = Remedy::repairing(file.path(), TextRepair::Kind::BlankLines)});
       ++origin().record;
     }
     if (!record) {
@@ -71,7 +76,7 @@ ElementSpec defineCsv(StageCall& stage) {
     columns.push_back(ElementSpec::single(defaults.back().dtype()));
   }
   if (defaults.empty()) {
-    invalid("record_defaults needs one entry per column");
+    refuseArgument("record_defaults", "needs one entry per column");
   }
   stage.bind("record_defaults", defaults);
   if (call.has("select_cols")) {
@@ -112,6 +117,8 @@ StageDescriptor csvStage() {
                      {"select_cols", ParameterType::Expression, "None",
                       "The positions of the columns to keep, ascending."},
                      {"exclude_cols", ParameterType::Expression, "None", "The positions of the columns to leave out."}},
+      .flow = {.count = Count::Expands, .handling = Handling::Changes, .canFail = true},
+      .rawOps = "CSVDataset CSVDatasetV2",
       .traits = {.isReader = true, .takesName = false},
       .expand = [](Call& call) { return expandReader(call, "csv"); },
       .define = defineCsv,

@@ -16,15 +16,19 @@ private:
       const std::int64_t size = fileSize(environment(), file.path());
       file.require(2);
       // Raw bytes can start with anything, and a ZLIB header is too short to go by.
-      const std::string diagnosis =
-          sniffCompression(file.available()) == Compression::Zlib ? "" : diagnosePackaging(file.available());
+      const Hint diagnosis =
+          sniffCompression(file.available()) == Compression::Zlib ? Hint() : diagnosePackaging(file.available());
       if (size < headerBytes_ || size - headerBytes_ < footerBytes_ ||
           (size - headerBytes_ - footerBytes_) % recordBytes_ != 0) {
-        invalid("{} has {} bytes, which is not a header of {}, a footer of {} and whole records of {}{}", file.path(),
-                size, headerBytes_, footerBytes_, recordBytes_, diagnosis.empty() ? "" : "; it " + diagnosis);
+        failWithHint(
+            ErrorCode::InvalidArgument,
+            fmt::format("{} has {} bytes, which is not a header of {}, a footer of {} and whole records of {}{}",
+                        file.path(), size, headerBytes_, footerBytes_, recordBytes_,
+                        diagnosis.text.empty() ? "" : "; it "),
+            diagnosis);
       }
-      if (!diagnosis.empty()) {
-        warn(file.path() + ' ' + diagnosis);
+      if (!diagnosis.text.empty()) {
+        warn({.kind = "other_format", .text = file.path() + ' ' + diagnosis.text, .remedy = diagnosis.remedy});
       }
     }
     file.skip(headerBytes_);
@@ -63,6 +67,8 @@ StageDescriptor fixedLengthRecordStage() {
                      readBufferParameter(),
                      compressionParameter(),
                      parallelReadsParameter()},
+      .flow = {.count = Count::Expands, .handling = Handling::Changes, .canFail = true},
+      .rawOps = "FixedLengthRecordDataset FixedLengthRecordDatasetV2",
       .traits = {.isReader = true},
       .expand = [](Call& call) { return expandReader(call, "fixed_length_records"); },
       .define = defineStringReader,

@@ -49,6 +49,8 @@ StageDescriptor fromTensorsStage() {
                           .type = ParameterType::Expression,
                           .help = "A tensor, or tuples and dicts of them.",
                           .initialText = "[1, 2, 3]"}},
+          .flow = {.count = Count::Makes, .handling = Handling::Changes},
+          .rawOps = "TensorDataset",
           .define = bindTensors,
           .cardinality = [](const Dataset&) -> std::int64_t { return 1; },
           .iterate = elementListStage().iterate};
@@ -64,6 +66,8 @@ StageDescriptor fromTensorSlicesStage() {
                           .type = ParameterType::Expression,
                           .help = "A tensor, or tuples and dicts of them, all with the same number of rows.",
                           .initialText = "[1, 2, 3]"}},
+          .flow = {.count = Count::Makes, .handling = Handling::Changes},
+          .rawOps = "TensorSliceDataset",
           .define = [](StageCall& call) { return unbatchedSpec(bindTensors(call)); },
           .cardinality =
               [](const Dataset& dataset) {

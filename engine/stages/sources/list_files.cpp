@@ -23,7 +23,7 @@ Operand matchingFiles(const Value& patterns) {
       {toOperand(patterns, DType::String)}, {DType::String, {unknownDim}},
       [](KernelCall& in) {
         if (in[0].dtype() != DType::String || in[0].size() == 0) {
-          invalid("file_pattern must be one or more strings, not {}", in[0].describe());
+          refuseArgument("file_pattern", fmt::format("must be one or more strings, not {}", in[0].describe()));
         }
         const Environment& environment = *in.evaluation().environment;
         std::vector<std::string> paths;
@@ -52,7 +52,11 @@ StageDescriptor listFilesStage() {
                           .initialText = R"("*.tfrecord")"},
                          {"shuffle", ParameterType::Flag, "None", "Shuffle the names on each pass. None means True."},
                          seedParameter()},
-          .traits = {.isRandom = true},
+          .flow = {.count = Count::Makes,
+                   .handling = Handling::Changes,
+                   .order = Order::Shuffles,
+                   .draws = true,
+                   .canFail = true},
           .expand = expandListFiles};
 }
 

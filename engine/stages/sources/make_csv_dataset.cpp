@@ -17,8 +17,11 @@ CsvRows readFirstRows(Call& call, std::string_view path, std::int64_t count) {
   requireTextFile(file);
   if (file.require(utf8ByteOrderMark.size()) && file.available().starts_with(utf8ByteOrderMark)) {
     file.consume(utf8ByteOrderMark.size());
-    Trace::current().environment().warn(file.path() + " starts with a byte order mark, which TensorFlow reads as part "
-                                                      "of the first column's name; save it as plain UTF-8");
+    Trace::current().environment().warn({.kind = "byte_order_mark",
+                                         .text = file.path() +
+                                                 " starts with a byte order mark, which TensorFlow reads as part "
+                                                 "of the first column's name; save it as plain UTF-8",
+                                         .remedy = Remedy::repairing(file.path(), TextRepair::Kind::ByteOrderMark)});
   }
   CsvRows rows;
   CsvFields fields;
@@ -32,11 +35,15 @@ CsvRows readFirstRows(Call& call, std::string_view path, std::int64_t count) {
     }
     try {
       fields.split(*record, dialect);
-      const std::string hint = otherDelimiterHint(*record, dialect.delimiter);
-      if (rows.empty() ? fields.fields().size() == 1 && !hint.empty() : fields.fields().size() != rows.front().size()) {
-        invalid("this row has {} fields{}{}", fields.fields().size(),
-                rows.empty() ? "" : fmt::format(" but the first has {}", rows.front().size()),
-                !rows.empty() && rows.front().size() == 1 ? "; if there is a title above the header, remove it" : hint);
+      const Hint hint = otherDelimiterHint(*record, dialect.delimiter);
+      if (rows.empty() ? fields.fields().size() == 1 && !hint.text.empty()
+                       : fields.fields().size() != rows.front().size()) {
+        failWithHint(ErrorCode::InvalidArgument,
+                     fmt::format("this row has {} fields{}", fields.fields().size(),
+                                 rows.empty() ? "" : fmt::format(" but the first has {}", rows.front().size())),
+                     !rows.empty() && rows.front().size() == 1
+                         ? Hint{"; if there is a title above the header, remove it"}
+                         : hint);
       }
     } catch (Error& error) {
       error.origin = {intern(path), line, true};
@@ -90,7 +97,7 @@ std::set<std::int64_t> selectedColumns(Call& call, const std::vector<std::string
   for (const Value& column : call["select_columns"].items()) {
     const std::int64_t index = column.isNumber() ? column.toInteger() : columnNamed(names, column.toText());
     if (index < 0 || index >= std::ssize(names)) {
-      invalid("select_columns names column {}, but there are {}", index, names.size());
+      refuseArgument("select_columns", fmt::format("names column {}, but there are {}", index, names.size()));
     }
     selected.insert(index);
   }
@@ -112,7 +119,7 @@ DType narrowestType(const std::string& field) {
 void warnOfSpreadsheetRows(const CsvRows& rows, std::int64_t headerRows, const std::string& missing,
                            std::string_view path) {
   const auto warn = [&](const std::string& text) {
-    Trace::current().environment().warn(fmt::format("{}: {}", path, text));
+    Trace::current().environment().warn({.kind = "odd_csv", .text = fmt::format("{}: {}", path, text)});
   };
   const auto data = std::span(rows).subspan(std::min(headerRows, std::ssize(rows)));
   for (const auto& row : data) {
@@ -260,7 +267,13 @@ StageDescriptor makeCsvDatasetStage() {
                          compressionParameter(),
                          {"ignore_errors", Flag, "False", "Drop rows that do not parse."},
                          {"encoding", Text, "'utf-8'", "Only UTF-8 is supported."}},
-          .traits = {.isRandom = true, .takesName = false},
+          .flow = {.count = Count::Makes,
+                   .handling = Handling::Changes,
+                   .order = Order::Shuffles,
+                   .buffering = Buffering::Some,
+                   .draws = true,
+                   .canFail = true},
+          .traits = {.takesName = false},
           .expand = expandMakeCsv};
 }
 

@@ -9,7 +9,7 @@ namespace {
 std::int64_t rangeCardinality(const Dataset& dataset) {
   const std::int64_t step = dataset.integer("step");
   if (step == 0) {
-    invalid("step must not be 0");
+    refuseArgument("step", "must not be 0");
   }
   const std::int64_t stop = dataset.integer("stop");
   if (stop == (step > 0 ? std::numeric_limits<std::int64_t>::max() : std::numeric_limits<std::int64_t>::min())) {
@@ -90,6 +90,8 @@ StageDescriptor rangeStage() {
                           .help = "Added each time.",
                           .isPositionalOnly = true},
                          {"output_type", ParameterType::Expression, "tf.int64", "The type of the numbers."}},
+          .flow = {.count = Count::Makes, .handling = Handling::Changes},
+          .rawOps = "RangeDataset",
           .define =
               [](StageCall& call) {
                 return ElementSpec::single(numberTensor(0, call.call().dtype("output_type")).dtype());
@@ -107,6 +109,7 @@ StageDescriptor counterStage() {
           .parameters = {{"start", ParameterType::Integer, "0", "The first number."},
                          {"step", ParameterType::Integer, "1", "Added each time."},
                          {"dtype", ParameterType::Expression, "tf.int64", "The type of the numbers."}},
+          .flow = {.count = Count::Makes, .handling = Handling::Changes},
           .expand = [](Call& call) { return endlessRange(call["start"], call["step"], call["dtype"]); }};
 }
 
@@ -117,6 +120,7 @@ StageDescriptor enumerateStage() {
       .category = StageCategory::Transform,
       .help = "Pairs each element with its position.",
       .parameters = {inputParameter(), {"start", ParameterType::Integer, "0", "The position of the first element."}},
+      .flow = {.count = Count::Keeps, .handling = Handling::Changes, .dependsOnPosition = true},
       .expand = [](Call& call) {
         return addStage("zip", {Value::tuple({endlessRange(call["start"], 1, DType::Int64), call["self"]})});
       }};

@@ -53,8 +53,8 @@ std::unique_ptr<InputStream> openCompressed(const Environment& environment, std:
 
 void requireTextFile(BlockReader& file) {
   file.require(2);
-  if (const std::string diagnosis = diagnoseNonText(file.available()); !diagnosis.empty()) {
-    invalid("{} {}", file.path(), diagnosis);
+  if (const Hint diagnosis = diagnoseNonText(file.available()); !diagnosis.text.empty()) {
+    failWithHint(ErrorCode::InvalidArgument, file.path() + ' ', diagnosis);
   }
 }
 
@@ -102,7 +102,7 @@ bool ReaderIterator::produce(Element& out) {
       throw;
     }
     if (isFirst) {
-      warn(*origin_.file + (file_->position() == 0 ? " is empty" : " has no records"));
+      warn({.kind = "empty_file", .text = *origin_.file + (file_->position() == 0 ? " is empty" : " has no records")});
     }
     file_.reset();
   }

@@ -16,13 +16,17 @@ private:
   void startFile(BlockReader& file) override {
     file.require(2);
     const std::string_view start = file.available();
-    if (const std::string diagnosis = diagnoseNonText(start); !diagnosis.empty()) {
-      warn(file.path() + ' ' + diagnosis);
+    if (const Hint diagnosis = diagnoseNonText(start); !diagnosis.text.empty()) {
+      warn({.kind = "other_format", .text = file.path() + ' ' + diagnosis.text, .remedy = diagnosis.remedy});
     } else if (start.starts_with(utf8ByteOrderMark)) {
-      warn(file.path() + " starts with a byte order mark, which becomes part of its first line, here and in "
-                         "TensorFlow; save it as plain UTF-8");
+      warn({.kind = "byte_order_mark",
+            .text = file.path() + " starts with a byte order mark, which becomes part of its first line, here and in "
+                                  "TensorFlow; save it as plain UTF-8",
+            .remedy = Remedy::repairing(file.path(), TextRepair::Kind::ByteOrderMark)});
     } else if (start.find('\n') == std::string_view::npos && start.find('\r') < start.size() - 1) {
-      warn(file.path() + " ends its lines with CR alone, so it is one line, here and in TensorFlow; save it with LF");
+      warn({.kind = "line_endings",
+            .text = file.path() +
+                    " ends its lines with CR alone, so it is one line, here and in TensorFlow; save it with LF"});
     }
   }
 
@@ -52,6 +56,8 @@ StageDescriptor textLineStage() {
           .functionNames = "tf.data.TextLineDataset",
           .parameters = {filenamesParameter(R"("train.txt")"), compressionParameter(), readBufferParameter(),
                          parallelReadsParameter()},
+          .flow = {.count = Count::Expands, .handling = Handling::Changes, .canFail = true},
+          .rawOps = "TextLineDataset",
           .traits = {.isReader = true},
           .expand = [](Call& call) { return expandReader(call, "text_lines"); },
           .define = defineStringReader,

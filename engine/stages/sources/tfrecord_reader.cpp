@@ -30,6 +30,8 @@ StageDescriptor tfRecordStage() {
           .functionNames = "tf.data.TFRecordDataset",
           .parameters = {filenamesParameter(R"("train.tfrecord")"), compressionParameter(), readBufferParameter(),
                          parallelReadsParameter()},
+          .flow = {.count = Count::Expands, .handling = Handling::Changes, .canFail = true},
+          .rawOps = "TFRecordDataset TFRecordDatasetV2",
           .traits = {.isReader = true},
           .expand = [](Call& call) { return expandReader(call, "tfrecord"); },
           .define = defineStringReader,

@@ -32,17 +32,20 @@ private:
 } // namespace
 
 StageDescriptor assertCardinalityStage() {
-  return {.op = "assert_cardinality",
-          .title = "Assert count",
-          .category = StageCategory::Transform,
-          .help = "States the number of elements, and fails if it is wrong.",
-          .parameters = {inputParameter(),
-                         {"expected_cardinality", ParameterType::Integer, "", "The number of elements.",
-                          unknownCardinality, "1000"}},
-          .traits = {.passesShardSearch = true, .takesName = false, .isOnlyTransformation = true},
-          .define = sameAsInput,
-          .cardinality = [](const Dataset& dataset) { return dataset.integer("expected_cardinality"); },
-          .iterate = iterateWith<AssertCardinalityIterator>};
+  return {
+      .op = "assert_cardinality",
+      .title = "Assert count",
+      .category = StageCategory::Transform,
+      .help = "States the number of elements, and fails if it is wrong.",
+      .parameters = {inputParameter(),
+                     {"expected_cardinality", ParameterType::Integer, "", "The number of elements.", unknownCardinality,
+                      "1000"}},
+      .flow = {.count = Count::Keeps, .handling = Handling::Passes, .canFail = true},
+      .rawOps = "AssertCardinalityDataset",
+      .traits = {.passesShardSearch = true, .takesName = false, .isOnlyTransformation = true, .isAfterVersion1 = true},
+      .define = sameAsInput,
+      .cardinality = [](const Dataset& dataset) { return dataset.integer("expected_cardinality"); },
+      .iterate = iterateWith<AssertCardinalityIterator>};
 }
 
 } // namespace millrace

@@ -1,4 +1,5 @@
 #include "engine/runtime/dataset_graph.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/shard_rewrite.h"
 #include "engine/stages/stages.h"
@@ -23,13 +24,15 @@ private:
 
 /// Stands after the rewritten pipeline, so that profiles and checkpoints find the stage there.
 const StageDescriptor& shardedPipelineStage() {
-  static const StageDescriptor stage = {.op = "auto_shard",
-                                        .category = StageCategory::GroupAndOrder,
-                                        .parameters = {inputParameter()},
-                                        .traits = {.passesShardSearch = true},
-                                        .define = sameAsInput,
-                                        .cardinality = inputCardinality,
-                                        .iterate = iterateWith<AutoShardIterator>};
+  static const StageDescriptor stage = {
+      .op = "auto_shard",
+      .category = StageCategory::GroupAndOrder,
+      .parameters = {inputParameter()},
+      .flow = {.count = Count::Keeps, .handling = Handling::Inspects, .dependsOnPosition = true},
+      .traits = {.passesShardSearch = true},
+      .define = sameAsInput,
+      .cardinality = inputCardinality,
+      .iterate = iterateWith<AutoShardIterator>};
   return stage;
 }
 
@@ -51,6 +54,7 @@ DatasetPtr withOwnSites(const DatasetPtr& rewritten, const DatasetPtr& original)
     }
     const auto site = trace.addSite(stage->descriptor(), stage->spec());
     site->isTopLevel = true;
+    site->innerSites = stage->site().innerSites;
     if (!stage->has("must_cover")) {
       site->identity = stage->site().identity;
       site->position = stage->site().position;
@@ -65,7 +69,7 @@ Value expandAutoShard(Call& call) {
   const ShardedDataset sharded = insertShards(input, {call.integer("num_workers"), call.integer("index"), policy,
                                                       call.has("num_replicas") ? call.integer("num_replicas") : 0});
   if (sharded.isShardedTwice()) {
-    Trace::current().environment().warn(std::string(shardedTwiceWarning));
+    Trace::current().environment().warn({.kind = "auto_loses_records", .text = std::string(shardedTwiceWarning)});
   }
   auto result = std::make_shared<DatasetValue>();
   result->handle = Tensor::variant(withOwnSites(sharded.dataset, input));
@@ -86,7 +90,7 @@ ShardPolicy attachedShardPolicy(const Value& value) {
   proto::Options options;
   if (const auto* dataset = value.as<DatasetValue>(); dataset != nullptr && !dataset->problem) {
     for (const DatasetPtr& stage : stagesOf(builtDataset(*dataset))) {
-      if (stage->descriptor().op == "with_options") {
+      if (stage->descriptor().op == ops::withOptions) {
         options.MergeFromString(std::string(stage->text("options")));
       }
     }
@@ -113,6 +117,8 @@ StageDescriptor autoShardStage() {
             .help = "FILE splits file names, DATA elements; AUTO tries both in turn. HINT fills in each shard(-1, …).",
             .choices = shardPolicyNames()},
            {"num_replicas", Integer, "None", "Replicas on all workers. Only DATA after a rebatch needs it."}},
+      .flow = {.count = Count::Drops, .handling = Handling::Inspects, .dependsOnPosition = true, .canFail = true},
+      .rawOps = "AutoShardDataset",
       .traits = {.takesName = false},
       .expand = expandAutoShard};
 }

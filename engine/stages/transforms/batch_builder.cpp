@@ -185,7 +185,9 @@ bool BatchIterator::produce(Element& out) {
   }
   if (count == 0 || (dropsRemainder_ && count < batchSize_)) {
     if (count > 0 && !yieldedAny_ && dataset().site().isTopLevel) {
-      warn(fmt::format("{} elements never fill a batch of {}, and drop_remainder drops them all", count, batchSize_));
+      warn({.kind = "batch_never_filled",
+            .text = fmt::format("{} elements never fill a batch of {}, and drop_remainder drops them all", count,
+                                batchSize_)});
     }
     return false;
   }

@@ -85,6 +85,13 @@ StageDescriptor bucketBySequenceLengthStage() {
                       "Pad to one less than the bucket's boundary."},
                      {"no_padding", ParameterType::Flag, "False", "Batch without padding."},
                      dropRemainderParameter()},
+      .flow = {.count = Count::Gathers,
+               .handling = Handling::Changes,
+               .order = Order::Mixes,
+               .buffering = Buffering::Some,
+               .dependsOnPosition = true,
+               .canFail = true},
+      .traits = {.version1Transformation = "bucket_by_sequence_length"},
       .expand = expandBuckets};
 }
 

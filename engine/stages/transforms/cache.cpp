@@ -133,7 +133,10 @@ public:
   ~CacheIterator() override {
     const bool abandoned = input_ && store_ && isWhole_ && std::cmp_not_equal(store_->size(), dataset().cardinality());
     if (abandoned && !context().stop.stop_requested()) {
-      warn("the cache was not read to its end, so it is discarded and never saves any work; put take before cache");
+      warn({.kind = "cache_never_filled",
+            .text =
+                "the cache was not read to its end, so it is discarded and never saves any work; put take before cache",
+            .remedy = {"Remove the cache", {edits::Remove{}}}});
     }
   }
 
@@ -177,12 +180,15 @@ private:
       return !name.empty() && std::filesystem::exists(environment().resolve(name + ending), ignored);
     };
     if (exists(".index")) {
-      warn(fmt::format("TensorFlow will differ: it reads the finished cache {0}.index, however old, and not the stages "
-                       "before it; delete {0}.index and {0}.data-* after changing them",
-                       name));
+      warn({.kind = "stale_cache",
+            .text = fmt::format(
+                "TensorFlow will differ: it reads the finished cache {0}.index, however old, and not the stages "
+                "before it; delete {0}.index and {0}.data-* after changing them",
+                name)});
     } else if (exists("_0.lockfile")) {
-      warn(fmt::format("TensorFlow will refuse this cache while {}_0.lockfile exists; delete it if no job is running",
-                       name));
+      warn({.kind = "locked_cache",
+            .text = fmt::format(
+                "TensorFlow will refuse this cache while {}_0.lockfile exists; delete it if no job is running", name)});
     }
   }
   void transferState(StateArchive& archive) override {
@@ -209,7 +215,9 @@ StageDescriptor cacheStage() {
           .help = "Keeps the first full pass, and replays it on later ones.",
           .parameters = {inputParameter(),
                          {"filename", ParameterType::Text, "''", "Where to keep it on disk; in memory if empty."}},
-          .traits = {.passesShardSearch = true},
+          .flow = {.count = Count::Keeps, .handling = Handling::Inspects, .buffering = Buffering::All, .canFail = true},
+          .rawOps = "CacheDataset CacheDatasetV2",
+          .traits = {.passesShardSearch = true, .passesSlackSearch = true},
           .define =
               [](StageCall& call) {
                 Trace::current().notePath(call.call()["filename"]);

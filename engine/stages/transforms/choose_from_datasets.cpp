@@ -44,7 +44,8 @@ private:
 
 ElementSpec defineChoose(StageCall& call) {
   if (!ElementSpec::single(DType::Int64).relaxedWith(call.inputSpecs().back())) {
-    invalid("choice_dataset must give int64 scalars, not {}", call.inputSpecs().back().toString());
+    refuseArgument("choice_dataset",
+                   fmt::format("must give int64 scalars, not {}", call.inputSpecs().back().toString()));
   }
   return commonSpec(std::span(call.inputSpecs()).first(call.inputSpecs().size() - 1));
 }
@@ -75,7 +76,7 @@ Value expandSample(Call& call) {
   const Operand given = call.has("weights") ? call.tensor("weights", DType::Float32)
                                             : Operand(Tensor::vector(std::vector<float>(all.size(), 1)));
   if (given.constant() == nullptr || given.constant()->size() != std::ssize(all)) {
-    invalid("weights must be {} constant numbers, one for each dataset", all.size());
+    refuseArgument("weights", fmt::format("must be {} constant numbers, one for each dataset", all.size()));
   }
   std::vector<Value> datasets;
   std::vector<float> weights;
@@ -118,6 +119,12 @@ StageDescriptor chooseFromDatasetsStage() {
                       "The datasets to choose among; all inputs but the last if unset."},
                      {"choice_dataset", ParameterType::Input, "", "Gives the position of the dataset to read next."},
                      {"stop_on_empty_dataset", ParameterType::Flag, "True", "End when a chosen dataset is exhausted."}},
+      .flow = {.count = Count::Chooses,
+               .handling = Handling::Passes,
+               .order = Order::Mixes,
+               .dependsOnPosition = true,
+               .canFail = true},
+      .rawOps = "DirectedInterleaveDataset",
       .traits = {.takesName = false},
       .define = defineChoose,
       .cardinality = chooseCardinality,
@@ -136,7 +143,12 @@ StageDescriptor sampleFromDatasetsStage() {
                      seedParameter(),
                      {"stop_on_empty_dataset", ParameterType::Flag, "False", "End when a chosen dataset is exhausted."},
                      rerandomizeParameter()},
-      .traits = {.isRandom = true, .takesName = false},
+      .flow = {.count = Count::Chooses,
+               .handling = Handling::Passes,
+               .order = Order::Shuffles,
+               .dependsOnPosition = true,
+               .draws = true},
+      .traits = {.takesName = false},
       .expand = expandSample};
 }
 

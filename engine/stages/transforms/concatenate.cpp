@@ -59,6 +59,8 @@ StageDescriptor concatenateStage() {
           .category = StageCategory::Combine,
           .help = "Reads one dataset, then another.",
           .parameters = {inputParameter(), {"dataset", ParameterType::Input, "", "The dataset to read second."}},
+          .flow = {.count = Count::Chains, .handling = Handling::Passes},
+          .rawOps = "ConcatenateDataset",
           .traits = {.passesShardSearch = true},
           .define = [](StageCall& call) { return commonSpec(call.inputSpecs()); },
           .cardinality = concatenateCardinality,

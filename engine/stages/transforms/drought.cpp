@@ -1,6 +1,8 @@
 #include "engine/stages/transforms/drought.h"
 
 #include "engine/runtime/dataset_graph.h"
+#include "engine/runtime/op_names.h"
+#include "engine/runtime/stage_facts.h"
 #include <array>
 
 namespace millrace {
@@ -23,32 +25,18 @@ constexpr std::array droughtRules = {
     DroughtRule{"expanded to nothing", "check why they are empty", 10'000'000},
     DroughtRule{"failed", "remove the stage to see the error", 1'000'000}};
 
-bool neverEnds(const DatasetPtr& dataset) {
-  if (dataset->cardinality() != unknownCardinality || isOp(*dataset, "take") || isOp(*dataset, "take_while")) {
-    return dataset->cardinality() == infiniteCardinality;
-  }
-  return !dataset->inputs().empty() && std::ranges::all_of(dataset->inputs(), neverEnds);
-}
-
 /// False where it counts, draws or remembers, so that a later pass may differ from all before it.
 bool repeatsItself(const Dataset& stage) {
-  const auto draws = [](const StageArgument& argument) {
-    return argument.function && !argument.function->statefulOps.empty();
-  };
-  return !isOp(stage, "scan") && !(stage.inputs().empty() && stage.cardinality() == infiniteCardinality) &&
-         std::ranges::none_of(stage.arguments(), draws);
-}
-
-/// After a shuffle, each pass gives it other elements.
-bool dependsOnOrder(const Dataset& stage) {
-  return isOp(stage, "take") || isOp(stage, "zip") || isOp(stage, "window") || stage.descriptor().op.ends_with("batch");
+  const StageFlow& flow = flowOf(stage);
+  const bool remembers = flow.count == Count::Keeps && flow.handling == Handling::Changes && flow.dependsOnPosition;
+  return !remembers && !(stage.inputs().empty() && neverEnds(stage)) && !callsRandomFunction(stage);
 }
 
 } // namespace
 
 void Drought::judge(const IteratorContext& stage, Kind kind, std::int64_t length) {
   const DatasetPtr& input = stage.dataset->inputs().front();
-  if (!neverEnds(input)) {
+  if (!neverEnds(*input)) {
     return;
   }
   bool isCertain = repeatsItself(*stage.dataset);
@@ -57,10 +45,10 @@ void Drought::judge(const IteratorContext& stage, Kind kind, std::int64_t length
   // Of the slowest repeat.
   std::int64_t passes = noRepeat;
   for (const DatasetPtr& before : stagesOf(input)) {
-    isShuffled = isShuffled || isOp(*before, "shuffle");
-    isCertain =
-        isCertain && repeatsItself(*before) && !(isShuffled && kind == Kind::Rejected && dependsOnOrder(*before));
-    if (isOp(*before, "repeat") && before->integerOr("count", -1) < 0 && !neverEnds(before->inputs().front())) {
+    isShuffled = isShuffled || flowOf(*before).order == Order::Shuffles;
+    isCertain = isCertain && repeatsItself(*before) &&
+                !(isShuffled && kind == Kind::Rejected && flowOf(*before).dependsOnPosition);
+    if (isOp(*before, ops::repeat) && before->integerOr("count", -1) < 0 && !neverEnds(before->input())) {
       passes = std::min(passes, static_cast<RepeatPasses&>(stage.run->stateOf(*before)).count.load());
     }
   }
@@ -78,9 +66,10 @@ void Drought::judge(const IteratorContext& stage, Kind kind, std::int64_t length
          rule.finding, isCertain ? "it would never yield" : "the search was given up", rule.remedy);
   }
   if (length == rule.mostDrops / 100 / dropsPerLook * dropsPerLook + dropsPerLook) {
-    stage.run->environment().warn(
-        fmt::format("stage \"{}\": its input never ends, and the last {} elements {}; it may never yield",
-                    stage.dataset->identity().name, rule.mostDrops / 100, rule.finding));
+    stage.run->environment().warn(about(
+        *stage.dataset, {.kind = "drought",
+                         .text = fmt::format("its input never ends, and the last {} elements {}; it may never yield",
+                                             rule.mostDrops / 100, rule.finding)}));
   }
 }
 

@@ -35,6 +35,7 @@ private:
 const StageDescriptor& elementListStage() {
   static const StageDescriptor stage = {.op = "element_list",
                                         .category = StageCategory::Source,
+                                        .flow = {.count = Count::Makes, .handling = Handling::Changes},
                                         .cardinality =
                                             [](const Dataset& dataset) {
                                               return std::ssize(dataset.tensors("values")) /

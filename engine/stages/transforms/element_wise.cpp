@@ -6,7 +6,9 @@
 namespace millrace {
 
 const Function& elementFunction(const Dataset& stage) {
-  return stage.function(isOp(stage, "map") ? "map_func" : "predicate");
+  return *std::ranges::find_if(stage.arguments(), [](const StageArgument& argument) {
+            return argument.function != nullptr;
+          })->function;
 }
 
 std::vector<DatasetPtr> fusedChain(const DatasetPtr& stage) {

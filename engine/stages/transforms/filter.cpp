@@ -1,3 +1,4 @@
+#include "engine/runtime/op_names.h"
 #include "engine/stages/stages.h"
 #include "engine/stages/transforms/drought.h"
 #include "engine/stages/transforms/element_wise.h"
@@ -11,7 +12,7 @@ class Predicate {
 public:
   explicit Predicate(const IteratorContext& context)
       : function_(context, "predicate"), shortcut_(context, "predicate"),
-        statistics_(isOp(*context.dataset, "filter") ? context.run->statistics() : nullptr),
+        statistics_(isOp(*context.dataset, ops::filter) ? context.run->statistics() : nullptr),
         stage_(context.dataset->identity().name) {}
 
   bool operator()(const Element& element, std::int64_t index) {
@@ -107,7 +108,9 @@ StageDescriptor filterStage() {
           .category = StageCategory::Transform,
           .help = "Keeps the elements for which a function is true.",
           .parameters = {inputParameter(), predicateParameter()},
-          .traits = {.passesShardSearch = true},
+          .flow = {.count = Count::Drops, .handling = Handling::Inspects},
+          .rawOps = "FilterDataset ParallelFilterDataset",
+          .traits = {.passesShardSearch = true, .passesSlackSearch = true},
           .define = definePredicate,
           .iterate = iterateElementWise<PredicateIterator<false>>,
           .makeState = stateWith<Drought>,
@@ -120,6 +123,9 @@ StageDescriptor takeWhileStage() {
           .category = StageCategory::GroupAndOrder,
           .help = "Ends at the first element for which a function is false.",
           .parameters = {inputParameter(), predicateParameter()},
+          .flow = {.count = Count::Cuts, .handling = Handling::Inspects, .dependsOnPosition = true},
+          .rawOps = "TakeWhileDataset",
+          .traits = {.version1Transformation = "take_while"},
           .define = definePredicate,
           .iterate = iterateWith<PredicateIterator<true>>};
 }

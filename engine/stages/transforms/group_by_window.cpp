@@ -114,6 +114,14 @@ StageDescriptor groupByWindowStage() {
                      {"window_size", ParameterType::Integer, "None", "Elements per group.", 1, "32"},
                      {"window_size_func", ParameterType::Function, "None",
                       "Takes a key and returns its group's size."}},
+      .flow = {.count = Count::Groups,
+               .handling = Handling::Changes,
+               .order = Order::Mixes,
+               .buffering = Buffering::Some,
+               .dependsOnPosition = true,
+               .canFail = true},
+      .rawOps = "GroupByWindowDataset",
+      .traits = {.version1Transformation = "group_by_window"},
       .define = defineGroupByWindow,
       .iterate = iterateWith<GroupByWindowIterator>};
 }

@@ -12,8 +12,10 @@ public:
   IgnoreErrorsIterator& operator=(const IgnoreErrorsIterator&) = delete;
   ~IgnoreErrorsIterator() override {
     if (ignored_ > 1) {
-      warn(fmt::format("ignored {} errors in one pass{}", ignored_,
-                       ignored_ > mostListed ? fmt::format(", of which the first {} are listed", mostListed) : ""));
+      warn({.kind = "ignored_errors",
+            .text = fmt::format("ignored {} errors in one pass{}", ignored_,
+                                ignored_ > mostListed ? fmt::format(", of which the first {} are listed", mostListed)
+                                                      : "")});
     }
   }
 
@@ -30,8 +32,9 @@ private:
       } catch (const Error& error) {
         checkStop(context().stop);
         if (++ignored_ <= mostListed) {
-          warn("ignored " + error.describe() +
-               (error.code == ErrorCode::DataLoss ? "; the rest of that file is skipped" : ""));
+          warn({.kind = "ignored_error",
+                .text = "ignored " + error.describe() +
+                        (error.code == ErrorCode::DataLoss ? "; the rest of that file is skipped" : "")});
         }
         drought_.noteDrop(context(), Drought::Kind::Failed);
       }
@@ -53,6 +56,9 @@ StageDescriptor ignoreErrorsStage() {
           .parameters = {inputParameter(),
                          {"log_warning", ParameterType::Flag, "False",
                           "Makes TensorFlow log each error. Millrace always does."}},
+          .flow = {.count = Count::Drops, .handling = Handling::Inspects, .dropsErrors = true},
+          .rawOps = "IgnoreErrorsDataset",
+          .traits = {.version1Transformation = "ignore_errors"},
           .define = sameAsInput,
           .iterate = iterateWith<IgnoreErrorsIterator>};
 }

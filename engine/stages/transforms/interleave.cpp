@@ -1,4 +1,6 @@
+#include "engine/runtime/op_names.h"
 #include "engine/runtime/pump.h"
+#include "engine/runtime/stage_facts.h"
 #include "engine/stages/marks.h"
 #include "engine/stages/stages.h"
 #include "engine/stages/transforms/drought.h"
@@ -9,7 +11,7 @@ namespace {
 
 /// TensorFlow's choice when none is given. It decides the order of the elements, so it is never tuned.
 std::int64_t cycleLengthOf(const Dataset& dataset) {
-  if (dataset.descriptor().op == "flat_map") {
+  if (dataset.descriptor().op == ops::flatMap) {
     return 1;
   }
   if (const std::int64_t given = dataset.integerOr("cycle_length", autotune); given != autotune) {
@@ -88,7 +90,7 @@ protected:
 
 private:
   const std::int64_t blockLength_ = dataset().integerOr("block_length", 1);
-  const bool readsFiles_ = dataset().argument("map_func").function->buildsReader;
+  const bool readsFiles_ = readsFiles(dataset());
   FunctionCaller function_{context(), "map_func"};
   Element argument_;
   std::int64_t inBlock_ = 0;
@@ -300,6 +302,11 @@ StageDescriptor interleaveStage() {
                           "Elements to take from each in turn; 1 if unset.", 1},
                          parallelCallsParameter(),
                          deterministicParameter()},
+          .flow = {.count = Count::Expands,
+                   .handling = Handling::Changes,
+                   .order = Order::Mixes,
+                   .buffering = Buffering::Some},
+          .rawOps = "InterleaveDataset ParallelInterleaveDatasetV4 LegacyParallelInterleaveDatasetV2",
           .traits = {.passesShardSearch = true},
           .define = defineInterleave,
           .iterate = iterateInterleave};
@@ -311,6 +318,8 @@ StageDescriptor flatMapStage() {
           .category = StageCategory::Transform,
           .help = "Makes a dataset from each element and reads them one after another.",
           .parameters = {inputParameter(), innerDatasetParameter()},
+          .flow = {.count = Count::Expands, .handling = Handling::Changes},
+          .rawOps = "FlatMapDataset",
           .traits = {.passesShardSearch = true},
           .define = defineInterleave,
           .iterate = iterateWith<InterleaveIterator>};

@@ -84,7 +84,7 @@ ElementSpec definePaddedBatch(StageCall& stage) {
       invalid("only dense tensors can be padded, not {}", leaf.toString());
     }
     if (shapes[i].isNone() && !leaf.shape.hasRank()) {
-      invalid("padded_shapes must be given, since the rank of {} is unknown", leaf.toString());
+      refuseArgument("padded_shapes", fmt::format("must be given, since the rank of {} is unknown", leaf.toString()));
     }
     shapeOperands.push_back(shapeOperand(shapes[i].isNone() ? shapeValue(leaf.shape) : shapes[i]));
     const Shape target = shapeOperands.back().asShape();
@@ -148,6 +148,12 @@ StageDescriptor paddedBatchStage() {
           .help = "Pads consecutive elements to one shape and stacks them.",
           .parameters = {inputParameter(), batchSizeParameter(), paddedShapesParameter(), paddingValuesParameter(),
                          dropRemainderParameter()},
+          .flow = {.count = Count::Gathers,
+                   .handling = Handling::Changes,
+                   .sizeArgument = "batch_size",
+                   .dependsOnPosition = true,
+                   .canFail = true},
+          .rawOps = "PaddedBatchDataset PaddedBatchDatasetV2",
           .traits = {.passesShardSearch = true},
           .define = definePaddedBatch,
           .cardinality = batchCardinality,
@@ -165,6 +171,13 @@ StageDescriptor sparseBatchStage() {
                           .type = ParameterType::Expression,
                           .help = "The dense shape of each row.",
                           .initialText = "[None]"}},
+          .flow = {.count = Count::Gathers,
+                   .handling = Handling::Changes,
+                   .sizeArgument = "batch_size",
+                   .dependsOnPosition = true,
+                   .canFail = true},
+          .rawOps = "DenseToSparseBatchDataset",
+          .traits = {.version1Transformation = "dense_to_sparse_batch"},
           .define = defineSparseBatch,
           .cardinality = batchCardinality,
           .iterate = iterateSparseBatch};

@@ -25,7 +25,9 @@ StageDescriptor prefetchStage() {
           .help = "Prepares elements on another thread while the consumer is busy.",
           .parameters = {inputParameter(),
                          {"buffer_size", ParameterType::Tunable, "", "Elements to hold ready.", 0, "tf.data.AUTOTUNE"}},
-          .traits = {.passesShardSearch = true},
+          .flow = {.count = Count::Keeps, .handling = Handling::Passes, .buffering = Buffering::Ahead},
+          .rawOps = "PrefetchDataset",
+          .traits = {.passesShardSearch = true, .passesSlackSearch = true},
           .define = sameAsInput,
           .cardinality = inputCardinality,
           .iterate = iteratePrefetch};

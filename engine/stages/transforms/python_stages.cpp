@@ -12,6 +12,7 @@ StageDescriptor expressionStage() {
                           .type = ParameterType::Expression,
                           .help = "An expression that gives a dataset.",
                           .initialText = "tf.data.Dataset.range(10)"}},
+          .flow = {.count = Count::Any, .handling = Handling::Changes, .canFail = true},
           .traits = {.takesName = false},
           .expand = [](Call& call) {
             call.object<DatasetValue>("dataset", "a dataset");
@@ -26,6 +27,7 @@ StageDescriptor applyStage() {
           .help = "Passes the whole dataset through a function.",
           .parameters = {inputParameter(), functionParameter("transformation_func", "Takes a dataset and returns one.",
                                                              "lambda dataset: dataset")},
+          .flow = {.count = Count::Any, .handling = Handling::Changes, .dependsOnPosition = true, .canFail = true},
           .traits = {.takesName = false},
           .expand = [](Call& call) {
             Value result = call["transformation_func"].call({{call["self"]}});

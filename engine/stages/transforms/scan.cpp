@@ -74,6 +74,9 @@ StageDescriptor scanStage() {
                          functionParameter("scan_func",
                                            "Takes the state and an element, and returns the new state and the output.",
                                            "lambda count, element: (count + 1, element)")},
+          .flow = {.count = Count::Keeps, .handling = Handling::Changes, .dependsOnPosition = true, .canFail = true},
+          .rawOps = "ScanDataset",
+          .traits = {.version1Transformation = "scan"},
           .define = defineScan,
           .cardinality = inputCardinality,
           .iterate = iterateWith<ScanIterator>};

@@ -12,16 +12,17 @@ ElementSpec defineService(StageCall& stage) {
   Call& call = stage.call();
   const std::string policy = servicePolicyOf(call.text("processing_mode"));
   if (std::ranges::count(servicePolicyNames(), policy) == 0) {
-    invalid("processing_mode must be one of {}, not {}", joined(servicePolicyNames()), excerpt(policy));
+    refuseArgument("processing_mode",
+                   fmt::format("must be one of {}, not {}", joined(servicePolicyNames()), excerpt(policy)));
   }
   if (call.text("service").empty()) {
     invalid("service must be the dispatcher's address, such as grpc://localhost:5050");
   }
   if (call.has("job_name") && call.text("job_name").empty()) {
-    invalid("job_name cannot be empty; None gives each reader a job of its own");
+    refuseArgument("job_name", "cannot be empty; None gives each reader a job of its own");
   }
   if (call.has("consumer_index") != call.has("num_consumers") || (call.has("num_consumers") && !call.has("job_name"))) {
-    invalid("consumer_index and num_consumers go together, and need a job_name");
+    refuseArgument("consumer_index", "and num_consumers go together, and need a job_name");
   }
   call.accept({"cross_trainer_cache"});
   return stage.input();
@@ -66,6 +67,8 @@ StageDescriptor serviceStage() {
                          {"compression", Text, "'AUTO'", "AUTO, SNAPPY or None."},
                          {"cross_trainer_cache", Expression, "None", "Shares elements among training jobs."},
                          {"target_workers", Text, "'AUTO'", "Which workers to read from: AUTO, ANY or LOCAL."}},
+          .flow = {.count = Count::Keeps, .handling = Handling::Inspects, .order = Order::Mixes},
+          .rawOps = "DataServiceDatasetV4",
           .traits = {.takesName = false, .isOnlyTransformation = true},
           .define = defineService,
           .iterate = iterateWith<ForwardingIterator>};

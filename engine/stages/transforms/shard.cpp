@@ -57,7 +57,8 @@ std::int64_t shardCardinality(const Dataset& dataset) {
     return unknownCardinality;
   }
   if (shards < 1 || index < 0 || index >= shards) {
-    invalid("index must be from 0 to num_shards - 1, but index is {} and num_shards is {}", index, shards);
+    refuseArgument(
+        "index", fmt::format("must be from 0 to num_shards - 1, but index is {} and num_shards is {}", index, shards));
   }
   return count < 0 ? count : count / shards + (index < count % shards ? 1 : 0);
 }
@@ -78,7 +79,9 @@ StageDescriptor shardStage() {
                           .type = ParameterType::Integer,
                           .help = "This worker, counting from 0.",
                           .initialText = "0"}},
-          .traits = {.passesShardSearch = true},
+          .flow = {.count = Count::Drops, .handling = Handling::Passes, .dependsOnPosition = true},
+          .rawOps = "ShardDataset",
+          .traits = {.passesShardSearch = true, .passesSlackSearch = true},
           .define = sameAsInput,
           .cardinality = shardCardinality,
           .iterate = iterateWith<ShardIterator>};

@@ -64,7 +64,7 @@ private:
 std::int64_t shuffleCardinality(const Dataset& dataset) {
   const std::int64_t size = dataset.integer("buffer_size");
   if (size < 1 && size != unknownCardinality) {
-    invalid("buffer_size must be at least 1, not {}", size);
+    refuseArgument("buffer_size", fmt::format("must be at least 1, not {}", size));
   }
   if (size < 1 && inputCardinality(dataset) == infiniteCardinality) {
     invalid("an endless dataset cannot be shuffled whole");
@@ -86,7 +86,13 @@ StageDescriptor shuffleStage() {
                           .initialText = "1024"},
                          seedParameter(),
                          {"reshuffle_each_iteration", ParameterType::Flag, "True", "Use a new order on each pass."}},
-          .traits = {.passesShardSearch = true, .isRandom = true},
+          .flow = {.count = Count::Keeps,
+                   .handling = Handling::Passes,
+                   .order = Order::Shuffles,
+                   .buffering = Buffering::Some,
+                   .draws = true},
+          .rawOps = "ShuffleDataset ShuffleDatasetV2 ShuffleDatasetV3",
+          .traits = {.passesShardSearch = true, .passesSlackSearch = true},
           .define = sameAsInput,
           .cardinality = shuffleCardinality,
           .iterate = iterateWith<ShuffleIterator>,

@@ -43,7 +43,9 @@ StageDescriptor skipStage() {
                           .type = ParameterType::Integer,
                           .help = "How many; -1 drops all.",
                           .initialText = "1"}},
-          .traits = {.passesShardSearch = true},
+          .flow = {.count = Count::Drops, .handling = Handling::Passes, .dependsOnPosition = true},
+          .rawOps = "SkipDataset",
+          .traits = {.passesShardSearch = true, .passesSlackSearch = true},
           .define = sameAsInput,
           .cardinality = skipCardinality,
           .iterate = iterateWith<SkipIterator>};

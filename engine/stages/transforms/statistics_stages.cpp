@@ -1,3 +1,4 @@
+#include "engine/runtime/op_names.h"
 #include "engine/stages/stages.h"
 
 namespace millrace {
@@ -8,7 +9,7 @@ class RecordingIterator final : public UnaryIterator {
 public:
   explicit RecordingIterator(const IteratorContext& context) : UnaryIterator(context) {
     if (statistics_ == nullptr) {
-      warn("nothing is recorded until the options attach a statistics aggregator");
+      warn({.kind = "no_aggregator", .text = "nothing is recorded until the options attach a statistics aggregator"});
     }
   }
 
@@ -28,7 +29,7 @@ private:
 
   StatsAggregator* statistics_ = context().run->statistics();
   const std::string tag_{dataset().text("tag")};
-  const bool recordsLatency_ = dataset().descriptor().op == "latency_stats";
+  const bool recordsLatency_ = dataset().descriptor().op == ops::latencyStats;
 };
 
 StageDescriptor recordingStage(std::string op, std::string title, std::string help, std::string initialTag) {
@@ -42,6 +43,7 @@ StageDescriptor recordingStage(std::string op, std::string title, std::string he
                       .type = ParameterType::Text,
                       .help = "The name of the histogram.",
                       .initialText = std::move(initialTag)}},
+      .flow = {.count = Count::Keeps, .handling = Handling::Inspects},
       .traits = {.passesShardSearch = true, .takesName = false, .isOnlyTransformation = true, .isOnlyInVersion1 = true},
       .define = sameAsInput,
       .cardinality = inputCardinality,

@@ -42,19 +42,20 @@ std::int64_t takeCardinality(const Dataset& dataset) {
 } // namespace
 
 StageDescriptor takeStage() {
-  return {.op = "take",
-          .title = "Take",
-          .category = StageCategory::GroupAndOrder,
-          .help = "Keeps only the first elements.",
-          .parameters = {inputParameter(),
-                         {.name = "count",
-                          .type = ParameterType::Integer,
-                          .help = "How many; -1 keeps all.",
-                          .initialText = "100"}},
-          .traits = {.passesShardSearch = true},
-          .define = sameAsInput,
-          .cardinality = takeCardinality,
-          .iterate = iterateWith<TakeIterator>};
+  return {
+      .op = "take",
+      .title = "Take",
+      .category = StageCategory::GroupAndOrder,
+      .help = "Keeps only the first elements.",
+      .parameters =
+          {inputParameter(),
+           {.name = "count", .type = ParameterType::Integer, .help = "How many; -1 keeps all.", .initialText = "100"}},
+      .flow = {.count = Count::Cuts, .handling = Handling::Passes, .sizeArgument = "count", .dependsOnPosition = true},
+      .rawOps = "TakeDataset",
+      .traits = {.passesShardSearch = true, .passesSlackSearch = true},
+      .define = sameAsInput,
+      .cardinality = takeCardinality,
+      .iterate = iterateWith<TakeIterator>};
 }
 
 } // namespace millrace

@@ -87,7 +87,7 @@ ElementSpec defineRebatch(StageCall& stage) {
   const std::vector<std::int64_t> sizes = stage.call().integers("batch_size");
   const auto [smallest, largest] = std::minmax_element(sizes.begin(), sizes.end());
   if (sizes.empty() || *smallest < 1) {
-    invalid("batch_size must be one or more numbers of at least 1");
+    refuseArgument("batch_size", "must be one or more numbers of at least 1");
   }
   stage.bind("batch_size", {Tensor::vector(sizes)});
   const ElementSpec row = unbatchedSpec(stage.input());
@@ -104,26 +104,31 @@ StageDescriptor unbatchStage() {
           .category = StageCategory::GroupAndOrder,
           .help = "Splits each element into its rows.",
           .parameters = {inputParameter()},
-          .traits = {.passesShardSearch = true},
+          .flow = {.count = Count::Splits, .handling = Handling::Changes, .canFail = true},
+          .rawOps = "UnbatchDataset",
+          .traits = {.passesShardSearch = true, .version1Transformation = "unbatch"},
           .define = [](StageCall& call) { return unbatchedSpec(call.input()); },
           .cardinality = unbatchCardinality,
           .iterate = iterateWith<UnbatchIterator>};
 }
 
 StageDescriptor rebatchStage() {
-  return {.op = "rebatch",
-          .title = "Rebatch",
-          .category = StageCategory::GroupAndOrder,
-          .help = "Regroups the rows of batches into batches of another size.",
-          .parameters = {inputParameter(),
-                         {.name = "batch_size",
-                          .type = ParameterType::Expression,
-                          .help = "A size, or a list of sizes to use in turn.",
-                          .initialText = "32"},
-                         dropRemainderParameter()},
-          .traits = {.passesShardSearch = true},
-          .define = defineRebatch,
-          .iterate = iterateWith<RebatchIterator>};
+  return {
+      .op = "rebatch",
+      .title = "Rebatch",
+      .category = StageCategory::GroupAndOrder,
+      .help = "Regroups the rows of batches into batches of another size.",
+      .parameters = {inputParameter(),
+                     {.name = "batch_size",
+                      .type = ParameterType::Expression,
+                      .help = "A size, or a list of sizes to use in turn.",
+                      .initialText = "32"},
+                     dropRemainderParameter()},
+      .flow = {.count = Count::Regathers, .handling = Handling::Changes, .dependsOnPosition = true, .canFail = true},
+      .rawOps = "RebatchDataset RebatchDatasetV2",
+      .traits = {.passesShardSearch = true, .isAfterVersion1 = true},
+      .define = defineRebatch,
+      .iterate = iterateWith<RebatchIterator>};
 }
 
 } // namespace millrace

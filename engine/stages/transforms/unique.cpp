@@ -56,6 +56,9 @@ StageDescriptor uniqueStage() {
           .category = StageCategory::Transform,
           .help = "Drops elements that were seen before.",
           .parameters = {inputParameter()},
+          .flow = {.count = Count::Drops, .handling = Handling::Inspects, .buffering = Buffering::Some},
+          .rawOps = "UniqueDataset",
+          .traits = {.version1Transformation = "unique"},
           .define = defineUnique,
           .iterate = iterateWith<UniqueIterator>};
 }

@@ -83,6 +83,8 @@ StageDescriptor windowStage() {
                           "How far each window starts after the last; the size if unset.", 1},
                          {"stride", ParameterType::Integer, "1", "The step between a window's elements.", 1},
                          dropRemainderParameter()},
+          .flow = {.count = Count::Groups, .handling = Handling::Changes, .dependsOnPosition = true},
+          .rawOps = "WindowDataset",
           .traits = {.passesShardSearch = true},
           .define = defineWindow,
           .cardinality = windowCardinality,

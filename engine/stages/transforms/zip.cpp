@@ -90,7 +90,9 @@ StageDescriptor zipStage() {
           .functionNames = "tf.data.Dataset.zip",
           .parameters = {{"datasets", ParameterType::Inputs, "",
                           "How to nest inputs[0], inputs[1] and so on; a tuple of all if unset."}},
-          .traits = {.passesShardSearch = true},
+          .flow = {.count = Count::Pairs, .handling = Handling::Changes, .dependsOnPosition = true},
+          .rawOps = "ZipDataset",
+          .traits = {.passesShardSearch = true, .passesSlackSearch = true},
           .define = defineZip,
           .cardinality = zipCardinality,
           .iterate = iterateWith<ZipIterator>};

@@ -26,14 +26,14 @@ class MistakesTest : public QObject {
   QString kindsIn(const Plan& plan) {
     plan.requireOutput();
     std::vector<std::string> kinds;
-    for (const Mistake& mistake : findMistakes(plan, workspace_.environment, request_)) {
+    for (const Diagnostic& mistake : findMistakes(plan, workspace_.environment, request_)) {
       kinds.push_back(mistake.kind);
     }
     return QString::fromStdString(joined(kinds, " "));
   }
   Document fixed(const std::string& body) {
     Document document = documentOf(body);
-    findMistakes(planOf(document), workspace_.environment, request_).at(0).fix.apply(document);
+    applyRemedy(document, findMistakes(planOf(document), workspace_.environment, request_).at(0));
     return document;
   }
   Outcomes firstOf(const Document& document, std::size_t most = 1000, const std::string& stageId = {}) {
@@ -239,10 +239,19 @@ private slots:
   void workersAreCheckedAsAutoShardingSplitsThem() {
     Document document = documentOf("lines(files(shuffle=False))");
     QVERIFY(findMistakes(planOf(document), workspace_.environment, {.workers = 3}).empty());
-    const std::vector<Mistake> found = findMistakes(planOf(document), workspace_.environment, {.workers = 4});
+    const Diagnostics found = findMistakes(planOf(document), workspace_.environment, {.workers = 4});
     VERIFY_CONTAINS(found.at(0).describe(), "4 workers share 3 files");
-    found[0].fix.apply(document);
+    applyRemedy(document, found[0]);
     QVERIFY(findMistakes(planOf(document), workspace_.environment, {.workers = 4}).empty());
+  }
+
+  void aShuffleAfterAnyKindOfBatchIsReported() {
+    for (const std::string batched : {"r().map(tf.range).bucket_by_sequence_length(tf.size, [8], [4, 2])",
+                                      "r().batch(4).apply(tf.data.experimental.assert_cardinality(5))",
+                                      "r().group_by_window(lambda x: x % 2, lambda key, group: group.batch(4), 4)"}) {
+      QCOMPARE(kindsIn(planOf(documentOf(batched + ".shuffle(10)"))), "batch_before_shuffle");
+      QCOMPARE(kindsIn(planOf(fixed(batched + ".shuffle(10)"))), "");
+    }
   }
 
   void aBypassedStageIsNoMistake() {
@@ -280,4 +289,5 @@ const bool mistakesSuite = addSuite<MistakesTest>("mistakes");
 
 } // namespace millrace
 
+#include "engine/document/remedies.h"
 #include "mistakes_test.moc"

@@ -35,6 +35,12 @@ private slots:
     QCOMPARE(report.describeCoverage(), "Together the workers see each of the 8 examples of one epoch once.");
   }
 
+  void countsTheRowsOfBuckets() {
+    const WorkersReport report =
+        analyse("D.range(1000).map(lambda x: tf.fill([x % 9], x)).bucket_by_sequence_length(tf.size, [4], [8, 8])");
+    QCOMPARE(report.workers[0].examples + report.workers[1].examples, 1000);
+  }
+
   void warns_data() {
     QTest::addColumn<QString>("dataset");
     QTest::addColumn<int>("policy");
@@ -57,7 +63,7 @@ private slots:
     QFETCH(int, policy);
     QFETCH(bool, isExact);
     const WorkersReport report = analyse(dataset.toStdString(), {.policy = static_cast<ShardPolicy>(policy)});
-    QCOMPARE(std::ranges::count(report.warnings, QTest::currentDataTag(), &WorkersWarning::kind), 1);
+    QCOMPARE(std::ranges::count(report.warnings, QTest::currentDataTag(), &Diagnostic::kind), 1);
     QCOMPARE(report.coverage && report.coverage->isExact(), isExact);
   }
 
