@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/formats/record_writer.h"
+#include "engine/io/atomic_file.h"
 #include "engine/pipeline/element_json.h"
 #include "engine/pipeline/run.h"
 #include "tests/suites.h"

@@ -2,6 +2,7 @@
 #include "engine/checks/size_estimate.h"
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
+#include "engine/document/remedies.h"
 #include "engine/import/import.h"
 #include "tests/engine/support.h"
 
@@ -289,5 +290,4 @@ const bool mistakesSuite = addSuite<MistakesTest>("mistakes");
 
 } // namespace millrace
 
-#include "engine/document/remedies.h"
 #include "mistakes_test.moc"
