@@ -38,27 +38,46 @@ struct ThreadLedger {
     charged += restart(clock) - now;
     offCpu += unexplained - cpu;
   }
-  /// How much of the last `span` the thread spent off the CPU for no known reason.
+  /// How much of the `span` that has just ended the thread spent off the CPU for no known reason. Follows each `end`.
   std::int64_t takeOffCpu(const Clock& clock, std::int64_t now, std::int64_t span) {
-    if (span < slowCall) {
-      return 0;
+    std::int64_t taken = 0;
+    if (span >= slowCall) {
+      settle(clock, now);
+      taken = std::clamp<std::int64_t>(std::exchange(offCpu, 0), 0, span);
     }
-    settle(clock, now);
-    return std::clamp<std::int64_t>(std::exchange(offCpu, 0), 0, span);
+    if (depth > 0 && depth < std::ssize(ofCallers)) {
+      offCpu += ofCallers[depth].offCpu;
+      charged += ofCallers[depth].charged;
+    }
+    return taken;
+  }
+  /// The caller's own wait for a CPU is kept from the measurement that begins, which would take it for its own.
+  std::int64_t setCallerAside(const Clock& clock, std::int64_t now) {
+    const std::int64_t chargedBefore = charged;
+    if (now - lastEdge >= slowCall) {
+      settle(clock, now);
+      now = wall;
+    }
+    ofCallers[depth] = {std::exchange(offCpu, 0), charged - chargedBefore};
+    charged = chargedBefore;
+    return now;
   }
   /// Outside any measurement the thread may have slept, which is no stage's doing.
   std::int64_t begin(const Clock& clock) {
     std::int64_t now = clock.wall();
-    if (depth++ == 0 && (lastClock != &clock || now - lastEnd > slowCall / 2)) {
+    if (depth == 0 && (lastClock != &clock || now - lastEdge > slowCall / 2)) {
       lastClock = &clock;
       offCpu = 0;
       now = restart(clock);
+    } else if (depth > 0 && depth < std::ssize(ofCallers)) {
+      now = setCallerAside(clock, now);
     }
-    return now;
+    ++depth;
+    return lastEdge = now;
   }
   std::int64_t end(const Clock& clock) {
     --depth;
-    return lastEnd = clock.wall();
+    return lastEdge = clock.wall();
   }
 
   std::int64_t charged = 0;
@@ -66,9 +85,16 @@ struct ThreadLedger {
   std::int64_t cpu = 0;
   std::int64_t offCpu = 0;
   std::int64_t storageWait = 0;
-  std::int64_t lastEnd = 0;
+  /// When a measurement last began or ended.
+  std::int64_t lastEdge = 0;
   const Clock* lastClock = nullptr;
   int depth = 0;
+  struct SetAside {
+    std::int64_t offCpu;
+    std::int64_t charged;
+  };
+  /// By depth. Measurements that lie deeper do not tell their callers' waits from their own.
+  std::array<SetAside, 128> ofCallers{};
 };
 
 thread_local ThreadLedger ledger;

@@ -91,6 +91,30 @@ private slots:
     QVERIFY(profile.verdict.limit == Verdict::Limit::OneThread);
   }
 
+  void aWaitForACpuBetweenTwoCallsOfAnInputStaysWithTheCaller() {
+    CounterTree tree;
+    {
+      FakeStage batch(tree, "batch", nullptr);
+      FakeStage decode(tree, "decode", &batch);
+      batch.call([&] {
+        for (int row = 0; row < 10; ++row) {
+          workFor(millisecond);
+          fakeWall += 8 * millisecond;
+          decode.call([&] {
+            workFor(2 * millisecond);
+            fakeWall += millisecond;
+          });
+        }
+      });
+    }
+    const Profile profile = profileOf(tree, 1);
+    QCOMPARE(profile.findStage("batch")->workSeconds, 0.01);
+    QCOMPARE(profile.findStage("batch")->cpuWaitSeconds, 0.08);
+    QCOMPARE(profile.findStage("decode")->workSeconds, 0.02);
+    QCOMPARE(profile.findStage("decode")->cpuWaitSeconds, 0.01);
+    QCOMPARE(profile.verdict.bottleneckName, "decode");
+  }
+
   void samplingIsNotFooledByAPeriodOf64() {
     CounterTree tree;
     constexpr int batches = 4000;
