@@ -1,21 +1,12 @@
 #pragma once
 
 #include "engine/document/document.h"
+#include "engine/profile/machine.h"
 #include "engine/profile/profile.h"
 
 namespace millrace {
 
 constexpr int profileFormatVersion = 1;
-
-struct Machine {
-  static Machine current();
-  /// Such as "AMD EPYC 7B13, 2 cores, 23 GiB, Linux 6.1".
-  std::string describe(int cores) const;
-
-  std::string processor;
-  std::int64_t memoryBytes = 0;
-  std::string system;
-};
 
 /// A run with all that is needed to read it elsewhere.
 struct ProfiledRun {

@@ -24,37 +24,43 @@ private:
   using RecordWork = std::function<BackgroundJob::Delivery(const RecordProgress&)>;
   using WritingWork = std::function<WrittenRecords(const RecordTarget&, const RecordProgress&)>;
 
-  QWidget* makeScanResults();
-  QWidget* makeWritePage();
   QLayout* pathRow(QLineEdit* field, bool isOutput);
   void showDocument();
   /// A relative path starts where the document's do.
   std::string pathIn(const QLineEdit& field) const;
   /// Shows what `action` throws.
   std::function<void()> guarded(void (RecordsDialog::*action)());
+  void startRecordJob(const QString& doing, const QString& failureHeadline, RecordWork work);
 
+  // records_dialog_inspecting.cpp
+  QWidget* makeInspectPage();
+  QWidget* makeComparePage();
   void inspect();
   void showScan(RecordScan scan);
   void salvage();
   void compare();
+
+  // records_dialog_writing.cpp
+  QWidget* makeWritePage();
   void convert();
   void writeStage();
   void startWriting(WritingWork work);
-  void startRecordJob(const QString& doing, const QString& failureHeadline, RecordWork work);
 
   OpenDocument* document_;
   QLineEdit* input_;
-  QLineEdit* output_;
-  QSpinBox* shards_;
-  QSpinBox* limit_;
-  QComboBox* stage_;
-  QTableWidget* features_;
+  RecordOptionsForm* form_;
+  std::string shownOptions_;
+
+  QTableWidget* features_ = nullptr;
   QTableWidget* damage_ = nullptr;
   QWidget* damagePanel_ = nullptr;
   RecordScan scan_;
-  CompressionView* trials_;
-  RecordOptionsForm* form_;
-  std::string shownOptions_;
+  CompressionView* trials_ = nullptr;
+
+  QLineEdit* output_ = nullptr;
+  QSpinBox* shards_ = nullptr;
+  QSpinBox* limit_ = nullptr;
+  QComboBox* stage_ = nullptr;
 };
 
 } // namespace millrace
