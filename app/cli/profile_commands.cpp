@@ -2,6 +2,7 @@
 
 #include "app/cli/pipeline_file.h"
 #include "app/cli/profile_table.h"
+#include "app/cli/progress_line.h"
 #include "app/cli/verify_command.h"
 #include "engine/io/atomic_file.h"
 #include "engine/profile/comparison.h"
@@ -11,7 +12,6 @@
 #include "engine/profile/throughput_model.h"
 #include "engine/tensorflow/profile_in_tensorflow.h"
 #include <CLI/CLI.hpp>
-#include <unistd.h>
 
 namespace millrace {
 
@@ -30,13 +30,6 @@ struct ProfileLine : CommandLine {
   std::string stage;
   SweepRequest sweep;
 };
-
-/// An empty text clears the line.
-void showProgress(const std::string& text) {
-  if (::isatty(STDERR_FILENO) != 0) {
-    fmt::print(stderr, "\r\x1b[K{}", text);
-  }
-}
 
 ProfileRequest requestFor(const ProfileLine& line, const PipelineFile& file) {
   proto::Simulation simulation = file.simulation();
@@ -143,13 +136,14 @@ void profileCommand(const ProfileLine& line) {
   }
   ProfileRequest request = requestFor(line, file);
   request.trace.stages = request.trace.storage = !line.output.empty() || !line.traceFile.empty();
-  const auto onProgress = [](const Profile& soFar) {
-    showProgress(fmt::format("{} elements in {:.1f} s", soFar.elements, soFar.seconds));
+  const ProgressLine progress;
+  const auto onProgress = [&](const Profile& soFar) {
+    progress.show(fmt::format("{} elements in {:.1f} s", soFar.elements, soFar.seconds));
   };
   run.profile = isInTensorFlow
                     ? profileInTensorFlow(run.document, *plan, run.baseDirectory, request, line.python, onProgress)
                     : profileToEnd(plan, file.environment, request, {}, onProgress);
-  showProgress("");
+  progress.erase();
   warnIfEmpty(run.profile->elements, *file.environment);
   if (!line.output.empty()) {
     saveProfile(run, line.output);
@@ -183,11 +177,12 @@ void sweepCommand(ProfileLine& line) {
   line.sweep.stageId = stage->id();
   line.sweep.profile = requestFor(line, file);
   line.sweep.profile.seconds = line.seconds;
+  const ProgressLine progress;
   int runs = 0;
   const std::vector<SweepPoint> points = runSweep(document, file.environment, line.sweep, [&](const auto&) {
-    showProgress(fmt::format("{} of {} runs", ++runs, std::ssize(line.sweep.values) * line.sweep.repeats));
+    progress.show(fmt::format("{} of {} runs", ++runs, std::ssize(line.sweep.values) * line.sweep.repeats));
   });
-  showProgress("");
+  progress.erase();
   const auto spreadText = [](const Spread& spread, std::string (*format)(double)) {
     return fmt::format("{} ({} to {})", format(spread.median), format(spread.least), format(spread.most));
   };

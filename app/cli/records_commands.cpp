@@ -19,6 +19,11 @@ struct RecordsLine : CommandLine {
   int shards = 1;
 };
 
+/// A record's fault follows the path after a colon; the whole file's continues the sentence that the path begins.
+std::string damageText(const ScannedFile& file, const RecordDamage& damage) {
+  return fmt::format("{}{} {}", file.path, damage.record ? ":" : "", damage.describe());
+}
+
 std::string scanTable(const RecordScan& scan) {
   std::string text = describeScan(scan);
   for (const auto& [name, feature] : scan.total.features) {
@@ -27,7 +32,7 @@ std::string scanTable(const RecordScan& scan) {
   }
   for (const ScannedFile& file : scan.files) {
     for (const RecordDamage& damage : file.damage) {
-      text += fmt::format("\n{}{} {}", file.path, damage.record ? ":" : "", damage.describe());
+      text += '\n' + damageText(file, damage);
       text += damage.record ? fmt::format(" ({} bytes skipped)", damage.skippedBytes) : "";
     }
     if (!file.salvagedTo.empty()) {
@@ -51,9 +56,8 @@ void inspectRecordsCommand(const RecordsLine& line) {
   const auto lost = std::ranges::find_if(
       scan.files, [](const ScannedFile& file) { return !file.damage.empty() && file.salvagedTo.empty(); });
   if (lost != scan.files.end()) {
-    const RecordDamage& first = lost->damage.front();
-    fail(ErrorCode::DataLoss, "{}{} {} ({}{})", lost->path, first.record ? ":" : "", first.describe(),
-         describeScanDamage(scan), lost->records > 0 ? "; --salvage FOLDER keeps the good records" : "");
+    fail(ErrorCode::DataLoss, "{} ({}{})", damageText(*lost, lost->damage.front()), describeScanDamage(scan),
+         lost->records > 0 ? "; --salvage FOLDER keeps the good records" : "");
   }
 }
 

@@ -1,27 +1,13 @@
 #include "app/cli/verify_command.h"
 
 #include "app/cli/pipeline_file.h"
+#include "app/cli/progress_line.h"
 #include "engine/tensorflow/verify.h"
 #include <CLI/CLI.hpp>
-#include <unistd.h>
 
 namespace millrace {
 
 namespace {
-
-/// One line on a terminal, which is rewritten and finally erased.
-class ProgressLine {
-public:
-  ~ProgressLine() { show(""); }
-  void show(const std::string& text) const {
-    if (isTerminal_) {
-      std::fprintf(stderr, "\r\033[K%s", text.c_str());
-    }
-  }
-
-private:
-  bool isTerminal_ = ::isatty(STDERR_FILENO) != 0;
-};
 
 void verifyCommand(const CommandLine& line, VerifyRequest request) {
   const PipelineFile file(line);
@@ -33,7 +19,7 @@ void verifyCommand(const CommandLine& line, VerifyRequest request) {
   const ProgressLine progress;
   request.onProgress = [&](const std::string& text) { progress.show(text); };
   const Verification result = verifyExport(document, file.environment->baseDirectory(), request);
-  progress.show("");
+  progress.erase();
   printLine(result.headline());
   for (const std::string& finding : result.findings) {
     printLine(finding);

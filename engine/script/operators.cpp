@@ -26,6 +26,12 @@ DType promotedType(const Value& left, const Value& right, DType a, DType b) {
                                                   : DType::Float64;
 }
 
+/// Whether &, |, ^ and ~ are the logical operators for it. On a ragged tensor they are never the bitwise ones.
+bool takesLogicalOperators(const Value& value) {
+  return value.as<RaggedValue>() != nullptr ||
+         (value.as<Symbol>() != nullptr && value.as<Symbol>()->dtype == DType::Bool);
+}
+
 Value tensorOperator(std::string_view operation, const Value& left, const Value& right) {
   static const std::map<std::string_view, std::string_view> names = {{"+", "tf.add"},
                                                                      {"-", "tf.subtract"},
@@ -53,9 +59,10 @@ Value tensorOperator(std::string_view operation, const Value& left, const Value&
   };
   static const std::map<std::string_view, std::string_view> logical = {
       {"&", "tf.logical_and"}, {"|", "tf.logical_or"}, {"^", "tf.math.logical_xor"}};
-  // On a ragged tensor, these are never the bitwise ones.
-  const auto isLogical = [&](const Value& value) { return holdsBools(value) || value.as<RaggedValue>() != nullptr; };
-  if (logical.contains(operation) && (isLogical(left) || isLogical(right))) {
+  const auto isTensorFlowsLogical = [&](const Value& value) {
+    return isTensorFlows(value) && takesLogicalOperators(value);
+  };
+  if (logical.contains(operation) && (isTensorFlowsLogical(left) || isTensorFlowsLogical(right))) {
     return invoke(logical.at(operation), {left, right});
   }
   // TensorFlow's *, unlike tf.multiply, takes bools, and gives a bool whatever the other side is.
@@ -266,12 +273,9 @@ Value unaryOperator(std::string_view operation, const Value& operand) {
     return operand;
   }
   if (isTensorLike(operand)) {
-    // On a ragged tensor, TensorFlow's ~ is always the logical one.
-    const bool isLogical = operand.as<RaggedValue>() != nullptr ||
-                           (operand.as<Symbol>() != nullptr && operand.as<Symbol>()->dtype == DType::Bool);
-    const Value result = invoke(operation == "-" ? "tf.negative"
-                                : isLogical      ? "tf.logical_not"
-                                                 : "tf.bitwise.invert",
+    const Value result = invoke(operation == "-"                 ? "tf.negative"
+                                : takesLogicalOperators(operand) ? "tf.logical_not"
+                                                                 : "tf.bitwise.invert",
                                 {operand});
     return isNumpy(operand) ? asNumpy(result) : result;
   }

@@ -12,8 +12,6 @@ struct PythonSettings {
   static std::string interpreterFromEnvironment();
 
   std::string program() const { return interpreter.empty() ? "python3" : interpreter; }
-  /// Whether the user named an interpreter, and so wants TensorFlow to be used where it is optional.
-  bool isChosen() const { return !interpreter.empty(); }
 
   /// A path, or a name to look up in PATH. Empty stands for python3.
   std::string interpreter = interpreterFromEnvironment();

@@ -177,10 +177,15 @@ private slots:
                 "ds = all.take(1, name='head').concatenate(all.skip(1, name='rest'))\n"));
     const auto& stages = app.document().stages();
     const QString mix = QString::fromStdString(std::ranges::find(stages, "mix", &proto::Stage::name)->id());
-    QVERIFY(app.workspace().warningOf(mix) != nullptr && app.workspace().warningOf(mix)->message.contains("overlap"));
+    const auto warningIn = [&](const QString& stageId) {
+      const auto& problems = app.workspace().problems();
+      const auto found = std::ranges::find_if(
+          problems, [&](const ProblemEntry& problem) { return problem.isWarning && problem.stageId == stageId; });
+      return found != problems.end() ? found->message : QString();
+    };
+    QVERIFY(warningIn(mix).contains("overlap"));
     QVERIFY(app.workspace().problemOf(mix) == nullptr);
-    const ProblemEntry* mark = app.workspace().warningOf(QString::fromStdString(app.document().stages(0).id()));
-    QVERIFY(mark != nullptr && mark->message.contains("byte order mark"));
+    QVERIFY(warningIn(QString::fromStdString(app.document().stages(0).id())).contains("byte order mark"));
   }
 };
 

@@ -38,7 +38,7 @@ private slots:
   }
 
   void theEngineSwitchRunsStopsAndComparesInTensorFlow() {
-    if (!pythonSettings().isChosen()) {
+    if (pythonSettings().interpreter.empty()) {
       QSKIP("MILLRACE_PYTHON does not name a Python with TensorFlow.");
     }
     const ScratchFolder folder;

@@ -28,7 +28,7 @@ private slots:
     qunsetenv("MILLRACE_PYTHON");
     const ScratchFolder folder;
     WindowDriver app(writeEmptyPipeline(folder));
-    QVERIFY(!pythonSettings().isChosen());
+    QCOMPARE(pythonSettings().interpreter, "");
     app.clickCommand("interpreter");
     app.typeInto("interpreterPath", folder.filePath("absent"));
     app.click("tryInterpreter");
