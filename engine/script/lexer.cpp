@@ -16,10 +16,25 @@ bool isDigitByte(char c) { return c >= '0' && c <= '9'; }
 
 class Lexer {
 public:
-  Lexer(const SourceText& source, std::string_view part, bool inBrackets) : source_(source), rest_(part) {
+  Lexer(const SourceText& source, std::string_view part, bool inBrackets) : source_(&source), rest_(part) {
     if (inBrackets) {
       brackets_.push_back(nullptr);
     }
+  }
+
+  explicit Lexer(std::string_view unfinished) : rest_(unfinished) {}
+
+  std::vector<Token> runUnfinished() {
+    while (!rest_.empty()) {
+      if (at(0) == '\n') {
+        add(Token::Kind::Newline, 1);
+      } else if (at(0) == '#') {
+        add(Token::Kind::Comment, std::min(rest_.find('\n'), rest_.size()));
+      } else {
+        step();
+      }
+    }
+    return std::move(tokens_);
   }
 
   std::vector<Token> run() {
@@ -30,7 +45,7 @@ public:
       step();
     }
     if (!brackets_.empty() && brackets_.back() != nullptr) {
-      source_.failAt(brackets_.back(), "this bracket is never closed");
+      source_->failAt(brackets_.back(), "this bracket is never closed");
     }
     if (brackets_.empty() && !tokens_.empty() && tokens_.back().kind != Token::Kind::Newline) {
       add(Token::Kind::Newline, 0);
@@ -73,7 +88,7 @@ private:
       add(Token::Kind::Dedent, 0);
     }
     if (width != indents_.back()) {
-      source_.failAt(rest_.data(), "this line's indentation matches no outer block");
+      source_->failAt(rest_.data(), "this line's indentation matches no outer block");
     }
   }
 
@@ -122,7 +137,11 @@ private:
     for (length += closing.size(); !rest_.substr(std::min(length, rest_.size())).starts_with(closing);
          length += at(length) == '\\' ? 2 : 1) {
       if (length >= rest_.size() || (at(length) == '\n' && closing.size() == 1)) {
-        source_.failAt(rest_.data(), "this string is never closed");
+        if (source_ != nullptr) {
+          source_->failAt(rest_.data(), "this string is never closed");
+        }
+        add(Token::Kind::OpenString, std::min(length, rest_.size()));
+        return;
       }
     }
     add(Token::Kind::String, length + closing.size());
@@ -143,13 +162,14 @@ private:
       brackets_.push_back(rest_.data());
     } else if (isOneOf(")]}") && !brackets_.empty() && brackets_.back() != nullptr) {
       brackets_.pop_back();
-    } else if (!isOneOf("+-*/%@&|^~<>=.,:;")) {
-      source_.failAt(rest_.data(), "unexpected " + excerpt(rest_.substr(0, 1)));
+    } else if (source_ != nullptr && !isOneOf("+-*/%@&|^~<>=.,:;")) {
+      source_->failAt(rest_.data(), "unexpected " + excerpt(rest_.substr(0, 1)));
     }
     add(Token::Kind::Operator, 1);
   }
 
-  const SourceText& source_;
+  /// Absent for unfinished code, in which nothing is an error.
+  const SourceText* source_ = nullptr;
   std::string_view rest_;
   std::vector<Token> tokens_;
   std::vector<std::size_t> indents_ = {0};
@@ -188,6 +208,8 @@ void SourceText::failAt(const char* at, const std::string& message) const {
 std::vector<Token> tokenize(const SourceText& source, std::string_view part, bool inBrackets) {
   return Lexer(source, part, inBrackets).run();
 }
+
+std::vector<Token> tokenizeUnfinished(std::string_view code) { return Lexer(code).runUnfinished(); }
 
 std::string decodeEscapes(std::string_view body, bool isBytes) {
   constexpr std::string_view letters = "abfnrtv\\'\"";

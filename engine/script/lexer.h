@@ -1,16 +1,9 @@
 #pragma once
 
 #include "engine/function/value.h"
+#include "engine/script/token.h"
 
 namespace millrace {
-
-struct Token {
-  enum class Kind : std::uint8_t { Name, Number, String, Operator, Newline, Indent, Dedent, End };
-
-  Kind kind;
-  /// As written, with a string's prefix and quotes.
-  std::string_view text;
-};
 
 /// Python source with LF line ends and no byte order mark.
 class SourceText {

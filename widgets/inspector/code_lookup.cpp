@@ -1,7 +1,7 @@
 #include "widgets/inspector/code_lookup.h"
 
+#include "engine/script/unfinished_code.h"
 #include "widgets/common/plain_text.h"
-#include <QRegularExpression>
 #include <QSet>
 
 // The tracer has a function called emit, which Qt defines away.
@@ -17,95 +17,43 @@ namespace {
 /// The types whose methods are offered after a value, since its type is not known from the text.
 constexpr std::array methodOwners = {"Tensor", "Dataset", "RaggedTensor", "SparseTensor", "str", "dict", "list"};
 
-/// The text with each string and comment overwritten by quotes. One that is still open leaves a backquote at the end.
-QString withoutLiterals(QString text) {
-  static const QRegularExpression literal(
-      R"re(("""|''')(?s:.*?)(?:\1|(\z))|(["'])(?:\\.|(?!\3)[^\\\n])*+(?:\3|(\\?\z))?|#.*+(\z)?)re");
-  const QString original = text;
-  for (const QRegularExpressionMatch& match : literal.globalMatch(original)) {
-    text.replace(match.capturedStart(), match.capturedLength(), QString(match.capturedLength(), '"'));
-    if (match.hasCaptured(2) || match.hasCaptured(4) || match.hasCaptured(5)) {
-      text.back() = '`';
-    }
-  }
-  return text;
-}
-
-QString trailingName(const QString& text) {
-  qsizetype start = text.size();
-  while (start > 0 && (text[start - 1].isLetterOrNumber() || text[start - 1] == '_' || text[start - 1] == '.')) {
-    --start;
-  }
-  return text.mid(start);
-}
-
-/// Splits at the commas outside brackets.
-QStringList listedItems(const QString& text) {
-  QStringList items{QString()};
-  int depth = 0;
-  for (const QChar c : text) {
-    depth += QStringView(u"([{").contains(c) ? 1 : QStringView(u")]}").contains(c) ? -1 : 0;
-    if (c == ',' && depth == 0) {
-      items << QString();
-    } else {
-      items.back() += c;
-    }
-  }
-  for (QString& item : items) {
-    item = item.simplified();
-  }
-  return items;
-}
-
-QStringList parametersIn(const QString& signature) {
-  QStringList parameters = listedItems(signature);
-  parameters.removeAll(QString());
-  return parameters;
-}
-
 QString bareParameter(const QString& parameter) { return parameter.section('=', 0, 0).section(':', 0, 0).trimmed(); }
+
+QStringList parameterList(const std::vector<std::string_view>& parameters) {
+  QStringList list;
+  for (const std::string_view parameter : parameters) {
+    list << toQString(parameter).simplified();
+  }
+  return list;
+}
 
 /// With `isShared`, only those of the top level.
 QList<CodeName> namesBoundIn(const QString& code, bool isShared) {
-  static const QRegularExpression binding(
-      R"(^( *)def +(\w+) *\(((?:[^()]|\([^()]*\))*)\)|^( *)(\w[\w, ]*?) *=(?!=)(.*)|\blambda ([\w, ]+):|\bfor ([\w, ]+?) in\b)"
-      R"(|^(?:from \S+ )?import (?:\S+ as )?(\w+))",
-      QRegularExpression::MultilineOption);
+  const std::string text = code.toStdString();
   QList<CodeName> names;
-  const auto addAll = [&](const QString& list, const QString& help) {
-    for (const QString& item : parametersIn(list)) {
-      names.append({bareParameter(item).remove('*'), std::nullopt, help});
-    }
-  };
-  const QString plain = withoutLiterals(code);
-  for (const QRegularExpressionMatch& match : binding.globalMatch(plain)) {
-    const auto original = [&](int group) { return code.mid(match.capturedStart(group), match.capturedLength(group)); };
-    if (isShared && match.capturedLength(1) + match.capturedLength(4) > 0) {
+  for (const BoundName& bound : boundNamesOf(text)) {
+    if (isShared && !bound.isTopLevel) {
       continue;
     }
-    if (match.hasCaptured(2)) {
-      names.append(
-          {match.captured(2), parametersIn(original(3)), isShared ? "From the definitions." : "Defined here."});
-      addAll(isShared ? QString() : match.captured(3), "A parameter.");
-    } else if (match.hasCaptured(5)) {
-      addAll(match.captured(5), original(0).trimmed());
-    } else if (match.hasCaptured(9)) {
-      addAll(match.captured(9), original(0));
-    } else if (!isShared) {
-      addAll(match.captured(7) + match.captured(8), "A local name.");
+    CodeName name{toQString(bound.name), std::nullopt, toQString(bound.source)};
+    if (bound.kind == BoundName::Kind::Function) {
+      name.parameters = parameterList(bound.parameters);
+      name.help = isShared ? "From the definitions." : "Defined here.";
+    } else if (bound.source.empty()) {
+      name.help = bound.kind == BoundName::Kind::Parameter ? "A parameter." : "A local name.";
     }
+    names << name;
   }
   return names;
 }
 
 /// The library's spelling of a dotted name, after the imports.
 std::string libraryPath(const QString& dotted, const QString& sources) {
-  static const QRegularExpression import(R"(^(?:from (\S+) )?import ([\w.]+)(?: as (\w+))?)",
-                                         QRegularExpression::MultilineOption);
+  const std::string text = sources.toStdString();
   QStringList parts = dotted.split('.');
-  for (const QRegularExpressionMatch& match : import.globalMatch(sources)) {
-    if (match.captured(match.hasCaptured(3) ? 3 : 2) == parts.front()) {
-      parts = (match.captured(1) + '.' + match.captured(2)).split('.', Qt::SkipEmptyParts) + parts.mid(1);
+  for (const BoundName& bound : boundNamesOf(text)) {
+    if (bound.kind == BoundName::Kind::Imported && toQString(bound.name) == parts.front()) {
+      parts = toQString(bound.importPath).split('.', Qt::SkipEmptyParts) + parts.mid(1);
       break;
     }
   }
@@ -124,7 +72,7 @@ QList<CodeName> libraryMembers(const std::string& path, bool areMethods) {
     if (const FunctionDescriptor* function = library().findFunction(full)) {
       name.help = toQString(areMethods ? fmt::format("Of a {}. {}", path, function->help) : function->help);
       if (!function->isProperty) {
-        name.parameters = parametersIn(toQString(function->signature)).mid(areMethods ? 1 : 0);
+        name.parameters = parameterList(parametersOfSignature(function->signature)).mid(areMethods ? 1 : 0);
       }
     } else if (path.empty() && member != "tf" && library().isModule(full)) {
       continue;
@@ -154,14 +102,30 @@ QList<CodeName> siblingsOf(const QString& dotted, const QString& code, const QSt
   return methods;
 }
 
+std::optional<CodeName> lookUpDotted(const QString& dotted, const QString& code, const QString& definitions) {
+  const QString last = dotted.section('.', -1);
+  for (const CodeName& name : siblingsOf(dotted, code, definitions)) {
+    if (name.name == last) {
+      return name;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<QString> dottedNameBefore(const QString& code, qsizetype position) {
+  const std::string before = code.left(position).toStdString();
+  const auto dotted = dottedNameAtEnd(before);
+  return dotted ? std::optional(toQString(*dotted)) : std::nullopt;
+}
+
 } // namespace
 
 Completions completionsAt(const QString& code, qsizetype position, const QString& definitions) {
-  const QString before = withoutLiterals(code.left(position));
-  const QString dotted = trailingName(before);
-  if (before.endsWith('`') || (!dotted.isEmpty() && dotted.front().isDigit())) {
+  const std::optional<QString> typed = dottedNameBefore(code, position);
+  if (!typed) {
     return {};
   }
+  const QString& dotted = *typed;
   QList<CodeName> candidates = siblingsOf(dotted, code, definitions);
   if (const auto call = dotted.contains('.') ? std::nullopt : openCallAt(code, position, definitions)) {
     for (const QString& parameter : *call->function.parameters) {
@@ -192,34 +156,24 @@ Completions completionsAt(const QString& code, qsizetype position, const QString
 }
 
 std::optional<CodeName> nameEndingAt(const QString& code, qsizetype position, const QString& definitions) {
-  const QString dotted = trailingName(withoutLiterals(code.left(position)));
-  const QString last = dotted.section('.', -1);
-  for (const CodeName& name : siblingsOf(dotted, code, definitions)) {
-    if (name.name == last) {
-      return name;
-    }
-  }
-  return std::nullopt;
+  const std::optional<QString> dotted = dottedNameBefore(code, position);
+  return dotted ? lookUpDotted(*dotted, code, definitions) : std::nullopt;
 }
 
 std::optional<OpenCall> openCallAt(const QString& code, qsizetype position, const QString& definitions) {
-  const QString before = withoutLiterals(code.left(position));
-  qsizetype open = before.size() - 1;
-  for (int depth = 0; open >= 0 && (depth > 0 || before[open] != '('); --open) {
-    depth += QStringView(u")]}").contains(before[open])                ? 1
-             : depth > 0 && QStringView(u"([{").contains(before[open]) ? -1
-                                                                       : 0;
-  }
-  const auto function = open > 0 ? nameEndingAt(code, open, definitions) : std::nullopt;
-  if (!function || !function->parameters || before.left(open).endsWith("def " + function->name)) {
+  const std::string before = code.left(position).toStdString();
+  const std::optional<UnclosedCall> call = unclosedCallAtEnd(before);
+  if (!call) {
     return std::nullopt;
   }
-  static const QRegularExpression keyword(R"(^(\w+) ?=(?!=))");
-  const QStringList written = listedItems(before.mid(open + 1));
-  const QString named = keyword.match(written.back()).captured(1);
+  const std::optional<CodeName> function = lookUpDotted(toQString(call->callee), code, definitions);
+  if (!function || !function->parameters) {
+    return std::nullopt;
+  }
+  const QString named = toQString(call->keyword);
   for (qsizetype i = 0; i < function->parameters->size(); ++i) {
     const QString parameter = bareParameter(function->parameters->at(i));
-    if (named.isEmpty() ? i == written.size() - 1 || parameter.startsWith('*') : parameter == named) {
+    if (named.isEmpty() ? std::cmp_equal(i, call->argument) || parameter.startsWith('*') : parameter == named) {
       return OpenCall{*function, i};
     }
   }

@@ -5,6 +5,7 @@
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
 #include "engine/runtime/op_names.h"
+#include "engine/script/unfinished_code.h"
 #include "engine/stages/registry.h"
 #include "widgets/canvas/canvas_geometry.h"
 #include "widgets/charts/shown_run.h"
@@ -16,13 +17,18 @@ namespace millrace {
 
 namespace {
 
-QString functionSummary(const QString& source) {
-  static const QRegularExpression definition(R"(^def\s+(\w+\s*\([^)]*\)))", QRegularExpression::MultilineOption);
-  QString summary = source;
-  for (const QRegularExpressionMatch& match : definition.globalMatch(source)) {
-    summary = match.captured(1);
+QString functionSummary(std::string_view source) {
+  std::string_view summary = source;
+  for (const BoundName& bound : boundNamesOf(source)) {
+    summary = bound.kind == BoundName::Kind::Function && bound.isTopLevel ? bound.source : summary;
   }
-  return summary;
+  return toQString(summary);
+}
+
+/// Only a plain path has a file name to show; any other expression stands as it is.
+QString filesSummary(std::string_view source) {
+  const QString name = toQString(plainStringIn(source).value_or("")).section('/', -1);
+  return name.isEmpty() ? toQString(source) : name;
 }
 
 /// The arguments that are set, in a few words.
@@ -35,11 +41,9 @@ QString argumentsSummary(const proto::Stage& stage, const StageDescriptor& descr
     }
     QString text = toQString(argument->source());
     if (parameter.type == ParameterType::Function) {
-      text = functionSummary(text);
+      text = functionSummary(argument->source());
     } else if (parameter.type == ParameterType::Files) {
-      // Only a plain path has a file name to show; any other expression stands as it is.
-      static const QRegularExpression plainPath(R"(^["'](?:[^"']*/)?([^"'/]+)["']$)");
-      text = text.trimmed().replace(plainPath, "\\1");
+      text = filesSummary(argument->source());
     } else {
       text = titleOfIdentifier(parameter.name).toLower() + ' ' + text;
     }
