@@ -1,6 +1,7 @@
 # What `cmake --install` gives. The packages hold the component "runtime", and leave out "development".
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+include(${PROJECT_SOURCE_DIR}/cmake/IncludedHeaders.cmake)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
@@ -49,8 +50,15 @@ set_target_properties(millrace_proto PROPERTIES EXPORT_NAME proto)
 target_compile_features(millrace_engine INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 install(TARGETS millrace_engine millrace_proto EXPORT MillraceTargets INCLUDES DESTINATION ${headers})
 install(EXPORT MillraceTargets NAMESPACE Millrace:: DESTINATION ${config})
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/engine ${PROJECT_BINARY_DIR}/generated/proto DESTINATION ${headers}
-  FILES_MATCHING PATTERN *.h PATTERN kernels EXCLUDE PATTERN listings EXCLUDE)
+millrace_included_headers(api_headers engine/pipeline/iterators.h)
+foreach(header ${api_headers})
+  cmake_path(GET header PARENT_PATH folder)
+  if(folder STREQUAL proto)
+    install(FILES ${PROJECT_BINARY_DIR}/generated/${header} DESTINATION ${headers}/${folder})
+  else()
+    install(FILES ${PROJECT_SOURCE_DIR}/${header} DESTINATION ${headers}/${folder})
+  endif()
+endforeach()
 write_basic_package_version_file(MillraceConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES MillraceConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/MillraceConfigVersion.cmake DESTINATION ${config})
 

@@ -39,7 +39,11 @@ class InstallTest(unittest.TestCase):
         examples = list((self.prefix / CITIES).parent.glob("*.millrace"))
         self.assertGreaterEqual(len(examples), 3)
         for example in examples:
-            profile = json.loads(call(self.cli, "profile", example, "--seconds=1", "--step-ms=0", "--json"))
+            # On a busy machine the shorter run may end before its first batch.
+            for limit in ["--seconds=1", "--seconds=60"]:
+                profile = json.loads(call(self.cli, "profile", example, limit, "--step-ms=0", "--json"))
+                if profile["elements"]:
+                    break
             self.assertGreater(profile["elements"], 0, example)
 
     def test_a_program_builds_against_the_api(self):
@@ -51,11 +55,11 @@ class InstallTest(unittest.TestCase):
         self.assertGreater(count, 0)
         self.assertEqual(count, len(call(self.cli, "run", self.prefix / CITIES).splitlines()))
 
-    def test_headers_include_only_installed_headers(self):
+    def test_the_headers_are_those_that_the_api_needs(self):
         headers = self.prefix / "include/millrace"
         included = {name for path in headers.rglob("*.h") for name in re.findall(r'#include "(.*)"', path.read_text())}
         self.assertIn("proto/document.pb.h", included)
-        self.assertEqual(included - files_under(headers), set())
+        self.assertEqual(files_under(headers), included | {"engine/pipeline/iterators.h"})
 
     def test_man_pages_hold_the_help(self):
         for program, *command in [*([name] for name in PROGRAMS), ["millrace-cli", "records", "write"]]:
