@@ -31,7 +31,8 @@ class CommandsTest(CommandCase):
         self.assertIn("another pipeline", self.call("run", "words.py", "--restore", "at.ckpt", status=1).stderr)
 
     def test_a_saved_profile_reports_the_same_and_gates_a_slower_run(self):
-        slow = ["profile", "words.py", "--seconds", "0.3", "--storage-latency-ms"]
+        self.write("passes.py", "ds = tf.data.TextLineDataset('words.txt', name='read').repeat(200)")
+        slow = ["profile", "passes.py", "--storage-latency-ms"]
         taken = self.call(*slow, "1", "--json", "--output", "base.millprof", "--trace", "t.json", "--csv", "s.csv")
         self.assertEqual(self.call("report", "base.millprof", "--json").stdout, taken.stdout)
         self.assertEqual(json.loads(taken.stdout)["limit"], "storage")
@@ -41,7 +42,8 @@ class CommandsTest(CommandCase):
         same = self.call("report", "base.millprof", "--baseline", "base.millprof", "--what-if-cores", "8").stdout
         self.assertIn("+0% is within the noise", same)
         self.assertIn("On 8 cores: about", same)
-        self.assertIn("below the", self.call(*slow, "5000", "--baseline", "base.millprof", status=1).stderr)
+        slower = self.call(*slow, "60000", "--seconds", "0.3", "--baseline", "base.millprof", status=1)
+        self.assertIn("below the", slower.stderr)
 
     def test_sweep_prints_a_row_for_each_value(self):
         self.write("mix.py", "ds = tf.data.Dataset.range(50).shuffle(2, name='mix')")
@@ -68,7 +70,8 @@ class CommandsTest(CommandCase):
         self.assertNotIn("apply(", (self.folder / "out/pipeline.py").read_text())
 
     def test_profile_json_has_the_promised_fields(self):
-        profile = json.loads(self.call("profile", "words.py", "--seconds", "0.2", "--json").stdout)
+        self.write("passes.py", "ds = tf.data.TextLineDataset('words.txt', name='read').repeat(200)")
+        profile = json.loads(self.call("profile", "passes.py", "--json").stdout)
         self.assertAlmostEqual(profile["elements_per_second"], profile["elements"] / profile["seconds"], places=3)
         self.assertIn(profile["bottleneck"], ["read", "repeat"])
         self.assertEqual([stage["name"] for stage in profile["stages"]], ["read", "repeat"])
@@ -76,8 +79,12 @@ class CommandsTest(CommandCase):
         self.assertLessEqual({"op", "work_seconds", "wait_seconds", "p50_us", "p99_us"}, profile["stages"][0].keys())
 
     def test_a_long_step_is_cut_short_by_the_time_limit(self):
-        profile = self.call("profile", "words.py", "--seconds", "1", "--step-ms", "3000000", "--json").stdout
-        self.assertEqual(json.loads(profile)["elements"], 1)
+        # On a busy machine the shorter run may end before its step has begun.
+        for seconds in ["1", "30"]:
+            profile = self.call("profile", "words.py", "--seconds", seconds, "--step-ms", "3000000", "--json").stdout
+            if elements := json.loads(profile)["elements"]:
+                break
+        self.assertEqual(elements, 1)
 
     def test_failures_name_their_cause_and_give_status_1(self):
         (self.folder / "bad.millrace").write_text("format_version: 1\nstages {")

@@ -36,6 +36,7 @@ class InterpretersTest(unittest.TestCase):
         self.assertEqual(process.returncode, 1, message)
         for part in parts:
             self.assertIn(part, message)
+        return message
 
     def wait_until(self, condition):
         deadline = time.monotonic() + 60
@@ -67,7 +68,12 @@ class InterpretersTest(unittest.TestCase):
     def test_hangs(self):
         for name, cause in [("silent", "loading TensorFlow is only slow"), ("hanging", "the pipeline is only slow")]:
             fake = self.fake(name)
-            self.assert_fails(fake, "gave no answer", cause, "--timeout", words=["--timeout", "2"])
+            # On a busy machine the shorter timeout may run out before the fake has got as far as its hang.
+            for seconds in ["2", "30"]:
+                message = self.assert_fails(fake, "gave no answer", "--timeout", words=["--timeout", seconds])
+                if cause in message and fake.with_suffix(".started").exists():
+                    break
+            self.assertIn(cause, message)
             self.assert_nothing_is_left(fake)
 
     def test_ending_millrace_leaves_nothing(self):

@@ -222,11 +222,16 @@ class LimitsTest(unittest.TestCase):
                 "[1 for a in " * 20000 + "[]" + "]" * 20000: deep,
                 "1+" * 10**4 + "1": "past the limit of 2000",
                 "def f(): f()\nf()": "more than 100 deep",
-                "def f(): return f()" + "+1" * 200 + "\nf()": "expressions are nested",
                 "from functools import partial\nf = len\nfor i in range(50000): f = partial(f)\nf()": "4 MiB of stack",
                 "a = []\na.append(a)\nds = D.from_tensors(a)": deep,
                 "class A: pass\nfor i in range(999):\n  class A(A): pass": "more than 100 deep",
             }
+        )
+
+    @unittest.skipIf(os.environ.get("MILLRACE_SANITIZE"), "with a sanitizer's frames, the stack's limit may come first")
+    def test_expressions_that_nest_across_calls(self):
+        self.check_refusals(
+            {"def f(): return f()" + "+1" * 200 + "\nf()": "expressions are nested more than 2500 deep"}
         )
 
     def test_a_long_chain_of_values_is_freed(self):

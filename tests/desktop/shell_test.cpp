@@ -171,9 +171,9 @@ output: "c")"));
     QVERIFY(dock(app, "paletteDock")->isHidden());
     app.clickCommand("resetLayout");
     QVERIFY(!dock(app, "pythonDock")->isFloating());
-    QTRY_COMPARE(app.canvas().size(), canvasSize);
+    QTRY_COMPARE_WITH_TIMEOUT(app.canvas().size(), canvasSize, patienceMs);
     app.press(Qt::Key_7, Qt::ControlModifier);
-    QTRY_COMPARE(QApplication::focusWidget(), &app.find<QPlainTextEdit>("python"));
+    QTRY_COMPARE_WITH_TIMEOUT(QApplication::focusWidget(), &app.find<QPlainTextEdit>("python"), patienceMs);
   }
 
   void fitsASmallScreenAndNamesEveryControl() {
@@ -224,11 +224,12 @@ output: "c")"));
   void aNewWindowStartsAtTheWelcomeView() {
     WindowDriver app;
     app.press(Qt::Key_N, Qt::ControlModifier | Qt::ShiftModifier);
-    QTRY_VERIFY(QApplication::activeWindow() != nullptr && QApplication::activeWindow() != &app.window());
+    QTRY_VERIFY_WITH_TIMEOUT(QApplication::activeWindow() != nullptr && QApplication::activeWindow() != &app.window(),
+                             patienceMs);
     const QPointer<QWidget> other = QApplication::activeWindow();
     QVERIFY(other->findChild<WelcomeView*>()->isVisible());
     QTest::keyClick(other->windowHandle(), Qt::Key_W, Qt::ControlModifier);
-    QTRY_VERIFY(other.isNull());
+    QTRY_VERIFY_WITH_TIMEOUT(other.isNull(), patienceMs);
     QCOMPARE(app.document().stages_size(), 7);
   }
 

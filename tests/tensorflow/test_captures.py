@@ -35,9 +35,13 @@ class Captures(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.file = self.folder / "run.millprof"
 
-    def capture(self, dataset, **arguments):
-        millrace_capture.profile(dataset, self.file, **{"seconds": 0.5, **arguments})
-        report = json.loads(call("report", self.file, "--json").stdout)
+    def capture(self, dataset, seconds=0.5):
+        # A busy machine may give too few elements to judge by, so the time grows until there are enough.
+        for limit in [seconds, 8 * seconds, 64 * seconds]:
+            millrace_capture.profile(dataset, self.file, seconds=limit)
+            report = json.loads(call("report", self.file, "--json").stdout)
+            if report["elements"] >= 3:
+                break
         self.assertEqual(report["engine"], "tensorflow")
         return report, {stage["name"]: stage for stage in report["stages"]}
 

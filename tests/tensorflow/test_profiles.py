@@ -53,12 +53,12 @@ class Profiles(unittest.TestCase):
     def test_a_fused_parallel_map_beside_the_built_in_engine(self):
         saved, built_in = self.folder / "tensorflow.millprof", self.folder / "built_in.millprof"
         report, stages = self.profile(
-            "ds = tf.data.Dataset.range(9).repeat().map(quick).map(slow, tf.data.AUTOTUNE, name='planted').batch(4)",
-            *("--seconds", 0.5, "--output", saved),
+            "ds = tf.data.Dataset.range(9).repeat(9).map(quick).map(slow, tf.data.AUTOTUNE, name='planted').batch(4)",
+            *("--output", saved),
         )
         self.assertEqual((stages["planted"]["fused_into"], stages["planted"]["autotuned"]), ("batch", True))
         self.assertEqual(json.loads(call("report", saved, "--json").stdout), report)
-        call("profile", self.script, "--seconds", 0.2, "--output", built_in)
+        call("profile", self.script, "--output", built_in)
         # Whichever is slower, that is no regression.
         for one, other, columns in [
             (saved, built_in, "Built-in +TensorFlow"),

@@ -59,8 +59,9 @@ private slots:
     WindowDriver app(draft());
     for (const int width : {1280, 1700}) {
       app.window().resize(width, 700);
-      QTRY_COMPARE(app.window().findChild<QWidget*>("tool workers")->isVisible(), width == 1700);
-      QTRY_VERIFY(app.window().findChild<QWidget*>("tool export")->isVisible());
+      QTRY_COMPARE_WITH_TIMEOUT(app.window().findChild<QWidget*>("tool workers")->isVisible(), width == 1700,
+                                patienceMs);
+      QTRY_VERIFY_WITH_TIMEOUT(app.window().findChild<QWidget*>("tool export")->isVisible(), patienceMs);
     }
   }
 

@@ -25,6 +25,11 @@ constexpr const char* endlessScript =
     "import tensorflow as tf\n"
     "ds = tf.data.Dataset.range(100, name='numbers').repeat(name='again')\n"
     "ds = ds.map(lambda x: x * 2, num_parallel_calls=1, name='twice').prefetch(2, name='ahead')\n";
+/// It ends by its data, and its elements are too large to cross threads in runs.
+constexpr const char* wideScript =
+    "import tensorflow as tf\n"
+    "ds = tf.data.Dataset.range(20, name='numbers')\n"
+    "ds = ds.map(lambda x: tf.fill([100000], x * 2), num_parallel_calls=1, name='twice').prefetch(2, name='ahead')\n";
 constexpr const char* linesScript =
     "import tensorflow as tf\n"
     "ds = tf.data.Dataset.list_files('lines*.txt', shuffle=False, name='files')\n"
@@ -133,7 +138,7 @@ private slots:
 
   void aSweepIsPlottedAndAValueApplied() {
     const ScratchFolder folder;
-    WindowDriver app(folder.write("endless.py", endlessScript));
+    WindowDriver app(folder.write("wide.py", wideScript));
     const SweepController& sweeps = app.workspace().sweeps;
     app.clickTab("Sweep");
     QCOMPARE(app.find<QComboBox>("sweepStage").currentText(), "twice");
@@ -143,7 +148,7 @@ private slots:
     QVERIFY(!sweeps.isRunning() && app.find<QLabel>("sweepStatus").text().contains("many"));
 
     enterNumber(app, "sweepRepeats", "2");
-    enterNumber(app, "sweepSeconds", "0.3");
+    enterNumber(app, "sweepSeconds", "600");
     app.typeInto("sweepValues", "1 64 autotune");
     app.click("runSweep");
     app.press(Qt::Key_F5);
@@ -158,7 +163,8 @@ private slots:
     QCOMPARE(rates[1].least, measured.least);
     QCOMPARE(rates[1].most, measured.most);
     const QList<SpreadPoint> peaks = app.find<SpreadChart>("sweepMemory").plottedPoints();
-    QVERIFY(peaks[1].median > 0);
+    QVERIFY(peaks[0].median > 0);
+    QVERIFY(peaks[1].median > peaks[0].median);
     QCOMPARE(peaks[1].median, sweeps.sweep()->points[1].peakBytes.median);
 
     for (const auto& [point, source] : {std::pair(1, "64"), std::pair(2, "tf.data.AUTOTUNE")}) {

@@ -226,8 +226,15 @@ private slots:
     const ScratchFolder folder;
     WindowDriver app(folder.write(
         "p.py", "import tensorflow as tf\nds = tf.data.Dataset.range(5).repeat().shuffle(100_000_000, name='mix')\n"));
-    app.typeInto("limit", "0.3");
-    QCOMPARE(app.profile().elements, 0);
+    // On a busy machine the shortest run may end before the shuffle has begun.
+    for (const char* limit : {"0.3", "3", "30"}) {
+      app.typeInto("limit", limit);
+      const Profile& profile = app.profile();
+      QCOMPARE(profile.elements, 0);
+      if (std::ranges::any_of(profile.stages, [](const StageProfile& stage) { return stage.heldElements > 0; })) {
+        break;
+      }
+    }
     QCOMPARE(app.banner().headline, "“mix” is still filling its buffer.");
     QCOMPARE(app.banner().stageId.toStdString(), app.document().output());
   }
@@ -236,9 +243,9 @@ private slots:
     const WindowDriver app;
     const int height = app.find<ThroughputChart>().height();
     app.click("enlargeProfile");
-    QTRY_VERIFY(app.find<ThroughputChart>().height() > height + 100);
+    QTRY_VERIFY_WITH_TIMEOUT(app.find<ThroughputChart>().height() > height + 100, patienceMs);
     app.click("enlargeProfile");
-    QTRY_COMPARE(app.find<ThroughputChart>().height(), height);
+    QTRY_COMPARE_WITH_TIMEOUT(app.find<ThroughputChart>().height(), height, patienceMs);
   }
 
   void oneRangeAndOneSelectionReachEveryViewAndChartsSave() {

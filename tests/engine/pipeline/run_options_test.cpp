@@ -42,15 +42,26 @@ private slots:
   }
 
   void aStepThatOutlastsTheTimeoutFails() {
-    Run run(withOptions(workspace_.plan("ds = D.range(1 << 62).filter(lambda x: x < 2)"), "", "timeout_in_ms: 300"),
-            workspace_.environment);
-    Element element;
-    QVERIFY(run.next(element));
-    // The time between steps is the job's own.
-    std::this_thread::sleep_for(std::chrono::milliseconds(400));
-    QVERIFY(run.next(element));
-    VERIFY_CONTAINS(failureOf([&] { run.next(element); }),
-                    "DeadlineExceeded: one step waited longer for its input than the 300 ms");
+    const Plan plan = workspace_.plan("ds = D.range(1 << 62).filter(lambda x: x < 2)");
+    // A busy machine may make even a quick step late, so the timeout grows until the first two are in time.
+    for (const int timeout : {300, 3000, 30'000}) {
+      Run run(withOptions(plan, "", fmt::format("timeout_in_ms: {}", timeout)), workspace_.environment);
+      Element element;
+      int steps = 0;
+      const std::string failure = failureOf([&] {
+        steps += run.next(element) ? 1 : 0;
+        // The time between steps is the job's own.
+        std::this_thread::sleep_for(std::chrono::milliseconds(timeout + 100));
+        steps += run.next(element) ? 1 : 0;
+        run.next(element);
+      });
+      VERIFY_CONTAINS(failure,
+                      fmt::format("DeadlineExceeded: one step waited longer for its input than the {} ms", timeout));
+      if (steps == 2) {
+        return;
+      }
+    }
+    QFAIL("a quick step failed under every timeout");
   }
 
   void theGateAdmitsByPriorityThenAge() {

@@ -115,7 +115,11 @@ private slots:
       Plan plan = withOptions(workspace_.plan("ds = D.range(20).map(lambda x: x + 1, 8, name='m')"),
                               fmt::format("threading_options {{ private_threadpool_size: {} }}", threads));
       Overlap overlap;
-      addProbe(plan, "m", [&](Evaluation&) { overlap.enter(threads + 1, std::chrono::milliseconds(20)); });
+      addProbe(plan, "m", [&](Evaluation&) {
+        // The first wait is for the company that must come, the second for any that must not.
+        overlap.enter(std::min(threads, 2), std::chrono::seconds(3));
+        overlap.enter(threads + 1, std::chrono::milliseconds(20));
+      });
       workspace_.run(plan);
       QVERIFY(overlap.peak() <= threads && (threads == 1 || overlap.peak() > 1));
     }
@@ -176,7 +180,10 @@ private slots:
     for (const bool isOn : {false, true}) {
       Run run(withOptions(workspace_.plan("ds = D.range(12).prefetch(2)"), fmt::format("slack: {}", isOn)),
               workspace_.environment);
-      for (Element element; run.next(element);) {
+      // Each element lies in the buffer for a while before it is taken, however late the producer was.
+      Element element;
+      for (int left = 11; run.next(element) && left > 0; --left) {
+        QTRY_VERIFY_WITH_TIMEOUT(countersOf(run, "prefetch").heldElements > 0, 60'000);
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
       }
       QCOMPARE(countersOf(run, "prefetch").slackWait > 0, isOn);

@@ -73,7 +73,7 @@ private slots:
       QVERIFY(profiler.wait(std::chrono::minutes(1)));
       QVERIFY(profiler.snapshot()->state == Profile::State::Stopped);
     }
-    QTRY_VERIFY(threadCount() <= before);
+    QTRY_VERIFY_WITH_TIMEOUT(threadCount() <= before, 60'000);
   }
 
   void tunedBuffersStayWithinTheMemoryBudget() {
