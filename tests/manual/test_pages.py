@@ -46,6 +46,11 @@ class ManualTest(unittest.TestCase):
         shown = {file for page in [README, *PAGES] for file, _ in links_in(page)}
         self.assertEqual(set((ROOT / "docs/images").iterdir()) - shown, set())
 
+    def test_the_reference_is_current(self):
+        printed = subprocess.run([os.environ["MILLRACE_CLI"], "reference"], capture_output=True, text=True, check=True)
+        advice = "run: build/bin/millrace-cli reference > docs/reference.md"
+        self.assertTrue(printed.stdout == (ROOT / "docs/reference.md").read_text(), advice)
+
     def test_the_table_of_commands_matches_the_help(self):
         table = (ROOT / "docs/cli.md").read_text().split("\n## ")[0]
         rows = re.findall(r"^\| `([a-z]+(?: [a-z]+)?)[ `]", table, re.MULTILINE)

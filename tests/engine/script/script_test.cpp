@@ -1,4 +1,3 @@
-#include "app/cli/reference.h"
 #include "engine/core/text.h"
 #include "engine/export/export.h"
 #include "engine/import/import.h"
@@ -151,11 +150,6 @@ private slots:
     QVERIFY(foreignFilesInTheWay(files, workspace_.path("job")).empty());
     workspace_.write("job/pipeline.py", "print('mine')");
     QCOMPARE(joined(foreignFilesInTheWay(files, workspace_.path("job"))), "pipeline.py");
-  }
-
-  void theReferencePageIsCurrent() {
-    QVERIFY2(readTextFile(MILLRACE_SOURCE_DIR "/docs/reference.md") == referencePage(),
-             "run: build/bin/millrace-cli reference > docs/reference.md");
   }
 };
 

@@ -226,7 +226,7 @@ private slots:
     for (Outcomes some; (some = given({.length = needed})).empty() || some.front() != first.front(); ++needed) {
     }
     if (buffering == Buffering::Ahead) {
-      QTRY_VERIFY_WITH_TIMEOUT(countersOf(run, "source").elements > needed, 60'000);
+      QTRY_VERIFY_WITH_TIMEOUT(countersOf(run, "source").elements > needed, 60000);
     } else if (buffering == Buffering::None) {
       QCOMPARE(static_cast<std::int64_t>(countersOf(run, "source").elements), needed);
     }
@@ -257,7 +257,7 @@ private slots:
     const QString table =
         QString::fromStdString(readTextFile(MILLRACE_SOURCE_DIR "/engine/profile/tensorflow_costs.inc"));
     int names = 0;
-    for (const QRegularExpressionMatch& row : QRegularExpression(R"re(\{"([^"]+)")re").globalMatch(table)) {
+    for (const QRegularExpressionMatch& row : QRegularExpression("\\{\"([^\"]+)\"").globalMatch(table)) {
       for (const QString& word : row.captured(1).split(' ')) {
         const std::string name = word.toStdString();
         const FunctionDescriptor* function = library().findFunction(name);
