@@ -3,6 +3,7 @@
 #include "app/cli/pipeline_file.h"
 
 #include "engine/core/text.h"
+#include "engine/export/csv_faults.h"
 #include "engine/export/export.h"
 #include "engine/import/import.h"
 #include "engine/io/input_stream.h"
@@ -127,6 +128,7 @@ void exportCommand(const CommandLine& line) {
     file.environment->warn(
         {.kind = "marked_stage", .text = "the export is unchecked from this stage on: " + problem->describe()});
   }
+  requireSoundCsvFiles(plan, file.environment->baseDirectory());
   const auto [files, notes] =
       makeExport(document, plan, file.environment->baseDirectory(), line.output,
                  {.target = line.target == "1.15" ? ExportTarget::Version1 : ExportTarget::Version2,

@@ -40,6 +40,8 @@ public:
     return checked(isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment));
   }
   Document document() const { return isScript_ ? importScript(script(), *environment) : document_; }
+  bool isScript() const { return isScript_; }
+  Script script() const { return {readTextFile(line_.file), line_.file, line_.variable}; }
   /// Empty for a script.
   const proto::Simulation& simulation() const { return document_.simulation(); }
   std::optional<WorkerShard> shard() const {
@@ -59,7 +61,6 @@ private:
     warnOfSilentMistakes(plan, *environment, {.workers = line_.workers.value_or(1)});
     return plan;
   }
-  Script script() const { return {readTextFile(line_.file), line_.file, line_.variable}; }
 
   const CommandLine& line_;
   bool isScript_;

@@ -16,6 +16,9 @@ void verifyCommand(const CommandLine& line, VerifyRequest request) {
     // This names the script's own line.
     file.plan().requireOutput();
   }
+  if (file.isScript()) {
+    request.script = file.script();
+  }
   const ProgressLine progress;
   request.onProgress = [&](const std::string& text) { progress.show(text); };
   const Verification result = verifyExport(document, file.environment->baseDirectory(), request);
@@ -46,12 +49,12 @@ void declareVerifyCommand(CLI::App& app) {
   const auto line = std::make_shared<CommandLine>();
   const auto request = std::make_shared<VerifyRequest>();
   CLI::App* command =
-      app.add_subcommand("verify", "Run the export in TensorFlow and compare its elements")->callback([line, request] {
-        verifyCommand(*line, *request);
-      });
+      app.add_subcommand("verify", "Run the export and the script in TensorFlow, and compare their elements")
+          ->callback([line, request] { verifyCommand(*line, *request); });
   addPipelineFileOptions(*command, *line);
   command->add_option("--limit", request->limit, "Compare at most this many elements; 100 if not given")
       ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""));
+  command->add_flag("--trust", request->isTrusted, "Let real Python run the statements that Millrace skips");
   addPythonOptions(*command, request->python);
 }
 

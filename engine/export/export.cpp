@@ -6,6 +6,7 @@
 #include "engine/export/job_python.h"
 #include "engine/export/options_placement.h"
 #include "engine/export/options_python.h"
+#include "engine/export/sharding_python.h"
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
 #include "engine/options/config_files.h"
@@ -49,15 +50,21 @@ void addDistributionNotes(std::vector<std::string>& notes, const Document& docum
   }
 }
 
-void addShardHazards(std::vector<std::string>& notes, const Plan& plan) {
+void addShardHazards(std::vector<std::string>& notes, const Document& document, const Plan& plan) {
   const ShardPolicy policy = plan.options.distribute_options().auto_shard_policy();
   if (!plan.output || policy == proto::DistributeOptions::OFF) {
     return;
   }
+  if (const std::string obstacle = sharedOrderFor(document, plan).obstacle; !obstacle.empty()) {
+    fail(ErrorCode::FailedPrecondition, "{}", obstacle);
+  }
   try {
     for (const Diagnostic& hazard :
          shardHazards(plan.output, insertShards(plan.output, {2, 0, policy}), policy, plan.options)) {
-      notes.push_back(hazard.text);
+      // build_dataset gives all workers one order, or refuses.
+      if (hazard.kind != "unseeded_shuffle" && hazard.kind != "nondeterministic_order") {
+        notes.push_back(hazard.text);
+      }
     }
   } catch (const Error& error) {
     notes.push_back(error.message);
@@ -138,7 +145,7 @@ Export makeExport(const Document& document, const Plan& plan, const std::filesys
   }
   addDistributionNotes(result.notes, document, service, settings.isMultiWorker);
   if (settings.isMultiWorker && !service) {
-    addShardHazards(result.notes, plan);
+    addShardHazards(result.notes, document, plan);
   }
   return result;
 }

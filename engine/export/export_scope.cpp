@@ -1,12 +1,16 @@
 #include "engine/export/export_scope.h"
 
 #include "engine/core/text.h"
+#include "engine/export/flags_python.h"
+#include "engine/import/value_form.h"
+#include "engine/pipeline/script_index.h"
 
 namespace millrace {
 
 ExportScope::ExportScope(const Document& document, const Plan& plan, const std::vector<const proto::Stage*>& stages,
                          bool escapesFolder)
     : definitions(definitionsSourceName, document.definitions()), plan_(plan), escapesFolder_(escapesFolder) {
+  inspect(definitions.root, nullptr);
   usedNames_ = boundNames(definitions.root);
   for (const Syntax* name : freeNames(definitions.root)) {
     usedNames_.insert(name->text);
@@ -15,6 +19,7 @@ ExportScope::ExportScope(const Document& document, const Plan& plan, const std::
     for (const proto::Argument& argument : stage->arguments()) {
       const Syntax& root =
           sources_.try_emplace(&argument, sourceNameOf(*stage, argument.name()), argument.source()).first->second.root;
+      inspect(root, stage);
       const std::set<std::string> own = boundNames(root);
       for (const Syntax* name : freeNames(root)) {
         if (!own.contains(name->text)) {
@@ -31,9 +36,26 @@ ExportScope::ExportScope(const Document& document, const Plan& plan, const std::
   directoryParameter = claimPublicName("data_dir");
   workersParameter = claimPublicName("num_workers");
   indexParameter = claimPublicName("worker_index");
+  resultVariable = claimPublicName("ds");
   pathFunction = claimName("data_path");
   patternFunction = claimName("data_pattern");
   directoryVariable = claimName("DATA_DIR");
+}
+
+void ExportScope::inspect(const Syntax& root, const proto::Stage* stage) {
+  visitSyntax(root, [&](const Syntax& node) {
+    if (node.is(Syntax::Kind::Attribute)) {
+      usedAttributes_.insert(node.text);
+    } else if (node.is(Syntax::Kind::Call) && node[0].is(Syntax::Kind::Name) && node[0].text == notImportedName) {
+      const bool hasReason = node.children.size() > 1 && node[1].constant.as<Text>() != nullptr;
+      Error error(ErrorCode::FailedPrecondition, "it cannot be exported, because a value was not imported" +
+                                                     (hasReason ? ": " + node[1].constant.toText() : ""));
+      error.stageId = stage != nullptr ? stage->id() : "";
+      error.stageName = stage != nullptr ? stage->name() : "";
+      throw Error(error);
+    }
+    return true;
+  });
 }
 
 std::string ExportScope::claimName(const std::string& wanted) {
@@ -67,7 +89,7 @@ std::set<std::string> ExportScope::sharedNamesOf(const proto::Stage& stage) cons
 
 std::vector<SourceSlicer::Edit> ExportScope::sharedEdits(const ParsedSource& source, const std::set<std::string>& own,
                                                          bool isPattern) {
-  std::vector<SourceSlicer::Edit> edits;
+  std::vector<SourceSlicer::Edit> edits = defaultFlagEdits(source, usedAttributes_);
   for (const Syntax* name : freeNames(source.root)) {
     if (renamed_.contains(name->text) && !own.contains(name->text)) {
       edits.push_back({name->span.begin, name->span.end, renamed_.at(name->text)});

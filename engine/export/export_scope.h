@@ -31,6 +31,7 @@ public:
   std::string directoryParameter;
   std::string workersParameter;
   std::string indexParameter;
+  std::string resultVariable;
   std::string pathFunction;
   std::string patternFunction;
   std::string directoryVariable;
@@ -40,11 +41,14 @@ public:
 private:
   /// Callers rely on this name, so a definition of the user's gives way to it. An import cannot.
   std::string claimPublicName(const std::string& wanted);
+  /// Notes the attributes that `root` reads. Fails if import left a value of it without source.
+  void inspect(const Syntax& root, const proto::Stage* stage);
 
   const Plan& plan_;
   bool escapesFolder_;
   std::map<const proto::Argument*, ParsedSource> sources_;
   std::set<std::string> usedNames_;
+  std::set<std::string> usedAttributes_;
   std::map<std::string, std::string> helpers_;
   std::map<std::string, std::string> renamed_;
 };

@@ -1,9 +1,69 @@
 #include "engine/export/sharding_python.h"
 
+#include "engine/pipeline/inner_order.h"
+#include "engine/pipeline/script_index.h"
+#include "engine/runtime/dataset_graph.h"
 #include "engine/runtime/op_names.h"
+#include "engine/stages/registry.h"
 #include "engine/stages/shard_rewrite.h"
 
 namespace millrace {
+
+namespace {
+
+std::vector<DatasetPtr> stagesBeforeShards(const Plan& plan) {
+  const ShardPolicy policy = plan.options.distribute_options().auto_shard_policy();
+  std::vector<DatasetPtr> stages;
+  try {
+    for (const InsertedShard& inserted : insertShards(plan.requireOutput(), {2, 0, policy}).shards) {
+      std::ranges::copy(stagesOf(inserted.shard), std::back_inserter(stages));
+    }
+  } catch (const Error&) {
+    // TensorFlow cannot shard it either, or only TensorFlow can tell.
+    return {};
+  }
+  return stages;
+}
+
+} // namespace
+
+SharedOrder sharedOrderFor(const Document& document, const Plan& plan) {
+  SharedOrder order;
+  const std::vector<DatasetPtr> stages = stagesBeforeShards(plan);
+  const bool keepsOrder = !plan.options.has_deterministic() || plan.options.deterministic();
+  for (const DatasetPtr& part : stages) {
+    const proto::Stage* stage = findDocumentStage(document, part->identity().id);
+    const auto set = [&](const auto& isWanted, const std::string& value) {
+      const auto& parameters = stage != nullptr ? stageNamed(stage->op()).parameters : std::vector<StageParameter>();
+      const auto parameter = std::ranges::find_if(parameters, isWanted);
+      if (parameter != parameters.end()) {
+        order.arguments.try_emplace({stage->id(), parameter->name}, value);
+      }
+      return parameter != parameters.end();
+    };
+    bool isShared = !makesUnorderedDatasets(*part, *plan.sites);
+    if (isUnseeded(*part)) {
+      // Two shuffles with one seed would stay in step.
+      isShared = set([](const StageParameter& each) { return each.type == ParameterType::Seed; },
+                     std::to_string(order.arguments.size() + 1)) &&
+                 isShared;
+    }
+    if (part->has("num_parallel_calls") && !part->flag("deterministic", keepsOrder)) {
+      isShared = set([](const StageParameter& each) { return each.name == "deterministic"; }, "True") && isShared;
+    }
+    if (!isShared) {
+      order.obstacle = fmt::format("the order of \"{}\" is left to chance", part->identity().name);
+    }
+  }
+  if (const Draws draws = stages.empty() ? Draws() : drawsWhileBuilding(document);
+      draws.reorders && draws.anyUnseeded()) {
+    order.obstacle = "the data is shuffled without a seed while the pipeline is built";
+  }
+  if (!order.obstacle.empty()) {
+    order.obstacle += ", so workers would lose some elements and repeat others; give it a seed and a fixed order";
+  }
+  return order;
+}
 
 std::string autoShardFunction(const std::string& name) {
   return "def " + name + R"python((dataset, num_workers, index, policy="AUTO", num_replicas=None):

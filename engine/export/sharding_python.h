@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/pipeline/plan.h"
+#include <map>
 
 namespace millrace {
 
@@ -14,5 +15,15 @@ std::string version1AutoShardFunction(const std::string& name);
 std::string shardByFileFunction(const std::string& name);
 /// Whether the stage reads CSV files that Millrace would shard by file, so that its names need that function.
 bool needsShardByFile(const Document& document, const Plan& plan, const proto::Stage& stage);
+
+/// What it takes for all workers to see one order before `build_dataset` shards it. Otherwise they would lose some
+/// elements and repeat others.
+struct SharedOrder {
+  /// By stage id and parameter, the Python of an argument that a sharded pipeline gets.
+  std::map<std::pair<std::string, std::string>, std::string> arguments;
+  /// Why no argument can do it; empty if they do.
+  std::string obstacle;
+};
+SharedOrder sharedOrderFor(const Document& document, const Plan& plan);
 
 } // namespace millrace

@@ -5,7 +5,6 @@
 #include "engine/export/job_python.h"
 #include "engine/export/options_placement.h"
 #include "engine/export/python_blocks.h"
-#include "engine/export/sharding_python.h"
 #include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/transforms/service.h"
@@ -36,7 +35,8 @@ std::string callText(const std::string& start, const std::vector<std::string>& a
 StageCallWriter::StageCallWriter(const Document& document, const Plan& plan, ExportTarget target, ExportScope& scope)
     : document_(document), plan_(plan), target_(target), scope_(scope),
       stages_(stagesInOrder(document, document.output())),
-      readsFromService_(findServiceUse(document, plan).has_value()) {
+      readsFromService_(findServiceUse(document, plan).has_value()),
+      sharedOrder_(readsFromService_ ? SharedOrder() : sharedOrderFor(document, plan)) {
   chooseVariables();
 }
 
@@ -85,7 +85,7 @@ void StageCallWriter::chooseVariables() {
       ++readers[input];
     }
   }
-  variables_[document_.output()] = scope_.claimName("ds");
+  variables_[document_.output()] = scope_.resultVariable;
   for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
     if (!variables_.contains((*stage)->id())) {
       variables_[(*stage)->id()] = scope_.claimName(asIdentifier((*stage)->name()) + "_ds");
@@ -113,6 +113,8 @@ std::string StageCallWriter::stageCall(const proto::Stage& stage) {
     if (given == nullptr && inputs.empty() && parameter.defaultText.empty()) {
       invalid("the argument {} is missing", parameter.name);
     }
+    const auto whenSharded = sharedOrder_.arguments.find({stage.id(), parameter.name});
+    const bool differsWhenSharded = whenSharded != sharedOrder_.arguments.end();
     std::string value = parameter.defaultText;
     if (!inputs.empty() && parameter.type != ParameterType::Inputs) {
       value = inputs.front();
@@ -123,8 +125,11 @@ std::string StageCallWriter::stageCall(const proto::Stage& stage) {
       value = scope_.argumentText(*given, inputs);
     } else if (!inputs.empty()) {
       value = "(" + joined(inputs) + (inputs.size() == 1 ? ",)" : ")");
-    } else if (!byPosition) {
+    } else if (!byPosition && !differsWhenSharded) {
       continue;
+    }
+    if (differsWhenSharded) {
+      value = fmt::format("{} if {} > 1 else {}", whenSharded->second, scope_.workersParameter, value);
     }
     arguments.push_back(byPosition ? value : parameter.name + "=" + value);
   }
@@ -207,6 +212,10 @@ std::string StageCallWriter::commentOn(const proto::Stage& stage) const {
 std::string StageCallWriter::workerShard(const std::string& variable) {
   if (readsFromService_) {
     return "";
+  }
+  if (!sharedOrder_.obstacle.empty()) {
+    return fmt::format("    if {} > 1 or {} > 0:\n        raise ValueError({})\n", scope_.workersParameter,
+                       scope_.indexParameter, pythonQuoted(sharedOrder_.obstacle));
   }
   const std::string& policy =
       proto::DistributeOptions::AutoShardPolicy_Name(document_.options().distribute_options().auto_shard_policy());

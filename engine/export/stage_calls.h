@@ -2,6 +2,7 @@
 
 #include "engine/export/export_python.h"
 #include "engine/export/export_scope.h"
+#include "engine/export/sharding_python.h"
 
 namespace millrace {
 
@@ -41,6 +42,7 @@ private:
   ExportScope& scope_;
   std::vector<const proto::Stage*> stages_;
   bool readsFromService_;
+  SharedOrder sharedOrder_;
   std::map<std::string, std::string> variables_;
   std::map<const proto::Stage*, WrittenStage> written_;
 };

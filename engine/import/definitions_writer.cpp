@@ -6,8 +6,13 @@
 namespace millrace {
 
 DefinitionsWriter::DefinitionsWriter(const ParsedSource& script, const std::set<const Syntax*>& stageStatements,
-                                     FormWriter& forms)
-    : script_(script), forms_(forms) {
+                                     const LiveCode& live, FormWriter& forms)
+    : script_(script), live_(live), forms_(forms), takenNames_(live.variables) {
+  std::set<const Syntax*> liveStatements;
+  for (const ScriptStep& step : live.steps) {
+    takenNames_.insert(step.binds.begin(), step.binds.end());
+    liveStatements.insert(step.isTopLevel ? &script.root[step.topLevel] : nullptr);
+  }
   for (const Syntax& statement : script.root.children) {
     std::set<std::string>& reads = reads_.emplace_back();
     for (const Syntax* name : freeNames(statement)) {
@@ -17,6 +22,10 @@ DefinitionsWriter::DefinitionsWriter(const ParsedSource& script, const std::set<
     keepable_.push_back(!stageStatements.contains(&statement) && !reads.contains("__file__"));
     for (const std::string& name : changedNames(statement)) {
       writers_.emplace(name, reads_.size() - 1);
+      if (live.variables.contains(name) && !liveStatements.contains(&statement) &&
+          !statement.is(Syntax::Kind::Import)) {
+        keepable_.back() = false;
+      }
     }
   }
 }
@@ -165,11 +174,21 @@ std::string DefinitionsWriter::definitions(std::optional<std::int64_t> globalSee
   std::vector<std::string> statements;
   bool importsTensorFlow = names_.end() != std::find_if(names_.begin(), names_.end(),
                                                         [](const auto& entry) { return entry.second == "tf"; });
+  std::multimap<std::size_t, std::string> ordered;
+  for (const ScriptStep& step : live_.steps) {
+    if (!step.isTopLevel || !kept_.contains(step.topLevel)) {
+      ordered.emplace(step.topLevel, step.text);
+      importsTensorFlow = importsTensorFlow || step.binds.contains("tf");
+    }
+  }
   for (const std::size_t index : kept_) {
     const Syntax& statement = script_.root[index];
-    statements.push_back(commentsAbove(script_, statement) + std::string(script_.source.textOf(statement.span)) +
-                         commentAfter(script_, statement));
+    ordered.emplace(index, commentsAbove(script_, statement) + std::string(script_.source.textOf(statement.span)) +
+                               commentAfter(script_, statement));
     importsTensorFlow = importsTensorFlow || boundNames(statement).contains("tf");
+  }
+  for (const auto& [index, text] : ordered) {
+    statements.push_back(text);
   }
   statements.insert(statements.end(), added_.begin(), added_.end());
   if (!importsTensorFlow) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/import/value_form.h"
+#include "engine/import/live_code.h"
 
 namespace millrace {
 
@@ -9,8 +9,9 @@ namespace millrace {
 /// is written out from its form, under a new name if need be.
 class DefinitionsWriter {
 public:
-  /// `stageStatements` built stages, so they cannot be kept.
-  DefinitionsWriter(const ParsedSource& script, const std::set<const Syntax*>& stageStatements, FormWriter& forms);
+  /// `stageStatements` built stages, so they cannot be kept. The steps of `live` are always written.
+  DefinitionsWriter(const ParsedSource& script, const std::set<const Syntax*>& stageStatements, const LiveCode& live,
+                    FormWriter& forms);
 
   /// Announce every form and expression first, then call `rerunStatements`, and then write.
   void announce(const Form& form);
@@ -33,6 +34,7 @@ private:
   const std::string& nameFor(const FormBinding& binding);
 
   const ParsedSource& script_;
+  const LiveCode& live_;
   FormWriter& forms_;
   std::vector<std::set<std::string>> reads_;
   std::vector<bool> keepable_;

@@ -1,159 +1,19 @@
 #include "engine/import/import.h"
 
 #include "engine/core/text.h"
+#include "engine/document/document_edits.h"
 #include "engine/document/wiring.h"
 #include "engine/import/definitions_writer.h"
+#include "engine/import/recorded_script.h"
 #include "engine/options/options_merge.h"
+#include "engine/pipeline/script_run_options.h"
+#include "engine/rewrites/rewrites.h"
 #include "engine/runtime/op_names.h"
-#include "engine/script/pipeline_value.h"
 #include "engine/script/source_slicer.h"
-#include "engine/stages/options_value.h"
-#include "engine/stages/registry.h"
-#include "engine/stages/stage_call.h"
 
 namespace millrace {
 
 namespace {
-
-struct RecordedArgument {
-  std::string name;
-  Form form;
-  /// As the script wrote it, if that uses no local variable.
-  const Syntax* written = nullptr;
-  bool isFunction = false;
-};
-
-struct RecordedStage {
-  std::string op;
-  std::string name;
-  std::vector<std::size_t> inputs;
-  std::vector<RecordedArgument> arguments;
-  std::optional<std::int64_t> globalSeed;
-  const Syntax* statement = nullptr;
-  /// Set for `with_options`, which becomes the document's options instead of a stage.
-  std::optional<proto::Options> options;
-};
-
-class StageRecorder final : public StageObserver {
-public:
-  StageRecorder(Interpreter& interpreter, FormWriter& forms) : interpreter_(interpreter), forms_(forms) {}
-
-  void beforeStage(const StageDescriptor& stage, const StageIdentity& identity, const Arguments& arguments) override {
-    forms_.forgetValues();
-    const CallSite* site = interpreter_.callSite();
-    unclaimed_ = site != nullptr ? site->arguments : decltype(unclaimed_)();
-    RecordedStage record{.op = stage.op,
-                         .name = identity.name,
-                         .globalSeed = Trace::current().globalSeed(),
-                         .statement = site != nullptr ? site->statement : nullptr};
-    for (std::size_t i = 0; i < std::min(arguments.positional.size(), stage.parameters.size()); ++i) {
-      addArgument(record, stage, stage.parameters[i].name, arguments.positional[i]);
-    }
-    for (const auto& [name, value] : arguments.named) {
-      if (name != "name") {
-        addArgument(record, stage, name, value);
-      }
-    }
-    if (&stage == &withOptionsStage()) {
-      convertOptions(record, arguments.positional.at(1));
-    }
-    indexById[identity.id] = stages.size();
-    stages.push_back(std::move(record));
-  }
-
-  /// A seed drawn from the global seed depends on how many were drawn before, so it is written out.
-  void afterStage(const DatasetValue& /*result*/, const std::vector<std::int64_t>& derivedSeeds) override {
-    RecordedStage& record = stages.back();
-    if (derivedSeeds.size() != 1 || stageNamed(record.op).findParameter("seed") == nullptr) {
-      return;
-    }
-    std::erase_if(record.arguments, [](const RecordedArgument& argument) { return argument.name == "seed"; });
-    record.arguments.push_back({"seed", forms_.formOf(derivedSeeds.front())});
-  }
-
-  std::vector<RecordedStage> stages;
-  std::map<std::string, std::size_t> indexById;
-
-private:
-  void addArgument(RecordedStage& record, const StageDescriptor& stage, const std::string& name, const Value& value) {
-    const StageParameter* parameter = stage.findParameter(name);
-    const ParameterType type = parameter != nullptr ? parameter->type : ParameterType::Expression;
-    if (type == ParameterType::Input || (type == ParameterType::Files && value.as<DatasetValue>() != nullptr)) {
-      record.inputs.push_back(inputFor(value));
-    } else if (type == ParameterType::Inputs) {
-      addInputs(record, name, value);
-    } else if (parameter == nullptr || value.object() != nullptr || value.repr() != parameter->defaultText) {
-      const bool isAutotune = type == ParameterType::Tunable && value.isSameAs(autotune);
-      const Syntax* written = claimExpression(name, value);
-      record.arguments.push_back(
-          {name, isAutotune && written == nullptr ? Form() << "tf.data.AUTOTUNE" : forms_.formOf(value), written,
-           type == ParameterType::Function});
-    }
-  }
-
-  void addInputs(RecordedStage& record, const std::string& name, const Value& value) {
-    std::vector<Value> leaves;
-    const Structure structure = flattenStructure(value, ListsAre::Tuples, leaves);
-    std::vector<Value> placeholders;
-    for (const Value& leaf : leaves) {
-      placeholders.emplace_back(fmt::format("\n{}\n", placeholders.size()));
-      record.inputs.push_back(inputFor(leaf));
-    }
-    if (structure == Structure::tupleOf(std::vector<Structure>(leaves.size()))) {
-      return;
-    }
-    std::string nesting = packStructure(structure, placeholders).repr();
-    for (std::size_t i = 0; i < leaves.size(); ++i) {
-      nesting = replacedAll(nesting, fmt::format(R"('\n{}\n')", i), fmt::format("inputs[{}]", i));
-    }
-    record.arguments.push_back({name, Form() << nesting});
-  }
-
-  /// An input that is not a dataset that we could build becomes a marked source.
-  std::size_t inputFor(const Value& value) {
-    if (const auto* dataset = value.as<DatasetValue>(); dataset != nullptr && indexById.contains(dataset->stageId)) {
-      return indexById.at(dataset->stageId);
-    }
-    stages.push_back({.op = "expression",
-                      .name = PipelineTrace::current().addIdentity({.name = "expression"})->name,
-                      .arguments = {{"dataset", forms_.formOf(value)}},
-                      .globalSeed = Trace::current().globalSeed()});
-    return stages.size() - 1;
-  }
-
-  const Syntax* claimExpression(const std::string& name, const Value& value) {
-    const auto found = std::find_if(unclaimed_.begin(), unclaimed_.end(), [&](const auto& argument) {
-      return argument.first.isSameAs(value) &&
-             (!argument.second->is(Syntax::Kind::Keyword) || argument.second->text == name);
-    });
-    if (found == unclaimed_.end()) {
-      return nullptr;
-    }
-    const Syntax* expression = found->second->is(Syntax::Kind::Keyword) ? &(*found->second)[0] : found->second;
-    unclaimed_.erase(found);
-    for (const Syntax* used : freeNames(*expression)) {
-      const Scope* holder = interpreter_.callSite()->scope->find(used->text);
-      if (holder != nullptr && holder != &interpreter_.globals()) {
-        return nullptr;
-      }
-    }
-    return expression;
-  }
-
-  void convertOptions(RecordedStage& record, const Value& options) {
-    record.op = "apply";
-    if (options.typeName() == "Options") {
-      record.options = toOptions(options);
-    } else {
-      record.arguments = {{"transformation_func", Form() << "lambda dataset, options=" << forms_.formOf(options)
-                                                         << ": dataset.with_options(options)"}};
-    }
-  }
-
-  Interpreter& interpreter_;
-  FormWriter& forms_;
-  std::vector<std::pair<Value, const Syntax*>> unclaimed_;
-};
 
 std::set<std::size_t> stagesNeededBy(const std::vector<RecordedStage>& stages, std::size_t output) {
   std::set<std::size_t> needed = {output};
@@ -208,95 +68,255 @@ std::string argumentSource(const RecordedArgument& argument, DefinitionsWriter& 
   if (argument.isFunction && writer.isSoleUseOfFunction(argument.form)) {
     return writer.writeFunction(argument.form);
   }
-  const auto text =
-      argument.written != nullptr ? writer.keepExpression(*argument.written, argument.form) : std::nullopt;
+  const auto text = argument.written != nullptr && !argument.usesLocals
+                        ? writer.keepExpression(*argument.written, argument.form)
+                        : std::nullopt;
   return text ? *text : writer.write(argument.form);
 }
 
-Document assemble(const ParsedSource& script, const std::vector<RecordedStage>& stages, std::size_t output,
-                  DefinitionsWriter& writer, Environment& environment) {
-  const std::set<std::size_t> needed = withOtherPartsOfSplits(stages, stagesNeededBy(stages, output));
-  for (const std::size_t index : needed) {
-    for (const RecordedArgument& argument :
-         stages[index].options ? std::vector<RecordedArgument>() : stages[index].arguments) {
-      writer.announce(argument.form);
-      if (argument.written != nullptr) {
-        writer.announce(*argument.written);
+std::string textOfSteps(const LiveCode& live) {
+  std::string text = "import tensorflow as tf\n";
+  for (const ScriptStep& step : live.steps) {
+    text += step.text + "\n";
+  }
+  return text;
+}
+
+/// As far as forms can tell. Those of functions cannot be compared, since their variables may have other names.
+bool givesSameValue(const Form& original, const Form& again, bool isRandom) {
+  return original.isUnknown == again.isUnknown &&
+         (isRandom || original.holdsSource || original.isUnknown || original.fingerprint() == again.fingerprint());
+}
+
+constexpr std::string_view lostStatement =
+    "the script changes a value of the pipeline in a way that import cannot follow; assign the changed value instead";
+
+/// Runs the code on its own, and marks each argument that it does not give again.
+void markChangedArguments(LiveCode& live, const Environment& environment, const std::stop_token& stop) {
+  Environment quiet(environment.baseDirectory());
+  const PipelineTrace trace(quiet, stop);
+  Interpreter interpreter("pipeline.py");
+  FormWriter forms;
+  const auto succeeds = [&](const std::function<bool()>& check) {
+    try {
+      return check();
+    } catch (const Error&) {
+      checkStop(stop);
+      return false;
+    }
+  };
+  const bool runs = succeeds([&] {
+    interpreter.run(interpreter.parse(definitionsSourceName, textOfSteps(live)));
+    return true;
+  });
+  for (auto& entry : live.arguments) {
+    const auto isSame = [&] {
+      const Form again = forms.formOf(interpreter.evaluateSnippet(interpreter.parse("argument", entry.second)));
+      return givesSameValue(entry.first->form, again, live.isRandom);
+    };
+    if (!runs || !succeeds(isSame)) {
+      entry.second = notImported(lostStatement);
+    }
+  }
+}
+
+class DocumentAssembler {
+public:
+  DocumentAssembler(const RecordedScript& script, const std::set<std::size_t>& needed, const LiveCode& live,
+                    DefinitionsWriter& writer)
+      : script_(script), stages_(script.stages), needed_(needed), live_(live), writer_(writer) {}
+
+  Document assemble(Environment& environment) {
+    announceArguments();
+    Document document = newDocument();
+    std::set<std::string> spareNames;
+    for (std::size_t index = 0; index < stages_.size(); ++index) {
+      if (!needed_.contains(index)) {
+        spareNames.insert(stages_[index].name);
+      }
+    }
+    std::set<std::string> barriers;
+    if (!script_.output->problem) {
+      for (const Dataset* stage : optionsThatPreventFusion(Dataset::fromTensor(*script_.output->handle.constant()))) {
+        barriers.insert(stage->identity().id);
+      }
+    }
+    const std::optional<std::int64_t> globalSeed = stages_[script_.outputIndex].globalSeed;
+    std::map<std::size_t, std::string> ids;
+    std::set<const Syntax*> commented = {nullptr};
+    for (const std::size_t index : needed_) {
+      const RecordedStage& record = stages_[index];
+      if (hasPlainOptions(record)) {
+        mergeLaterOptions(*document.mutable_options(), *record.options, environment);
+        if (!barriers.contains(record.id)) {
+          ids[index] = ids.at(record.inputs.front());
+          continue;
+        }
+      }
+      proto::Stage& stage = *document.add_stages();
+      stage.set_id(ids[index] = fmt::format("s{}", document.stages_size()));
+      stage.set_name(nameAmongNeeded(record.name, spareNames));
+      for (const std::size_t input : record.inputs) {
+        stage.add_inputs(ids.at(input));
+      }
+      if (commented.insert(record.place.statement).second) {
+        stage.set_comment(commentText(script_.source, *record.place.statement));
+      }
+      writeCall(record, stage);
+      if (record.globalSeed != globalSeed) {
+        stage.set_global_seed(record.globalSeed ? std::to_string(*record.globalSeed) : "None");
+      }
+    }
+    document.set_output(ids.at(script_.outputIndex));
+    document.set_definitions(writer_.definitions(globalSeed));
+    return document;
+  }
+
+private:
+  bool hasPlainOptions(const RecordedStage& record) const {
+    return record.options && !live_.arguments.contains(&record.arguments.front());
+  }
+
+  void announceArguments() {
+    for (const std::size_t index : needed_) {
+      for (const RecordedArgument& argument : stages_[index].arguments) {
+        if (stages_[index].options || argument.isDefault || live_.arguments.contains(&argument)) {
+          continue;
+        }
+        writer_.announce(argument.form);
+        if (argument.written != nullptr && !argument.usesLocals) {
+          writer_.announce(*argument.written);
+        }
+      }
+    }
+    writer_.rerunStatements();
+  }
+
+  std::string sourceOf(const RecordedArgument& argument) {
+    return live_.arguments.contains(&argument) ? live_.arguments.at(&argument) : argumentSource(argument, writer_);
+  }
+
+  void writeCall(const RecordedStage& record, proto::Stage& stage) {
+    const auto add = [&](const std::string& name, const std::string& source) {
+      proto::Argument& written = *stage.add_arguments();
+      written.set_name(name);
+      written.set_source(source);
+    };
+    if (record.op == ops::withOptions) {
+      stage.set_op(ops::apply);
+      if (hasPlainOptions(record)) {
+        add("transformation_func", "lambda dataset: dataset.with_options(tf.data.Options())");
+        stage.set_comment("Keeps the shuffle and the repeat from being fused, which would give other orders.");
+      } else {
+        add("transformation_func", fmt::format("lambda dataset, options={}: dataset.with_options(options)",
+                                               sourceOf(record.arguments.front())));
+      }
+      return;
+    }
+    stage.set_op(record.op);
+    for (const RecordedArgument& argument : record.arguments) {
+      if (!argument.isDefault || live_.arguments.contains(&argument)) {
+        add(argument.name, sourceOf(argument));
       }
     }
   }
-  writer.rerunStatements();
+
+  const RecordedScript& script_;
+  const std::vector<RecordedStage>& stages_;
+  const std::set<std::size_t>& needed_;
+  const LiveCode& live_;
+  DefinitionsWriter& writer_;
+};
+
+bool buildsSameStages(const RecordedScript& original, const RecordedScript& again) {
+  const auto isSameArgument = [](const RecordedArgument& one, const RecordedArgument& other) {
+    return givesSameValue(one.form, other.form, false);
+  };
+  return std::ranges::equal(stagesNeededBy(original.stages, original.outputIndex),
+                            stagesNeededBy(again.stages, again.outputIndex), [&](std::size_t one, std::size_t other) {
+                              return original.stages[one].op == again.stages[other].op &&
+                                     std::ranges::equal(original.stages[one].arguments, again.stages[other].arguments,
+                                                        isSameArgument);
+                            });
+}
+
+/// One stage, with all the code that builds the pipeline.
+Document documentOfCode(const RecordedScript& script, const Environment& environment, const std::stop_token& stop) {
+  if (script.holder == nullptr) {
+    unsupported("{}: the pipeline depends on files, the environment or chance in a way that import cannot follow; "
+                "assign it to a global",
+                *script.source.source.name());
+  }
+  std::string variable = script.variable;
+  const LiveCode live = liveVariable(script.source, script.log, script.stages, *script.holder, variable);
+  const std::string expression = variable + (script.isVariableCalled ? "()" : "");
+  Environment quiet(environment.baseDirectory());
+  const RecordedScript again({textOfSteps(live) + "ds = " + expression, std::string(definitionsSourceName)}, quiet,
+                             stop);
+  const bool isSame = live.isRandom || buildsSameStages(script, again);
 
   Document document = newDocument();
-  std::set<std::string> spareNames;
-  for (std::size_t index = 0; index < stages.size(); ++index) {
-    if (!needed.contains(index)) {
-      spareNames.insert(stages[index].name);
-    }
-  }
-  std::map<std::size_t, std::string> ids;
-  std::set<const Syntax*> commented = {nullptr};
-  for (const std::size_t index : needed) {
-    const RecordedStage& record = stages[index];
-    if (record.options) {
-      mergeLaterOptions(*document.mutable_options(), *record.options, environment);
-      ids[index] = ids.at(record.inputs.front());
-      continue;
-    }
-    proto::Stage& stage = *document.add_stages();
-    stage.set_id(ids[index] = fmt::format("s{}", document.stages_size()));
-    stage.set_name(nameAmongNeeded(record.name, spareNames));
-    stage.set_op(record.op);
-    for (const std::size_t input : record.inputs) {
-      stage.add_inputs(ids.at(input));
-    }
-    for (const RecordedArgument& argument : record.arguments) {
-      proto::Argument& written = *stage.add_arguments();
-      written.set_name(argument.name);
-      written.set_source(argumentSource(argument, writer));
-    }
-    if (commented.insert(record.statement).second) {
-      stage.set_comment(commentText(script, *record.statement));
-    }
-    if (record.globalSeed != stages[output].globalSeed) {
-      stage.set_global_seed(record.globalSeed ? std::to_string(*record.globalSeed) : "None");
-    }
-  }
-  document.set_output(ids.at(output));
-  document.set_definitions(writer.definitions(stages[output].globalSeed));
-  if (const auto& statements = script.root.children; !statements.empty() &&
-                                                     statements[0].is(Syntax::Kind::Expression) &&
-                                                     statements[0][0].constant.as<Text>() != nullptr) {
-    document.set_description(std::string(trimmed(statements[0][0].constant.toText())));
-  }
-  arrangeStages(document);
+  FormWriter forms;
+  document.set_definitions(DefinitionsWriter(script.source, {}, live, forms).definitions(std::nullopt));
+  proto::Stage& stage = *document.add_stages();
+  stage.set_id("s1");
+  stage.set_name(variable);
+  stage.set_op(ops::expression);
+  stage.set_comment("Kept as code, because files, the environment or chance decide how it is built.");
+  setArgument(document, stage.id(), "dataset", isSame ? expression : notImported(lostStatement));
+  document.set_output(stage.id());
   return document;
+}
+
+Document documentOfStages(RecordedScript& script, const std::set<std::size_t>& needed, LiveCode live,
+                          Environment& environment, const std::stop_token& stop) {
+  markChangedArguments(live, environment, stop);
+  std::set<const Syntax*> stageStatements;
+  for (const RecordedStage& stage : script.stages) {
+    stageStatements.insert(stage.topLevelStatement);
+  }
+  // Running statements again must not repeat their notes and prints.
+  Environment quiet(environment.baseDirectory());
+  const PipelineTrace rerun(quiet, stop);
+  DefinitionsWriter writer(script.source, stageStatements, live, script.forms);
+  return DocumentAssembler(script, needed, live, writer).assemble(environment);
 }
 
 } // namespace
 
-Document importScript(const Script& script, Environment& environment, const std::stop_token& stop) {
-  PipelineTrace trace(environment, stop);
-  Interpreter interpreter(script.fileName);
-  FormWriter forms;
-  StageRecorder recorder(interpreter, forms);
-  trace.observer = &recorder;
-  const ParsedSource& source = interpreter.parse(script.fileName, script.text);
-  std::set<const Syntax*> stageStatements;
-  for (const Syntax& statement : source.root.children) {
-    const std::size_t before = recorder.stages.size();
-    interpreter.runStatement(source, statement);
-    if (recorder.stages.size() != before) {
-      stageStatements.insert(&statement);
+ImportedScript importAndLocate(const Script& script, Environment& environment, const std::stop_token& stop) {
+  RecordedScript recorded(script, environment, stop);
+  const std::set<std::size_t> needed =
+      withOtherPartsOfSplits(recorded.stages, stagesNeededBy(recorded.stages, recorded.outputIndex));
+  std::optional<LiveCode> live = liveArguments(recorded.source, recorded.log, recorded.stages, needed);
+  Document document = live ? documentOfStages(recorded, needed, std::move(*live), environment, stop)
+                           : documentOfCode(recorded, environment, stop);
+  if (const auto& problem = recorded.output->problem; problem && problem->code == ErrorCode::Unimplemented) {
+    // A document that runs where its script cannot has lost whatever was in the way.
+    if (Environment quiet(environment.baseDirectory()); !planDocument(document, quiet, stop).outputProblem) {
+      throw Error(*problem);
     }
   }
-  const std::size_t output = recorder.indexById.at(pipelineOf(interpreter, script.variable, script.fileName)->stageId);
+  if (const proto::RunOptions options = runOptionsOfScript(recorded.interpreter, recorded.source);
+      options.ByteSizeLong() > 0) {
+    *document.mutable_run_options() = options;
+  }
+  if (const auto& statements = recorded.source.root.children; !statements.empty() &&
+                                                              statements[0].is(Syntax::Kind::Expression) &&
+                                                              statements[0][0].constant.as<Text>() != nullptr) {
+    document.set_description(std::string(trimmed(statements[0][0].constant.toText())));
+  }
+  arrangeStages(document);
+  const Syntax* function = recorded.holder != nullptr ? recorded.holder->function : nullptr;
+  return {std::move(document),
+          {.variable = recorded.variable,
+           .isCalled = recorded.isVariableCalled,
+           .functionLine = function != nullptr ? (*function)[1][0].position.line : 0,
+           .earlierCalls = function != nullptr ? recorded.holder->ordinal : 0}};
+}
 
-  // Running statements again must not repeat their notes and prints.
-  Environment quiet(environment.baseDirectory());
-  const PipelineTrace rerun(quiet, stop);
-  DefinitionsWriter writer(source, stageStatements, forms);
-  return assemble(source, recorder.stages, output, writer, environment);
+Document importScript(const Script& script, Environment& environment, const std::stop_token& stop) {
+  return importAndLocate(script, environment, stop).document;
 }
 
 } // namespace millrace

@@ -35,12 +35,34 @@ std::string importStatement(const std::string& path, const std::string& name) {
 
 } // namespace
 
+std::string notImported(std::string_view reason) {
+  return fmt::format("{}({})", notImportedName, pythonQuoted(reason));
+}
+
 Form& Form::operator<<(std::string_view text) {
   if (pieces.empty() || pieces.back().binding != nullptr) {
     pieces.emplace_back();
   }
   pieces.back().text += text;
   return *this;
+}
+
+Form& Form::operator<<(const FormBinding* binding) {
+  pieces.push_back({"", binding});
+  inherit(binding->statements);
+  return *this;
+}
+
+Form& Form::operator<<(const Form& other) {
+  pieces.insert(pieces.end(), other.pieces.begin(), other.pieces.end());
+  inherit(other);
+  return *this;
+}
+
+void Form::inherit(const Form& part) {
+  holdsSource = holdsSource || part.holdsSource;
+  isUnknown = isUnknown || part.isUnknown;
+  lacksCode = lacksCode || part.lacksCode;
 }
 
 std::uint64_t Form::fingerprint() const {
@@ -129,7 +151,7 @@ Form FormWriter::writeSource(const Definition& definition, const FormBinding* se
     holes[name->span.begin] = {name->span.end, Form() << bindingOf(name->text, holder->variables[name->text])};
   }
   const SourceSlicer slicer(*definition.source, syntax);
-  Form form;
+  Form form{.holdsSource = true, .isUnknown = dynamic_cast<const QuotedExpression*>(&definition) != nullptr};
   std::size_t at = syntax.span.begin;
   for (const auto& [begin, hole] : holes) {
     form << slicer.slice(std::exchange(at, hole.first), begin) << hole.second;
@@ -246,8 +268,8 @@ Form FormWriter::formOf(const Value& value) {
   }
   // Only the script's own statements can make this again; if they cannot be kept, the name marks the stage.
   const auto* missing = value.as<Unsupported>();
-  return form << fmt::format("not_imported({})",
-                             pythonQuoted(missing != nullptr ? missing->reason.message : "a " + value.typeName()));
+  form.isUnknown = form.lacksCode = true;
+  return form << notImported(missing != nullptr ? missing->reason.message : "a " + value.typeName());
 }
 
 } // namespace millrace

@@ -4,6 +4,10 @@
 
 namespace millrace {
 
+/// Stands for a value that import has no source for. It marks its stage, and export refuses it.
+constexpr std::string_view notImportedName = "not_imported";
+std::string notImported(std::string_view reason);
+
 struct FormBinding;
 
 /// Python source that makes a value again, as it was when the form was taken. Names are left open until import knows
@@ -16,18 +20,20 @@ struct Form {
   };
 
   Form& operator<<(std::string_view text);
-  Form& operator<<(const FormBinding* binding) {
-    pieces.push_back({"", binding});
-    return *this;
-  }
-  Form& operator<<(const Form& other) {
-    pieces.insert(pieces.end(), other.pieces.begin(), other.pieces.end());
-    return *this;
-  }
+  Form& operator<<(const FormBinding* binding);
+  Form& operator<<(const Form& other);
   /// Equal for values that are written alike, all that they refer to included.
   std::uint64_t fingerprint() const;
 
   std::vector<Piece> pieces;
+  /// These hold for all that it refers to: some of it is the script's own text, is a value that could not be computed,
+  /// or has no source at all.
+  bool holdsSource = false;
+  bool isUnknown = false;
+  bool lacksCode = false;
+
+private:
+  void inherit(const Form& part);
 };
 
 /// A name, and the statements that define it.

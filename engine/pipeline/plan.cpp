@@ -3,6 +3,7 @@
 #include "engine/document/captured_document.h"
 #include "engine/document/wiring.h"
 #include "engine/options/options_merge.h"
+#include "engine/pipeline/script_run_options.h"
 #include "engine/script/pipeline_value.h"
 #include "engine/stages/options_value.h"
 #include "engine/stages/registry.h"
@@ -223,8 +224,11 @@ Plan planScript(const Script& script, Environment& environment, const std::stop_
   PipelineTrace trace(environment, stop);
   trace.observer = &collector;
   Interpreter interpreter(script.fileName);
-  interpreter.run(interpreter.parse(script.fileName, script.text));
-  finishPlan(plan, trace, pipelineOf(interpreter, script.variable, script.fileName)->stageId);
+  const ParsedSource& source = interpreter.parse(script.fileName, script.text);
+  interpreter.run(source);
+  const std::string output = pipelineOf(interpreter, script.variable, script.fileName)->stageId;
+  plan.runOptions = runOptionsOfScript(interpreter, source);
+  finishPlan(plan, trace, output);
   return plan;
 }
 

@@ -76,12 +76,7 @@ bool isIdentityMap(const Dataset& stage) {
 }
 
 DatasetPtr dropNoOp(const DatasetPtr& stage, Rewriting& rewriting) {
-  const bool doesNothing = (isOp(*stage, ops::take) && stage->integer("count") < 0) ||
-                           (isOp(*stage, ops::skip) && stage->integer("count") == 0) ||
-                           (isOp(*stage, ops::repeat) && stage->integerOr("count", -1) == 1) ||
-                           (isOp(*stage, ops::shard) && stage->integer("num_shards") == 1) ||
-                           (isOp(*stage, ops::map) && isIdentityMap(*stage));
-  if (!doesNothing) {
+  if (!doesNothing(*stage)) {
     return stage;
   }
   rewriting.note({stage}, quotedName(stage) + " does nothing, and was dropped.");
@@ -246,6 +241,14 @@ void Rewriting::note(const std::vector<DatasetPtr>& stages, std::string text) {
   for (const DatasetPtr& stage : stages) {
     change.stageIds.push_back(stage->identity().id);
   }
+}
+
+bool doesNothing(const Dataset& stage) {
+  return (isOp(stage, ops::take) && stage.integer("count") < 0) ||
+         (isOp(stage, ops::skip) && stage.integer("count") == 0) ||
+         (isOp(stage, ops::repeat) && stage.integerOr("count", -1) == 1) ||
+         (isOp(stage, ops::shard) && stage.integer("num_shards") == 1) ||
+         (isOp(stage, ops::map) && isIdentityMap(stage));
 }
 
 bool isAddedStage(const StageIdentity& identity) { return identity.id == "#" + identity.name; }

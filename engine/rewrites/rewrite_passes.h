@@ -35,4 +35,7 @@ const std::vector<RewritePass>& rewritePasses();
 /// Whether a rewrite added the stage.
 bool isAddedStage(const StageIdentity& identity);
 
+/// Whether noop_elimination drops it.
+bool doesNothing(const Dataset& stage);
+
 } // namespace millrace

@@ -2,7 +2,6 @@
 
 #include "engine/runtime/op_names.h"
 #include "engine/stages/marks.h"
-#include "engine/stages/options_value.h"
 
 namespace millrace {
 
@@ -20,9 +19,31 @@ DatasetPtr withLastBatchBuffered(const DatasetPtr& stage) {
 
 } // namespace
 
+std::set<const Dataset*> optionsThatPreventFusion(const DatasetPtr& dataset) {
+  std::set<const Dataset*> found;
+  for (const DatasetPtr& stage : stagesOf(dataset)) {
+    if (!isOp(*stage, ops::repeat)) {
+      continue;
+    }
+    const Dataset* options = nullptr;
+    const Dataset* above = &stage->input();
+    for (; isOp(*above, ops::withOptions) || doesNothing(*above); above = &above->input()) {
+      options = isOp(*above, ops::withOptions) ? above : options;
+    }
+    if (options != nullptr && isOp(*above, ops::shuffle)) {
+      found.insert(options);
+    }
+  }
+  return found;
+}
+
 DatasetPtr withoutOptionsStages(const DatasetPtr& dataset) {
-  return rewriteStages(dataset, [](const DatasetPtr& stage) {
-    return &stage->descriptor() == &withOptionsStage() ? stage->inputs().front() : stage;
+  std::set<const StageSite*> kept;
+  for (const Dataset* stage : optionsThatPreventFusion(dataset)) {
+    kept.insert(&stage->site());
+  }
+  return rewriteStages(dataset, [&](const DatasetPtr& stage) {
+    return isOp(*stage, ops::withOptions) && !kept.contains(&stage->site()) ? stage->inputs().front() : stage;
   });
 }
 

@@ -1,9 +1,14 @@
 #pragma once
 
 #include "engine/rewrites/rewrite_passes.h"
+#include <set>
 
 namespace millrace {
 
+/// The `with_options` calls between a shuffle and a repeat. They keep TensorFlow from fusing the two, which would give
+/// other orders from the second pass on.
+std::set<const Dataset*> optionsThatPreventFusion(const DatasetPtr& dataset);
+/// Only those remain.
 DatasetPtr withoutOptionsStages(const DatasetPtr& dataset);
 
 struct RewritePassReport {

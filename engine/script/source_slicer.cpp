@@ -13,6 +13,7 @@ SourceSlicer::SourceSlicer(const ParsedSource& source, const Syntax& node, std::
   const std::size_t line = lineStartOf(text_, span_.begin);
   removed_ = std::min(text_.find_first_not_of(" \t", line), span_.begin) - line;
   findStrings(node);
+  std::ranges::sort(strings_, {}, &SourceSpan::end);
 }
 
 void SourceSlicer::findStrings(const Syntax& node) {
@@ -30,8 +31,11 @@ std::string SourceSlicer::slice(std::size_t begin, std::size_t end) const {
   std::string result;
   for (std::size_t at = begin; at < end; ++at) {
     result += text_[at];
-    if (text_[at] != '\n' || std::any_of(strings_.begin(), strings_.end(),
-                                         [&](const SourceSpan& span) { return span.begin <= at && at < span.end; })) {
+    if (text_[at] != '\n') {
+      continue;
+    }
+    if (const auto string = std::ranges::upper_bound(strings_, at, {}, &SourceSpan::end);
+        string != strings_.end() && string->begin <= at) {
       continue;
     }
     for (std::size_t dropped = 0; dropped < removed_ && at + 1 < end && (text_[at + 1] == ' ' || text_[at + 1] == '\t');

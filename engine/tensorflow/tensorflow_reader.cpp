@@ -27,12 +27,41 @@ TensorFlowReader::Measurement TensorFlowReader::measure(const std::string& pytho
 
 TensorFlowReader::Opening TensorFlowReader::open(const std::string& python) {
   process_.sendLine(nlohmann::json{{"open", store(python)}}.dump());
+  return receiveOpening();
+}
+
+TensorFlowReader::Opening TensorFlowReader::openWithScript(const std::string& python, const Script& script,
+                                                           const OutputPlace& output,
+                                                           const std::filesystem::path& baseDirectory) {
+  const nlohmann::json order = {{"copy", store(script.text)},
+                                {"name", script.fileName},
+                                {"directory", std::filesystem::absolute(baseDirectory / ".").string()},
+                                {"variable", output.variable},
+                                {"is_called", output.isCalled},
+                                {"function_line", output.functionLine},
+                                {"earlier_calls", output.earlierCalls}};
+  process_.sendLine(nlohmann::json{{"open", store(python)}, {"script", order}}.dump(
+      -1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return receiveOpening();
+}
+
+TensorFlowReader::Opening TensorFlowReader::receiveOpening() {
   const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame());
-  return {answer.value("error", ""), answer.value("element", nlohmann::json()).dump(), answer.value("reordered", "")};
+  return {answer.value("error", ""), answer.value("element", nlohmann::json()).dump(), answer.value("reordered", ""),
+          answer.value("missing_module", "")};
 }
 
 FlatOutcome TensorFlowReader::next() {
   process_.sendLine("{}");
+  return receiveElement();
+}
+
+FlatOutcome TensorFlowReader::nextOfScript() {
+  process_.sendLine(R"({"of_script": true})");
+  return receiveElement();
+}
+
+FlatOutcome TensorFlowReader::receiveElement() {
   const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame());
   FlatOutcome outcome{answer.value("end", false), answer.value("error", "")};
   for (int count = answer.value("tensors", 0); count > 0; --count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/core/element.h"
+#include "engine/import/import.h"
 #include "engine/tensorflow/python_process.h"
 
 namespace millrace {
@@ -29,10 +30,17 @@ public:
     std::string elementJson;
     /// The functions that listed files in the file system's order, which was sorted. Empty if there were none.
     std::string unsortedListings;
+    /// Set if the error is that an import failed.
+    std::string missingModule;
   };
   Opening open(const std::string& python);
   /// Of the pipeline opened last. A call of `measure` closes it.
   FlatOutcome next();
+  /// Opens the pipeline and then the script, which runs until it has made its dataset. Whatever has no seed gets the
+  /// same one in both. The result is about the script.
+  Opening openWithScript(const std::string& python, const Script& script, const OutputPlace& output,
+                         const std::filesystem::path& baseDirectory);
+  FlatOutcome nextOfScript();
 
   struct Measurement {
     double elementsPerSecond() const { return seconds > 0 ? static_cast<double>(elements) / seconds : 0; }
@@ -53,6 +61,9 @@ public:
 private:
   /// Gives the file's path.
   std::string store(const std::string& python);
+  Opening receiveOpening();
+  FlatOutcome receiveElement();
+
   PythonProcess process_;
   std::string version_;
   int opened_ = 0;

@@ -4,12 +4,16 @@
 #include "engine/document/bypass.h"
 #include "engine/document/captured_document.h"
 #include "engine/document/document_edits.h"
+#include "engine/export/csv_faults.h"
 #include "engine/export/export.h"
 #include "engine/pipeline/element_json.h"
+#include "engine/pipeline/inner_order.h"
+#include "engine/pipeline/script_index.h"
+#include "engine/runtime/dataset_graph.h"
 #include "engine/runtime/op_names.h"
 #include "engine/tensorflow/comparable_elements.h"
 #include "engine/tensorflow/element_difference.h"
-#include "engine/tensorflow/tensorflow_reader.h"
+#include "engine/tensorflow/script_comparison.h"
 
 namespace millrace {
 
@@ -22,6 +26,7 @@ struct StageCheck {
   bool reachedEnd = false;
   /// Where chance plays a part, the parts whose values differed.
   std::set<std::string> randomParts;
+  std::set<std::size_t> randomPlaces;
   /// By stage id, how many elements went into those that were compared.
   std::map<std::string, std::int64_t> consumed;
 };
@@ -32,6 +37,7 @@ public:
       : document_(document), environment_(environment), request_(request), tensorFlow_(request.python) {}
 
   const std::string& version() const { return tensorFlow_.version(); }
+  TensorFlowReader& tensorFlow() { return tensorFlow_; }
   const std::string& unsortedListings() const { return unsortedListings_; }
 
   StageCheck check(const proto::Stage& stage, std::int64_t limit) {
@@ -39,6 +45,9 @@ public:
     part.set_output(stage.id());
     const Plan plan = planDocument(part, environment_, request_.python.stop);
     StageCheck result{.chance = chanceIn(plan.requireOutput(), plan)};
+    if (result.chance.empty() && drawsWhileBuilding(part).drawn.contains(Generator::TensorFlow)) {
+      result.chance = "building the pipeline calls tf.random, whose draws differ from TensorFlow's";
+    }
     request_.onProgress(fmt::format("Building “{}” in TensorFlow…", stage.name()));
     const TensorFlowReader::Opening opening =
         tensorFlow_.open(exportPython(part, plan, environment_.baseDirectory(), tensorFlow_.folder()));
@@ -106,6 +115,7 @@ private:
       const std::string path = isInBoth ? ours[i].first : "";
       if (!how.empty() && !result.chance.empty()) {
         result.randomParts.insert(path.empty() ? "the element" : "part " + path);
+        result.randomPlaces.insert(i);
       } else if (!how.empty()) {
         result.difference =
             fmt::format("in element {}{}, {}{}", result.elements, path.empty() ? "" : ", part " + path, how,
@@ -156,12 +166,19 @@ std::vector<const proto::Stage*> stagesToCompare(const Document& document, const
 } // namespace
 
 std::string Verification::headline() const {
+  if (script == ScriptOutcome::Differs) {
+    return fmt::format("In TensorFlow {} the script differs from its export and from the built-in engine.",
+                       tensorFlowVersion);
+  }
   if (!agrees()) {
     return fmt::format("TensorFlow {} first differs at “{}”.", tensorFlowVersion, stageName);
   }
-  return fmt::format("TensorFlow {} {}.", tensorFlowVersion,
+  return fmt::format("TensorFlow {} {}{}.", tensorFlowVersion,
                      comparedAllValues ? "gives the same elements"
-                                       : "agrees as far as a random pipeline can be compared");
+                                       : "agrees as far as a random pipeline can be compared",
+                     script == ScriptOutcome::None || script == ScriptOutcome::Agrees
+                         ? ""
+                         : " for the export, but the script was not compared");
 }
 
 Document withCachesInMemory(Document document) {
@@ -182,12 +199,25 @@ Verification verifyExport(const Document& original, const std::filesystem::path&
   Verification result;
   std::vector<std::string> notes;
   const Document local = withCachesInMemory(withoutBypassedStages(original));
-  const Document document = withFixedOrder(local, planDocument(local, environment, request.python.stop), notes);
+  const Plan localPlan = planDocument(local, environment, request.python.stop);
+  Document document = withFixedOrder(local, localPlan, notes);
+  const Draws draws = drawsWhileBuilding(local);
+  if (draws.isUnseeded(Generator::Python)) {
+    document.set_definitions("import random as seeded_random\nseeded_random.seed(1)\n" + document.definitions());
+    notes.emplace_back("For the comparison, Python's random module got a seed.");
+  }
   const Plan plan = planDocument(document, environment, request.python.stop);
   plan.requireOutput();
   request.onProgress("Loading TensorFlow…");
   Verifier verifier(document, environment, request);
   result.tensorFlowVersion = verifier.version();
+  if (const std::optional<Error> fault = findCsvFault(plan, baseDirectory, request.python.stop)) {
+    result.stageId = fault->stageId;
+    result.stageName = fault->stageName;
+    result.difference = fault->message;
+    return result;
+  }
+  KnownChance chance;
   for (const proto::Stage* target : stagesToCompare(document, plan)) {
     const StageCheck check = verifier.check(*target, request.limit);
     if (!check.difference.empty()) {
@@ -196,6 +226,15 @@ Verification verifyExport(const Document& original, const std::filesystem::path&
     }
     result.comparedAllValues = check.randomParts.empty();
     result.findings.push_back(describeAgreement(target->name(), check));
+    const bool isOrderUnknown = std::ranges::any_of(
+        stagesOf(plan.output), [&](const DatasetPtr& stage) { return makesUnorderedDatasets(*stage, *plan.sites); });
+    chance = {check.randomPlaces, draws.anyUnseeded() || isOrderUnknown,
+              (!check.chance.empty() || draws.anyUnseeded()) && plan.output->cardinality() == unknownCardinality};
+  }
+  if (request.script && result.agrees()) {
+    compareScript({*request.script, baseDirectory, request.python.stop},
+                  exportPython(local, localPlan, baseDirectory, verifier.tensorFlow().folder()), plan, baseDirectory,
+                  chance, verifier.tensorFlow(), request, result);
   }
   if (!verifier.unsortedListings().empty()) {
     notes.push_back(fmt::format("The files from {} were sorted for this comparison. Your job gets them in the file "

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/document/document.h"
+#include "engine/pipeline/plan.h"
 #include "engine/tensorflow/python_process.h"
 #include <functional>
 
@@ -12,9 +12,16 @@ struct VerifyRequest {
   std::int64_t limit = 100;
   /// Told what is being done, on the verifying thread.
   std::function<void(const std::string&)> onProgress = [](const std::string&) {};
+  /// The script that the document was imported from, unchanged.
+  std::optional<Script> script;
+  /// Lets real Python run the parts of the script that the tracer has not.
+  bool isTrusted = false;
+  std::string howToTrust = "Pass --trust to let Python run it.";
 };
 
 struct Verification {
+  enum class ScriptOutcome : std::uint8_t { None, Agrees, Differs, NeedsTrust, NotCompared };
+
   bool agrees() const { return difference.empty(); }
   /// The outcome, as a sentence.
   std::string headline() const;
@@ -28,6 +35,8 @@ struct Verification {
   std::string stageId;
   std::string stageName;
   std::string difference;
+  /// A difference of the script has no stage.
+  ScriptOutcome script = ScriptOutcome::None;
 };
 
 /// For a trial in TensorFlow, which would otherwise read a stale cache file, or leave one for the training job.
@@ -35,7 +44,8 @@ Document withCachesInMemory(Document document);
 
 /// Runs the export in TensorFlow, and compares its spec and elements with the built-in engine's. Stages without a seed
 /// get one, and unordered ones are put in order, in both. After a stateful random function only the spec and the number
-/// of elements must agree. Fails if the pipeline fails here, or TensorFlow cannot be run.
+/// of elements must agree. Then it compares the request's script with the export. Fails if the pipeline fails here, or
+/// TensorFlow cannot be run.
 Verification verifyExport(const Document& original, const std::filesystem::path& baseDirectory,
                           const VerifyRequest& request);
 

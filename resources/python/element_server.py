@@ -1,4 +1,4 @@
-"""Runs exported pipelines in TensorFlow for Millrace, which starts it with a socket as standard input.
+"""Runs exported pipelines and scripts in TensorFlow for Millrace, which starts it with a socket as standard input.
 
 A request is one line of JSON. A reply is a frame of JSON, then as many frames of serialized TensorProtos as its
 "tensors" says. A frame is its length in eight little-endian bytes, then its bytes.
@@ -7,14 +7,18 @@ A request is one line of JSON. A reply is a frame of JSON, then as many frames o
 # Annotations stay unevaluated, so that any Python that can have TensorFlow 2 runs this.
 from __future__ import annotations
 
+import ast
 import contextlib
 import glob
 import importlib
+import inspect
 import json
 import os
+import random
 import socket
 import sys
 import time
+import types
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -101,6 +105,110 @@ def measure(tf: Any, dataset: Any, seconds: float) -> dict[str, Any]:
     return {**stretch, "passes": stretch["elements"] // length}
 
 
+@contextlib.contextmanager
+def leaving_no_trace(tf: Any) -> Iterator[None]:
+    """Keeps caches in memory, and passes by the tf.data service."""
+    cache = tf.data.Dataset.cache
+    with contextlib.ExitStack() as patches:
+        patches.enter_context(mock.patch.object(tf.data.Dataset, "cache", lambda self, *_, **__: cache(self)))
+        patches.enter_context(mock.patch.object(tf.data.experimental.service, "distribute", lambda *_, **__: lambda ds: ds))
+        patches.enter_context(mock.patch.object(sys, "dont_write_bytecode", True))
+        yield
+
+
+@contextlib.contextmanager
+def without_chance(tf: Any) -> Iterator[None]:
+    """Gives one seed to all that has none, and keeps parallel stages in order."""
+    seeds = importlib.import_module("tensorflow.python.framework.random_seed")
+    get_seed = seeds.get_seed
+
+    def seeded(op_seed: Any) -> Any:
+        pair = get_seed(op_seed)
+        return get_seed(1) if pair[0] is None else pair
+
+    def ordered(method: Callable[..., Any]) -> Callable[..., Any]:
+        signature = inspect.signature(method)
+
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            bound = signature.bind(*arguments, **keywords)
+            if bound.arguments.get("deterministic") is False:
+                bound.arguments["deterministic"] = True
+            return method(*bound.args, **bound.kwargs)
+
+        return call
+
+    random.seed(1)
+    with contextlib.ExitStack() as patches:
+        patches.enter_context(mock.patch.object(seeds, "get_seed", seeded))
+        for name in ("map", "interleave", "batch"):
+            patches.enter_context(mock.patch.object(tf.data.Dataset, name, ordered(getattr(tf.data.Dataset, name))))
+        yield
+
+
+def in_order(tf: Any, dataset: Any) -> Iterator[Any]:
+    options = tf.data.Options()
+    options.deterministic = True
+    return iter(dataset.with_options(options) if dataset.options().deterministic is False else dataset)
+
+
+class DatasetMade(BaseException):
+    """Ends a script before it trains."""
+
+
+def stop_after_last_assignment(block: list[ast.stmt], variable: str) -> None:
+    def assigns(statement: ast.AST) -> bool:
+        if isinstance(statement, (ast.FunctionDef, ast.ClassDef, ast.Lambda)):
+            return False
+        if isinstance(statement, ast.Name):
+            return statement.id == variable and isinstance(statement.ctx, ast.Store)
+        return any(map(assigns, ast.iter_child_nodes(statement)))
+
+    places = [place for place, statement in enumerate(block) if assigns(statement)]
+    if places:
+        last = block[places[-1]]
+        if isinstance(last, (ast.If, ast.With)):
+            stop_after_last_assignment(last.body, variable)
+            stop_after_last_assignment(getattr(last, "orelse", []), variable)
+        block.insert(places[-1] + 1, ast.parse(f"__made__(lambda: {variable})").body[0])
+
+
+def run_script(tf: Any, order: dict[str, Any]) -> Any:
+    """Runs the script as the main program, with no flags, until its variable has its last value."""
+    variable = order["variable"]
+    tree = ast.parse(Path(order["copy"]).read_bytes(), order["name"])
+    for node in list(ast.walk(tree)):
+        if isinstance(node, ast.FunctionDef) and node.body[0].lineno == order["function_line"]:
+            stop_after_last_assignment(node.body, variable)
+            node.body.insert(0, ast.parse("__calls__.append(None)").body[0])
+    if not order["function_line"] and not any(
+        isinstance(node, ast.Global) and variable in node.names for node in ast.walk(tree)
+    ):
+        stop_after_last_assignment(tree.body, variable)
+    calls: list[None] = []
+    found = []
+
+    def made(value: Callable[[], Any]) -> None:
+        if not order["function_line"] or len(calls) > order["earlier_calls"]:
+            found.append(value())
+            raise DatasetMade
+
+    module = types.ModuleType("__main__")
+    vars(module).update(__file__=order["name"], __made__=made, __calls__=calls)
+    tf.random.set_seed(None)
+    with contextlib.ExitStack() as patches:
+        patches.enter_context(leaving_no_trace(tf))
+        patches.enter_context(mock.patch.object(sys, "argv", [order["name"]]))
+        patches.enter_context(mock.patch.object(sys, "path", [os.path.dirname(os.path.abspath(order["name"])), *sys.path]))
+        patches.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
+        sys.modules["__main__"] = module
+        with contextlib.suppress(DatasetMade, SystemExit):
+            exec(compile(tree, order["copy"], "exec", dont_inherit=True), vars(module))
+        if not found and variable not in vars(module):
+            raise RuntimeError(f"it ended before it had made {variable}")
+        value = found[0] if found else vars(module)[variable]
+        return value() if order["is_called"] else value
+
+
 def build(tf: Any, path: str) -> Any:
     tf.random.set_seed(None)
     # AutoGraph converts only the functions of a module that it can find, so the file is imported and not just run.
@@ -109,7 +217,8 @@ def build(tf: Any, path: str) -> Any:
     try:
         importlib.invalidate_caches()
         sys.modules.pop(file.stem, None)
-        return importlib.import_module(file.stem).build_dataset()
+        with leaving_no_trace(tf):
+            return importlib.import_module(file.stem).build_dataset()
     finally:
         sys.path.remove(str(file.parent))
 
@@ -144,14 +253,24 @@ def sorted_listings(tf: Any) -> Iterator[set[str]]:
 
 def serve(tf: Any, channel: socket.socket) -> None:
     elements: Iterator[Any] = iter(())
+    of_script: Iterator[Any] = iter(())
     for request in map(json.loads, channel.makefile(encoding="utf-8")):
         try:
             if "open" not in request:
-                reply(channel, {}, [tf.io.serialize_tensor(part).numpy() for part in flatten(tf, next(elements))])
+                element = next(of_script if "of_script" in request else elements)
+                reply(channel, {}, [tf.io.serialize_tensor(part).numpy() for part in flatten(tf, element)])
                 continue
-            elements = iter(())
+            elements = of_script = iter(())
             if "measure" in request:
                 reply(channel, measure(tf, build(tf, request["open"]), request["measure"]))
+            elif "script" in request:
+                os.chdir(request["script"]["directory"])
+                with sorted_listings(tf), without_chance(tf):
+                    elements = in_order(tf, build(tf, request["open"]))
+                with sorted_listings(tf), without_chance(tf):
+                    dataset = run_script(tf, request["script"])
+                of_script = in_order(tf, dataset)
+                reply(channel, {"element": describe(tf, dataset.element_spec)})
             else:
                 with sorted_listings(tf) as reordered:
                     dataset = build(tf, request["open"])
@@ -161,6 +280,8 @@ def serve(tf: Any, channel: socket.socket) -> None:
                 )
         except StopIteration:
             reply(channel, {"end": True})
+        except ModuleNotFoundError as error:
+            reply(channel, {"error": f"ModuleNotFoundError: {error}", "missing_module": error.name or "that it imports"})
         except Exception as error:
             reply(channel, {"error": f"{type(error).__name__}: {getattr(error, 'message', error)}"})
 

@@ -132,6 +132,42 @@ class VerifyTest(unittest.TestCase):
         self.assert_report(verify("ds = D.range(3).cache('stale').cache('fresh')"), 0)
         self.assertEqual(list(Path().glob("fresh*")), [])
 
+    def test_the_script_itself_is_compared(self):
+        for body in [
+            "ds = D.range(30).shuffle(30).map(lambda x: (x, tf.random.uniform([])), 2, False)",
+            "def make(n):\n d = D.range(n)\n return d\nother = make(2)\ntrain = make(30).shuffle(9)",
+            "def main(n):\n d = D.range(n)\n d = d.skip(1)\nif __name__ == '__main__':\n main(3)\n main(31)",
+            "def build_dataset():\n return D.range(30)",
+        ]:
+            with self.subTest(body):
+                self.assert_report(verify(body), 0, "The script itself", "all 30 elements")
+        # Import runs this `max` away, so only the script calls it.
+        body = "def make():\n n = max(3, 77)\n return D.range(n).map(lambda x: (x, tf.random.uniform([])))\nds = make()"
+        real = max
+        with mock.patch("builtins.max", lambda *a, **k: 5 if a == (3, 77) else real(*a, **k)):
+            self.assert_report(verify(body), 1, "the script differs", "only the script ends after 5")
+
+    def test_skipped_statements_run_only_with_trust_and_only_up_to_the_dataset(self):
+        body = "open('before', 'w').close()\nds = D.range(3).cache('kept')\nopen('after', 'w').close()"
+        self.assert_report(verify(body), 0, "the script was not compared", "--trust")
+        self.assertFalse(Path("before").exists())
+        self.assert_report(verify(body, "--trust"), 0, "The script itself")
+        self.assertTrue(Path("before").exists())
+        self.assertEqual([*Path().glob("after"), *Path().glob("kept*")], [])
+        Path("sibling.py").write_text("import tensorflow as tf\ntf.random.set_seed(4)")
+        body = "import sibling\nds = D.range(30).shuffle(30, seed=1)"
+        self.assert_report(verify(body), 0, "the script was not compared")
+        self.assert_report(verify(body, "--trust"), 1, "in element 0 of the script")
+
+    def test_shuffles_outside_the_stages_give_no_false_difference(self):
+        self.assert_report(verify("ds = D.from_tensor_slices(tf.random.shuffle(tf.range(50)))"), 0, "tf.random")
+        body = "import random\nx = list(range(50))\nrandom.shuffle(x)\nds = D.from_tensor_slices(x)"
+        self.assert_report(verify(body), 0, "gives the same elements", "random module got a seed")
+
+    def test_a_blank_line_is_found_beyond_the_limit(self):
+        Path("blank.csv").write_text("1,2\n" * 500 + "\n")
+        self.assert_report(verify("ds = tf.data.experimental.CsvDataset('blank.csv', [0, 0])"), 1, "blank lines")
+
     def test_measuring_times_whole_passes_or_part_of_the_first(self):
         short = SERVER["measure"](tf, D.range(7).shuffle(7), 1.0)
         self.assertEqual(short["elements"], 7 * short["passes"])

@@ -1,6 +1,7 @@
 #include "app/desktop/files/export_controller.h"
 
 #include "engine/core/text.h"
+#include "engine/export/csv_faults.h"
 #include "widgets/common/dialogs.h"
 #include "widgets/common/plain_text.h"
 #include <QFileDialog>
@@ -31,7 +32,9 @@ void ExportController::chooseAndExport() {
       [this, directory = toPath(chosen), settings = dialog_->settings(), document = document_->document(),
        base = document_->source().baseDirectory](const std::stop_token& stop) {
         Environment environment(base);
-        const auto files = exportFiles(document, planDocument(document, environment, stop), base, directory, settings);
+        const Plan plan = planDocument(document, environment, stop);
+        requireSoundCsvFiles(plan, base, stop);
+        const auto files = exportFiles(document, plan, base, directory, settings);
         return [this, files, directory, foreign = foreignFilesInTheWay(files, directory)] {
           confirmAndWrite(files, foreign, directory);
         };

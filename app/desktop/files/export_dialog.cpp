@@ -1,6 +1,7 @@
 #include "app/desktop/files/export_dialog.h"
 
 #include "engine/core/text.h"
+#include "engine/export/csv_faults.h"
 #include "widgets/inspector/code_editor.h"
 #include "widgets/report/verdict_banner.h"
 #include <QBoxLayout>
@@ -134,6 +135,7 @@ void ExportDialog::refresh() {
        base = document_->source().baseDirectory](const std::stop_token& stop) {
         Environment environment(base);
         const Plan plan = planDocument(document, environment, stop);
+        requireSoundCsvFiles(plan, base, stop);
         Export made = makeExport(document, plan, base, base, shown);
         if (plan.outputProblem) {
           made.notes.insert(made.notes.begin(),

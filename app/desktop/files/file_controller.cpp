@@ -5,6 +5,7 @@
 #include "app/desktop/files/profile_files.h"
 #include "app/desktop/files/recent_files.h"
 #include "app/desktop/workspace/warning_log.h"
+#include "engine/document/document_edits.h"
 #include "engine/document/wiring.h"
 #include "engine/import/import.h"
 #include "engine/io/input_stream.h"
@@ -35,7 +36,11 @@ LoadedFile loadFile(const std::filesystem::path& path, const std::stop_token& st
   if (path.extension() == ".py") {
     loaded.source.baseDirectory = std::filesystem::weakly_canonical(path).parent_path();
     WarningLog log(loaded.source.baseDirectory);
-    loaded.document = importScript({.text = readTextFile(path), .fileName = path.string()}, log.environment(), stop);
+    loaded.source.scriptText = readTextFile(path);
+    loaded.source.scriptPath = path;
+    loaded.document =
+        importScript({.text = loaded.source.scriptText, .fileName = path.string()}, log.environment(), stop);
+    loaded.source.scriptFingerprint = pipelineFingerprint(loaded.document);
     loaded.source.importWarnings = log.warnings();
     return loaded;
   }

@@ -5,6 +5,7 @@
 #include "engine/core/text.h"
 #include "engine/tensorflow/verify.h"
 #include <QBoxLayout>
+#include <QPushButton>
 #include <QSpinBox>
 #include <mutex>
 
@@ -22,7 +23,8 @@ struct VerifyProgress {
 VerifyDialog::VerifyDialog(OpenDocument& document, QWidget* parent)
     : JobDialog("Verify in TensorFlow", parent), document_(&document), limit_(new QSpinBox),
       interpreter_(new ElidedLabel("muted")), findings_(wrappedLabel()),
-      staleNote_(wrappedLabel("The pipeline has changed since. Verify it again.", "error")) {
+      staleNote_(wrappedLabel("The pipeline has changed since. Verify it again.", "error")),
+      trust_(makeButton("trustScript", "Trust the script and run it", [this] { verify(true); })) {
   resize(760, 340);
   setStoppedText("TensorFlow was ended before the comparison was complete.");
   limit_->setObjectName("verifyLimit");
@@ -46,6 +48,7 @@ VerifyDialog::VerifyDialog(OpenDocument& document, QWidget* parent)
     });
   }));
   controls->addWidget(interpreter_, 1);
+  controls->addWidget(trust_);
   auto* body = new QVBoxLayout;
   body->setContentsMargins(16, 2, 14, 0);
   body->addWidget(staleNote_);
@@ -57,12 +60,19 @@ VerifyDialog::VerifyDialog(OpenDocument& document, QWidget* parent)
   connect(&document, &OpenDocument::replaced, this, &QDialog::reject);
 }
 
-void VerifyDialog::verify() {
+void VerifyDialog::verify(bool isTrusted) {
   const auto progress = std::make_shared<VerifyProgress>();
   VerifyRequest request{pythonSettings(), limit_->value(), [progress](const std::string& text) {
                           const std::scoped_lock lock(progress->mutex);
                           progress->text = text;
                         }};
+  if (const DocumentSource& source = document_->source();
+      !source.scriptPath.empty() && source.scriptFingerprint == document_->fingerprint()) {
+    request.script = {.text = source.scriptText, .fileName = std::filesystem::absolute(source.scriptPath).string()};
+  }
+  request.isTrusted = isTrusted;
+  request.howToTrust = "If you trust it, Python can run all of it up to the dataset.";
+  trust_->hide();
   interpreter_->setFullText(toQString(request.python.program()));
   findings_->clear();
   staleNote_->hide();
@@ -82,13 +92,18 @@ void VerifyDialog::verify() {
 
 void VerifyDialog::showReport(const Verification& report) {
   using Tone = BannerMessage::Tone;
+  using Outcome = Verification::ScriptOutcome;
+  const bool hasScript = report.script == Outcome::Agrees;
+  trust_->setVisible(report.script == Outcome::NeedsTrust);
   QString detail = toQString(report.difference);
-  tell(!report.agrees()           ? Tone::Failure
-       : report.comparedAllValues ? Tone::Good
-                                  : Tone::Neutral,
+  tell(!report.agrees()                                                            ? Tone::Failure
+       : report.comparedAllValues && (hasScript || report.script == Outcome::None) ? Tone::Good
+                                                                                   : Tone::Neutral,
        toQString(report.headline()),
-       detail.isEmpty() ? "The exported pipeline.py was compared with the built-in engine."
-                        : detail.replace(0, 1, detail.front().toUpper()) + '.');
+       detail.isEmpty()
+           ? QString(hasScript ? "The script and the exported pipeline.py were compared with the built-in engine."
+                               : "The exported pipeline.py was compared with the built-in engine.")
+           : detail.replace(0, 1, detail.front().toUpper()) + '.');
   findings_->setText(toQString(joined(report.findings, "\n\n")));
   if (findDocumentStage(document_->document(), report.stageId) != nullptr) {
     document_->select({toQString(report.stageId)});

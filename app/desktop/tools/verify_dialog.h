@@ -13,7 +13,8 @@ struct Verification;
 class VerifyDialog : public JobDialog {
 public:
   VerifyDialog(OpenDocument& document, QWidget* parent);
-  void verify();
+  /// With `isTrusted`, real Python may run the statements of an imported script that were skipped.
+  void verify(bool isTrusted = false);
 
 private:
   void showReport(const Verification& report);
@@ -23,6 +24,7 @@ private:
   ElidedLabel* interpreter_;
   QLabel* findings_;
   QLabel* staleNote_;
+  QWidget* trust_;
 };
 
 } // namespace millrace

@@ -17,6 +17,10 @@ struct DocumentSource {
   /// Where its relative paths start. It stays the same wherever the document is saved.
   std::filesystem::path baseDirectory;
   Diagnostics importWarnings;
+  /// For an imported script: its text, its file, and the fingerprint of the pipeline that it gave.
+  std::string scriptText;
+  std::filesystem::path scriptPath;
+  std::string scriptFingerprint;
 };
 
 /// The document in the window, with its history and the selection that all views share.
