@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/script/source_slicer.h"
 #include <algorithm>
+#include <utility>
 
 namespace millrace {
 

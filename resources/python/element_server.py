@@ -111,7 +111,9 @@ def leaving_no_trace(tf: Any) -> Iterator[None]:
     cache = tf.data.Dataset.cache
     with contextlib.ExitStack() as patches:
         patches.enter_context(mock.patch.object(tf.data.Dataset, "cache", lambda self, *_, **__: cache(self)))
-        patches.enter_context(mock.patch.object(tf.data.experimental.service, "distribute", lambda *_, **__: lambda ds: ds))
+        patches.enter_context(
+            mock.patch.object(tf.data.experimental.service, "distribute", lambda *_, **__: lambda ds: ds)
+        )
         patches.enter_context(mock.patch.object(sys, "dont_write_bytecode", True))
         yield
 
@@ -198,7 +200,9 @@ def run_script(tf: Any, order: dict[str, Any]) -> Any:
     with contextlib.ExitStack() as patches:
         patches.enter_context(leaving_no_trace(tf))
         patches.enter_context(mock.patch.object(sys, "argv", [order["name"]]))
-        patches.enter_context(mock.patch.object(sys, "path", [os.path.dirname(os.path.abspath(order["name"])), *sys.path]))
+        patches.enter_context(
+            mock.patch.object(sys, "path", [os.path.dirname(os.path.abspath(order["name"])), *sys.path])
+        )
         patches.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
         sys.modules["__main__"] = module
         with contextlib.suppress(DatasetMade, SystemExit):
@@ -281,7 +285,9 @@ def serve(tf: Any, channel: socket.socket) -> None:
         except StopIteration:
             reply(channel, {"end": True})
         except ModuleNotFoundError as error:
-            reply(channel, {"error": f"ModuleNotFoundError: {error}", "missing_module": error.name or "that it imports"})
+            reply(
+                channel, {"error": f"ModuleNotFoundError: {error}", "missing_module": error.name or "that it imports"}
+            )
         except Exception as error:
             reply(channel, {"error": f"{type(error).__name__}: {getattr(error, 'message', error)}"})
 

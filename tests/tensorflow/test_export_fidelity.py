@@ -345,7 +345,9 @@ class FidelityTest(unittest.TestCase):
         self.assertIn("not imported: a file", result.stderr)
 
     def test_required_flags_stop_an_export_only_if_the_pipeline_needs_them(self):
-        flags = "p = argparse.ArgumentParser()\np.add_argument('model')\np.add_argument('--n', type=int, required=True)\n"
+        flags = (
+            "p = argparse.ArgumentParser()\np.add_argument('model')\np.add_argument('--n', type=int, required=True)\n"
+        )
         flags += "p.add_argument('--size', default=3)\nargs = p.parse_args()\n"
         self.export(flags + "ds = D.range(args.size)")
         self.assertEqual(len(import_export("out")["build_dataset"]()), 3)
@@ -385,7 +387,8 @@ class FidelityTest(unittest.TestCase):
     def test_run_options_are_imported(self):
         self.export(
             "WAIT = 9\nds = D.range(3)\ndef train(session):\n"
-            " options = tf.compat.v1.RunOptions(timeout_in_ms=WAIT * 1000, trace_level=tf.compat.v1.RunOptions.FULL_TRACE)\n"
+            " options = tf.compat.v1.RunOptions(timeout_in_ms=WAIT * 1000, "
+            "trace_level=tf.compat.v1.RunOptions.FULL_TRACE)\n"
             " options.experimental.use_run_handler_pool = True\n session.run([], options=options)"
         )
         expected = tf.compat.v1.RunOptions(timeout_in_ms=9000, trace_level=3)
