@@ -334,7 +334,7 @@ class FidelityTest(unittest.TestCase):
         call("import", self.script, "--output", "p.millrace")
         expected = [batch.tolist() for batch in run_script(self.script).as_numpy_iterator()]
         for file in (self.script, "p.millrace", "out/pipeline.py"):
-            self.assertEqual(elements_of(call("run", file)), expected)
+            self.assertEqual([batch["values"] for batch in elements_of(call("run", file))], expected)
 
     def test_a_value_without_source_is_refused(self):
         self.export("ds = D.range(3).take(2)")
@@ -376,7 +376,7 @@ class FidelityTest(unittest.TestCase):
         table.write_text("1,2\n" * 500 + "\n")
         reader = "tf.data.experimental.CsvDataset({}, [0, 0])"
         direct = "ds = " + reader.format(repr(str(table)))
-        for body in (direct, f"ds = D.list_files({str(table)!r}).repeat().interleave(lambda f: {reader.format('f')})"):
+        for body in (direct, f"ds = D.list_files({str(table)!r}).repeat().interleave(lambda f: {reader.format('f')}, 1)"):
             result = self.export(body)
             self.assertEqual(result.returncode, 1)
             self.assertIn("blank lines", result.stderr)
