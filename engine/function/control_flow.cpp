@@ -1,5 +1,6 @@
 #include "engine/function/control_flow.h"
 
+#include "engine/core/draw_key.h"
 #include "engine/core/philox.h"
 #include "engine/function/listing_recorder.h"
 
@@ -127,7 +128,7 @@ Value traceLoop(const Value& initial, const LoopStep& condition, const LoopStep&
     Evaluator tester(*test, testCaptures);
     Evaluator stepper(*step, stepCaptures);
     for (Evaluation round = in.evaluation(); tester.inspect(values, round).number() != 0;
-         round.randomKey = mixKeys(round.randomKey, 1)) {
+         round.randomKey = keyOfOtherPass(round.randomKey, 1)) {
       checkStop(*round.stop);
       stepper.transform(values, round);
     }

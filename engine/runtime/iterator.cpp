@@ -1,5 +1,6 @@
 #include "engine/runtime/iterator.h"
 
+#include "engine/core/draw_key.h"
 #include "engine/function/scalar_program.h"
 #include "engine/io/input_stream.h"
 
@@ -106,8 +107,12 @@ void Iterator::transfer(StateArchive& archive) {
 }
 
 IteratorContext Iterator::childContext(DatasetPtr dataset) {
-  return {context_.run, std::move(dataset),  context_.stop,
-          meter_,       &meter_->counters(), mixKeys(context_.key, ++childrenOpened_)};
+  const Count count = context_.dataset->descriptor().flow.count;
+  ++childrenOpened_;
+  const bool isSamePass = count == Count::Pairs || (childrenOpened_ == 1 && count != Count::Repeats);
+  return {context_.run,        std::move(dataset),
+          context_.stop,       meter_,
+          &meter_->counters(), (isSamePass ? keyOfOtherPlace : keyOfOtherPass)(context_.key, childrenOpened_)};
 }
 
 IteratorContext Iterator::soleInputContext(DatasetPtr dataset) {
@@ -153,7 +158,7 @@ std::uint64_t soleInputKey(const IteratorContext& context) {
     return function != nullptr && (!function->statefulOps.empty() || (!function->resultSpec.leaves.empty() &&
                                                                       function->resultSpec.leaves.front().element));
   });
-  return usesKey ? mixKeys(context.key, 0) : context.key;
+  return usesKey ? keyOfOtherPlace(context.key, 0) : context.key;
 }
 
 void blameStage(Error& error, const Dataset& stage) {
