@@ -8,6 +8,7 @@
 #include "app/cli/verify_command.h"
 #include "app/cli/workers_command.h"
 
+#include "app/cli/check_command.h"
 #include <CLI/CLI.hpp>
 
 namespace millrace {
@@ -75,6 +76,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
   exporting->add_flag("--force", line.force, "Replace files that Millrace did not write");
 
   declareVerifyCommand(app);
+  declareCheckCommand(app);
   declareTuningCommands(app);
   declareWorkersCommand(app);
   declareServiceCommand(app);
@@ -95,6 +97,8 @@ int runProgram(int argc, char** argv) {
   declareCommands(app, line);
   try {
     app.parse(argc, argv);
+  } catch (const CLI::RuntimeError& outcome) {
+    return outcome.get_exit_code();
   } catch (const CLI::ParseError& problem) {
     return app.exit(problem) == 0 ? 0 : usageStatus;
   }

@@ -36,9 +36,10 @@ public:
         [](const Diagnostic& warning) { printToErrors("warning: " + warning.describe()); }, printToErrors);
   }
 
-  Plan plan() const {
-    return checked(isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment));
+  Plan uncheckedPlan() const {
+    return isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment);
   }
+  Plan plan() const { return checked(uncheckedPlan()); }
   Document document() const { return isScript_ ? importScript(script(), *environment) : document_; }
   /// Empty for a script.
   const proto::Simulation& simulation() const { return document_.simulation(); }

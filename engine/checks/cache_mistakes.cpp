@@ -59,7 +59,8 @@ Remedy cacheReordering(const MistakeSearch& search, const DatasetPtr& cache, std
       reshufflesFiles = true;
     } else if (flowOf(**stage).order == Order::Shuffles || flowOf(**stage).count == Count::Repeats) {
       delayed.push_back(idOfStage(*stage));
-    } else if (augmentsAtRandom(**stage) || !(isPerElement(**stage) || flowOf(**stage).count == Count::Expands)) {
+    } else if (augmentsAtRandom(**stage) || !(isPerElement(**stage) || (flowOf(**stage).count == Count::Expands &&
+                                                                        (delayed.empty() || readsFiles(**stage))))) {
       barrier = idOfStage(*stage);
     }
   }
@@ -112,7 +113,15 @@ void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
     return;
   }
   Remedy fix = cacheReordering(search, cache, {first, chain.end()});
+  // What is paired with another branch may rely on both being frozen, and so may whatever picks from a shuffle.
+  const Dataset* dependent = search.findReader(*cache, pairsInputs);
+  const bool isRemoved = !fix.edits.empty() && std::holds_alternative<edits::Remove>(fix.edits.front());
+  for (const DatasetPtr& thawed : isRemoved ? stagesOf(cache) : std::vector(first, chain.end())) {
+    dependent = dependent == nullptr && reshuffles(*thawed) ? search.orderDependentAfter(*thawed) : dependent;
+  }
   if (repeat != chain.end()) {
+    // A cache that is never complete changes no element, and neither does its removal.
+    fix = dependent != nullptr ? cacheRemoval(cache) : fix;
     search.report(
         "cache_after_repeat", *cache,
         fmt::format(
@@ -120,19 +129,19 @@ void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
             nameOfStage(*repeat), cache->text("filename").empty() ? "memory" : "the disk"),
         std::move(fix));
   } else if (random != chain.end()) {
-    search.report(
+    search.reportReordering(
         "cache_after_random", *cache,
         fmt::format(
             R"(it caches what "{0}" draws with {1}, so every epoch gets the first epoch's random values; cache before "{0}")",
             nameOfStage(*random), (*random)->function("map_func").statefulOps.front()),
-        std::move(fix));
+        std::move(fix), dependent);
   } else {
-    search.report(
+    search.reportReordering(
         "cache_after_shuffle", *cache,
         fmt::format(
             R"(it caches the order that "{}" gives, so every epoch has the first epoch's {}; shuffle after the cache)",
             nameOfStage(*shuffle), isShuffledLater ? "batches" : "order"),
-        std::move(fix));
+        std::move(fix), dependent);
   }
 }
 
@@ -168,7 +177,7 @@ void checkTakeAfterCache(MistakeSearch& search, const DatasetPtr& take) {
   }
   // Caching after the take must not freeze what now changes from pass to pass.
   const bool mayMove = std::ranges::none_of(stagesOf(take), [](const DatasetPtr& stage) {
-    return reshuffles(*stage) || augmentsAtRandom(*stage) || isOp(*stage, ops::repeat);
+    return reshuffles(*stage) || augmentsAtRandom(*stage) || drawsInFunctions(*stage) || repeats(*stage);
   });
   search.report(
       "cache_never_filled", *cache,

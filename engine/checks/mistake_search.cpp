@@ -6,56 +6,15 @@
 namespace millrace {
 
 MistakeSearch::MistakeSearch(const Plan& checked, const Environment& environment, const MistakeRequest& asked)
-    : plan(checked), request(asked), sizes(checked, environment, asked.stop) {
-  for (const PlannedStage& stage : plan.stages) {
-    if (stage.dataset) {
-      addWithInputs(stage.dataset);
-    }
+    : StageGraph(checked), plan(checked), request(asked), sizes(checked, environment, asked.stop) {}
+
+void MistakeSearch::reportReordering(std::string kind, const Dataset& stage, std::string text, Remedy fix,
+                                     const Dataset* dependent) {
+  if (dependent != nullptr) {
+    text += fmt::format(R"( (by hand, since "{}" depends on the order))", dependent->identity().name);
+    fix = {};
   }
-}
-
-void MistakeSearch::addWithInputs(const DatasetPtr& stage) {
-  if (!readers_.try_emplace(stage.get()).second) {
-    return;
-  }
-  for (const DatasetPtr& input : stage->inputs()) {
-    addWithInputs(input);
-    readers_[input.get()].push_back(stage.get());
-  }
-  stages.push_back(stage);
-}
-
-bool MistakeSearch::leadsTo(const DatasetPtr& stage, const Test& test) const {
-  std::set<const Dataset*> seen;
-  for (std::vector<const Dataset*> pending = readers_.at(stage.get()); !pending.empty();) {
-    const Dataset* reader = pending.back();
-    pending.pop_back();
-    if (!seen.insert(reader).second) {
-      continue;
-    }
-    if (test(*reader)) {
-      return true;
-    }
-    pending.insert(pending.end(), readers_.at(reader).begin(), readers_.at(reader).end());
-  }
-  return false;
-}
-
-bool MistakeSearch::feedsOutput(const DatasetPtr& stage) const {
-  return stage == plan.output || leadsTo(stage, [&](const Dataset& reader) { return &reader == plan.output.get(); });
-}
-
-bool MistakeSearch::isPeek(const Dataset& stage) const {
-  constexpr std::int64_t mostPeeked = 10;
-  return flowOf(stage).count == Count::Cuts && statedSizeOf(stage).value_or(mostPeeked + 1) <= mostPeeked &&
-         &stage != plan.output.get() && readers_.at(&stage).empty();
-}
-
-bool MistakeSearch::isUnbranched(std::span<const DatasetPtr> chain) const {
-  const auto isBranch = [&](const Dataset* reader) { return !isPeek(*reader); };
-  return std::ranges::all_of(chain, [&](const DatasetPtr& stage) {
-    return std::ranges::count_if(readers_.at(stage.get()), isBranch) + (stage == plan.output ? 1 : 0) == 1;
-  });
+  report(std::move(kind), stage, std::move(text), std::move(fix));
 }
 
 void MistakeSearch::report(std::string kind, const Dataset& stage, std::string text, Remedy fix) {

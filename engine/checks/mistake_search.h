@@ -2,38 +2,25 @@
 
 #include "engine/checks/mistakes.h"
 #include "engine/checks/size_estimate.h"
+#include "engine/checks/stage_graph.h"
 #include "engine/runtime/dataset_graph.h"
 
 namespace millrace {
 
-/// What the checks work with: the stages, who reads each, and what has been found.
-class MistakeSearch {
+/// What the checks work with: the stages, their sizes, and what has been found.
+class MistakeSearch : public StageGraph {
 public:
-  using Test = std::function<bool(const Dataset&)>;
-
   MistakeSearch(const Plan& checked, const Environment& environment, const MistakeRequest& asked);
 
-  /// Whether a stage that reads from this one, however indirectly, passes the test.
-  bool leadsTo(const DatasetPtr& stage, const Test& test) const;
-  bool feedsOutput(const DatasetPtr& stage) const;
-  /// A script often takes a few elements only to look at them.
-  bool isPeek(const Dataset& stage) const;
-  /// Whether each of these stages has one reader, so that reordering them affects no other branch.
-  bool isUnbranched(std::span<const DatasetPtr> chain) const;
   /// Keeps one mistake of a kind for each of the user's stages.
   void report(std::string kind, const Dataset& stage, std::string text, Remedy fix);
+  /// For a fix that changes an order. It is withheld if there is a `dependent` stage, whose data it would change.
+  void reportReordering(std::string kind, const Dataset& stage, std::string text, Remedy fix, const Dataset* dependent);
 
   const Plan& plan;
   const MistakeRequest& request;
   SizeEstimator sizes;
-  /// Inputs first.
-  std::vector<DatasetPtr> stages;
   Diagnostics mistakes;
-
-private:
-  void addWithInputs(const DatasetPtr& stage);
-
-  std::map<const Dataset*, std::vector<const Dataset*>> readers_;
 };
 
 /// The stages before this one, nearest first, for as long as they pass the test, and then the first that does not.

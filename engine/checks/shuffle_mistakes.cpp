@@ -24,12 +24,9 @@ bool checkBatchBeforeShuffle(MistakeSearch& search, const DatasetPtr& shuffle) {
     return isPerElement(stage) || isOp(stage, ops::cache) || isOp(stage, ops::repeat);
   });
   const DatasetPtr& batch = chain.back();
-  // Where batches are batched again, the first ones are sequences, and so are the examples.
   if (!isBatching(*batch) || batch->identity().op == ops::makeCsvDataset || statedSizeOf(*batch) == 1 ||
-      isShuffledBefore(*batch) || search.leadsTo(shuffle, [](const Dataset& stage) {
-        return isBatching(stage) || flowOf(stage).count == Count::Splits ||
-               (flowOf(stage).count == Count::Groups && flowOf(stage).order != Order::Keeps);
-      })) {
+      isShuffledBefore(*batch) || search.makesSequences(*batch) ||
+      search.leadsTo(shuffle, [](const Dataset& stage) { return flowOf(stage).count == Count::Splits; })) {
     return false;
   }
   const std::int64_t buffer = shuffle->integer("buffer_size");
@@ -49,12 +46,12 @@ bool checkBatchBeforeShuffle(MistakeSearch& search, const DatasetPtr& shuffle) {
     fix.edits.emplace_back(
         edits::SetArgument{idOfStage(shuffle), "buffer_size", std::to_string(std::llround(examples))});
   }
-  search.report(
+  search.reportReordering(
       "batch_before_shuffle", *shuffle,
       fmt::format(
           R"(it comes after "{}", so it only reorders whole batches, and the same elements share a batch in every epoch; shuffle before batching)",
           nameOfStage(batch)),
-      search.isUnbranched(chain) ? fix : Remedy{});
+      search.isUnbranched(chain) ? fix : Remedy{}, search.orderDependentAfter(*shuffle));
   return true;
 }
 
@@ -143,7 +140,8 @@ private:
     if (place.before) {
       fix.edits.emplace_back(edits::MoveBefore{idOfStage(shuffle_), idOfStage(place.before)});
     }
-    search_.report(kind, *shuffle_, consequence + "; " + remedy, std::move(fix));
+    search_.reportReordering(kind, *shuffle_, consequence + "; " + remedy, std::move(fix),
+                             search_.orderDependentAfter(*shuffle_));
   }
 
   bool checkMemory(double held) const {

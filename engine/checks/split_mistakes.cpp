@@ -36,6 +36,7 @@ Remedy splitFix(const MistakeSearch& search, const std::vector<DatasetPtr>& shuf
   const DatasetPtr& part = search.feedsOutput(take) ? take : skip;
   const bool needsShuffle =
       search.feedsOutput(take) != search.feedsOutput(skip) && !search.leadsTo(part, reshuffles) &&
+      search.orderDependentAfter(*part) == nullptr &&
       !search.leadsTo(part, [](const Dataset& stage) { return isOp(stage, ops::cache) || isOp(stage, ops::take); });
   const DatasetPtr& nearest = shuffles.front();
   const std::int64_t buffer =
@@ -103,13 +104,13 @@ void checkSplit(MistakeSearch& search, const DatasetPtr& take) {
       continue;
     }
     const DatasetPtr& shuffle = shuffles.front();
-    search.report(
+    search.reportReordering(
         "split_leak", *shuffle,
         fmt::format(
             R"(it shuffles anew for "{}" and for "{}", so the two parts overlap and validation data leaks into training; set {}, or split first)",
             nameOfStage(take), nameOfStage(skip),
             standsAlone(*shuffle) ? "reshuffle_each_iteration=False" : "shuffle=False"),
-        splitFix(search, shuffles, take, skip));
+        splitFix(search, shuffles, take, skip), search.findReader(*shuffles.back(), pairsInputs));
   }
 }
 
@@ -145,7 +146,8 @@ void checkShard(MistakeSearch& search, const DatasetPtr& shard) {
         fix.edits.push_back(seeding(*stage));
       }
     }
-    checkFilesPerWorker(search, *shard, *shard, "shard the records", search.isUnbranched(chain) ? fix : Remedy{});
+    checkFilesPerWorker(search, *shard, *shard, "shard the records",
+                        search.isUnbranched(chain) && search.orderDependentAfter(*reader) == nullptr ? fix : Remedy{});
   }
 }
 

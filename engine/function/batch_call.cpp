@@ -4,6 +4,34 @@
 
 namespace millrace {
 
+namespace {
+
+const Term* lengthOriginOf(const Term& term) {
+  if (term.is(Term::Kind::Call) && term.function->isElementWise) {
+    for (const TermPtr& operand : term.operands) {
+      if (operand->varies && operand->spec && term.spec && operand->spec->shape.rank() == term.spec->shape.rank()) {
+        return lengthOriginOf(*operand);
+      }
+    }
+  }
+  return &term;
+}
+
+} // namespace
+
+std::string stackedRows(const std::string& ragged, const Shape& batch) {
+  // Without the ensure_shape, TensorFlow would merge this reshape into one that follows, and so drop the check.
+  return fmt::format("tf.ensure_shape(tf.reshape({0}.flat_values, {0}.bounding_shape()), {1})", ragged,
+                     shapeLiteral(batch));
+}
+
+void BatchCall::requireSameRows(const std::vector<BatchedArgument>& arguments) const {
+  const auto first = std::ranges::find_if(arguments, &BatchedArgument::isRagged);
+  require(std::ranges::all_of(arguments, [&](const BatchedArgument& argument) {
+    return !argument.isRagged || argument.lengthOrigin == first->lengthOrigin;
+  }));
+}
+
 BatchCall::BatchCall(const Term& call, Context context) : call_(call), context_(std::move(context)) {
   std::ranges::transform(call.operands, std::back_inserter(operands_), context_.batched);
 }
@@ -75,8 +103,12 @@ BatchedArgument BatchCall::describe(const TermPtr& term, std::string code) {
             like.dtype, true};
   }
   require(term->spec && term->spec->kind == LeafSpec::Kind::Tensor && term->spec->shape.hasRank());
-  return {std::move(code), term->spec->shape, term->spec->dtype, true,
-          context_.batched(term)->spec->kind == LeafSpec::Kind::Ragged};
+  return {std::move(code),
+          term->spec->shape,
+          term->spec->dtype,
+          true,
+          context_.batched(term)->spec->kind == LeafSpec::Kind::Ragged,
+          lengthOriginOf(*term)};
 }
 
 BatchedArgument BatchCall::tensor(std::string_view name) {

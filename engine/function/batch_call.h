@@ -16,6 +16,8 @@ struct BatchedArgument {
   bool varies = false;
   /// The elements differ in their first dimension, so the batch is a RaggedTensor.
   bool isRagged = false;
+  /// The term that gave it its length. Ragged batches with the same one have rows of the same lengths.
+  const Term* lengthOrigin = nullptr;
 };
 
 /// What a batch rule works with. An argument that varies but that the rule never asks for makes the rule fail.
@@ -56,6 +58,8 @@ public:
   const LeafSpec& result() const;
   bool isUniform() const { return context_.isUniform; }
   std::string_view firstParameter() const { return call_.function->parameters.front().name; }
+  /// Ragged arguments are combined through their flat values, which is right only if their rows line up.
+  void requireSameRows(const std::vector<BatchedArgument>& arguments) const;
   /// For what may fail: under a condition, the batch would also compute it where the condition does not hold.
   void requireUnconditional() const { require(!call_.isInBranch); }
   void requireFreeDraws() const { require(context_.movesDraws && !has("seed")); }
@@ -86,5 +90,8 @@ private:
   std::vector<TermPtr> operands_;
   std::set<std::size_t> read_;
 };
+
+/// Python for a ragged batch as a dense one. It fails if the rows differ in length, as stacking them would.
+std::string stackedRows(const std::string& ragged, const Shape& batch);
 
 } // namespace millrace

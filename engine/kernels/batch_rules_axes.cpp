@@ -22,12 +22,14 @@ BatchRule alongAxis(std::string name, Value unset) {
   };
 }
 
-/// Of an empty row, a ragged tensor's least and greatest float are finite, and a dense one's are not.
-BatchRule reduction(bool takesRaggedFloats) {
-  return [takesRaggedFloats](BatchCall& call) {
+bool isAnyType(DType /*dtype*/) { return true; }
+
+/// `raggedAgrees` says for which types a ragged tensor's reduction gives what a dense one's does.
+BatchRule reduction(bool (*raggedAgrees)(DType)) {
+  return [raggedAgrees](BatchCall& call) {
     const std::string first(call.firstParameter());
     const BatchedArgument input = call.tensor(first);
-    call.require(!input.isRagged || (input.rank() == 1 && (takesRaggedFloats || isInteger(input.dtype))));
+    call.require(!input.isRagged || (input.rank() == 1 && raggedAgrees(input.dtype)));
     return withShiftedAxis(call, "axis", everyAxis(input.rank()), {{first, input.code}});
   };
 }
@@ -41,7 +43,7 @@ std::string batchNorm(BatchCall& call) {
 std::string batchJoinOfStrings(BatchCall& call) {
   // With no axis TensorFlow joins in row-major order, but a list of axes goes from the first that it names.
   call.require(call.has("axis") || call.tensor("inputs").rank() == 1);
-  return reduction(true)(call);
+  return reduction(isAnyType)(call);
 }
 
 std::string batchOneHot(BatchCall& call) {
@@ -124,8 +126,11 @@ std::string withShiftedAxis(BatchCall& call, const std::string& name, const Valu
 }
 
 void registerAxisBatchRules(Library& library) {
-  library.setBatchRule("tf.reduce_{sum,mean,prod,all,any}", reduction(true));
-  library.setBatchRule("tf.reduce_{min,max}", reduction(false));
+  library.setBatchRule("tf.reduce_{sum,prod,all,any}", reduction(isAnyType));
+  // The mean of ragged integers is a float.
+  library.setBatchRule("tf.reduce_mean", reduction([](DType dtype) { return isFloating(dtype); }));
+  // Of an empty row, a ragged tensor's least and greatest float are finite, and a dense one's are not.
+  library.setBatchRule("tf.reduce_{min,max}", reduction([](DType dtype) { return isInteger(dtype); }));
   library.setBatchRule("tf.strings.reduce_join", batchJoinOfStrings);
   library.setBatchRule("tf.math.{reduce_variance,reduce_std,count_nonzero,l2_normalize} tf.{reverse,roll}",
                        alongAxis("axis", {}));
@@ -139,9 +144,14 @@ void registerAxisBatchRules(Library& library) {
   library.setBatchRule("tf.searchsorted", batchSearchSorted);
   library.setBatchRule("tf.sequence_mask", batchSequenceMask);
   library.setBatchRule("tf.matmul", batchMatrixProduct);
-  library.setBatchRule("tf.{math.top_k,tensordot} tf.signal.{frame,rfft,stft,mfccs_from_log_mel_spectrograms} "
+  library.setBatchRule("tf.math.top_k tf.signal.{frame,rfft,stft,mfccs_from_log_mel_spectrograms} "
                        "tf.image.{rgb_to_grayscale,grayscale_to_rgb,rgb_to_yuv,rgb_to_hsv,hsv_to_rgb}",
                        onLastAxes(1));
+  library.setBatchRule("tf.tensordot", [](BatchCall& call) {
+    const Value axes = call.constant("axes");
+    call.require(axes.get<std::int64_t>() != nullptr);
+    return onLastAxes(static_cast<int>(axes.toInteger()))(call);
+  });
   library.setBatchRule("tf.linalg.matrix_transpose", onLastAxes(2));
   library.setBatchRule(
       "tf.image.{resize,resize_with_pad,resize_with_crop_or_pad,central_crop,flip_left_right,flip_up_down} "

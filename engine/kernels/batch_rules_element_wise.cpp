@@ -31,6 +31,7 @@ std::string batchBroadcast(BatchCall& call, const std::vector<std::string>& name
   for (const std::string& name : names) {
     rank = std::max(rank, arguments.emplace_back(call.tensor(name)).rank());
   }
+  call.requireSameRows(arguments);
   const auto ragged = std::ranges::find_if(arguments, &BatchedArgument::isRagged);
   const bool flattens =
       ragged != arguments.end() && (names.size() > 2 || std::ranges::count_if(arguments, &BatchedArgument::varies) > 1);
@@ -59,7 +60,9 @@ BatchRule broadcasting(std::vector<std::string> names) {
 }
 
 std::string batchDivision(BatchCall& call) {
-  if (call.varies("y") && !isFloating(call.tensor("y").dtype)) {
+  const auto isPositive = [](std::int64_t number) { return number > 0; };
+  if (!isFloating(call.result().dtype) &&
+      (call.varies("y") || !std::ranges::all_of(toOperand(call.constant("y")).constant()->integers(), isPositive))) {
     call.requireUnconditional();
   }
   return batchBroadcast(call, {"x", "y"});

@@ -8,6 +8,10 @@ std::string batchDraw(BatchCall& call) {
   call.requireFreeDraws();
   const Shape& shape = call.result().shape;
   call.require(shape.isFullyKnown());
+  // Bounds with a shape of their own share one draw among several values.
+  for (const char* name : {"minval", "maxval", "mean", "stddev"}) {
+    call.require(!call.has(name) || toOperand(call.constant(name)).rank() == 0);
+  }
   return call.with(
       {{"shape", fmt::format("[{}{}{}", call.rows(), shape.isScalar() ? "" : ", ", shapeLiteral(shape).substr(1))}});
 }
@@ -35,8 +39,14 @@ std::string fixedArgument(BatchCall& call, std::string_view name) {
 
 void registerRandomBatchRules(Library& library) {
   library.setBatchRule("tf.random.{uniform,normal,truncated_normal}", batchDraw);
-  library.setBatchRule("tf.image.random_flip_{left_right,up_down}",
-                       [](BatchCall& call) { return call.with({{"image", randomlyChangedImage(call).code}}); });
+  // Given a batch, TensorFlow's own function blends both versions, which spreads NaN and refuses booleans.
+  for (const std::string direction : {"left_right", "up_down"}) {
+    library.setBatchRule("tf.image.random_flip_" + direction, [direction](BatchCall& call) {
+      const BatchedArgument image = randomlyChangedImage(call);
+      return fmt::format("tf.where(tf.random.uniform([{0}, 1, 1, 1]) < 0.5, tf.image.flip_{1}({2}), {2})",
+                         BatchCall::rowsOf(image), direction, image.code);
+    });
+  }
   library.setBatchRule("tf.image.random_brightness", [](BatchCall& call) {
     const BatchedArgument image = randomlyChangedImage(call);
     const std::string most = fixedArgument(call, "max_delta");

@@ -24,9 +24,10 @@ std::string batchReshape(BatchCall& call) {
     call.require(input.rank() == 1 && shape.rank() == 1);
     return input.code;
   }
-  const bool countsRows = input.isRagged || !shape.isFullyKnown();
+  const bool countsRows = input.isRagged || !shape.isFullyKnown() || !input.shape.isFullyKnown();
   const std::string dims = shapeLiteral(shape, "-1");
-  return fmt::format("tf.reshape({}, [{}{}{})", input.isRagged ? input.code + ".flat_values" : input.code,
+  return fmt::format("tf.reshape({}, [{}{}{})",
+                     input.isRagged ? stackedRows(input.code, Shape::ofRank(input.rank() + 1)) : input.code,
                      countsRows ? BatchCall::rowsOf(input) : "-1", shape.isScalar() ? "" : ", ", dims.substr(1));
 }
 
@@ -155,6 +156,7 @@ std::string batchMask(BatchCall& call) {
   const BatchedArgument input = call.tensor("tensor");
   const BatchedArgument mask = call.tensor("mask");
   call.require(input.varies && mask.varies && input.rank() == 1 && mask.rank() == 1 && input.isRagged == mask.isRagged);
+  call.requireSameRows({input, mask});
   return fmt::format("tf.ragged.boolean_mask({}, {})", input.code, mask.code);
 }
 

@@ -1,5 +1,7 @@
 #include "engine/kernels/random.h"
 
+#include "engine/core/draw_key.h"
+#include "engine/kernels/pinned_draws.h"
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -13,6 +15,13 @@ template <class T> T unitUniform(PhiloxStream& stream) {
     return stream.uniformFloat();
   } else {
     return stream.uniformDouble();
+  }
+}
+
+/// The third value of a stateful seed says whether its draws are pinned.
+template <class T> void spreadIfPinned(const Tensor& seed, std::span<T> values) {
+  if (seed.size() == 3 && seed.integerAt(2) != 0 && !values.empty()) {
+    std::ranges::fill(values, T(values.front()));
   }
 }
 
@@ -34,6 +43,7 @@ Operand emitReals(const Operand& seed, const Value& shape, DType dtype, const Va
       Tensor out(dtypeOf<T>(), shapeFrom(in[1]));
       PhiloxStream stream = streamFor(in[0]);
       fill(stream, out.mutableValues<T>());
+      spreadIfPinned(in[0], out.mutableValues<T>());
       return out;
     });
   });
@@ -55,6 +65,7 @@ Operand emitUniformIntegers(const Operand& seed, const Operand& dims, const std:
       const std::uint64_t bits = itemSize(dtype) == 8 ? stream.next64() : stream.next();
       value = bounded ? in[2].integer() + static_cast<std::int64_t>(bits % range) : static_cast<std::int64_t>(bits);
     }
+    spreadIfPinned(in[0], out.mutableValues<std::int64_t>());
     return castTensor(out, dtype);
   });
 }
@@ -215,10 +226,16 @@ Operand seedArgument(Call& call, bool isStateless) {
   Trace& trace = Trace::current();
   const SeedPair pair = trace.seedPair(call.has("seed") ? std::optional(call.integer("seed")) : std::nullopt);
   const bool isSeeded = pair != SeedPair(0, 0);
+  const std::optional<std::int64_t> pinned = PinnedDraws::seed();
   // Three values tell `streamFor` to take the first two as they are.
   if (trace.graph == nullptr) {
     return Tensor::vector<std::int64_t>(
-        {isSeeded ? pair.first : static_cast<std::int64_t>(freshSeed()), pair.second, 0});
+        {isSeeded ? pair.first : pinned.value_or(static_cast<std::int64_t>(freshSeed())), pair.second, 0});
+  }
+  if (pinned) {
+    return emit(
+        {}, {DType::Int64, {3}}, [seed = Tensor::vector<std::int64_t>({*pinned, 0, 1})](KernelCall&) { return seed; },
+        Purity::Random);
   }
   // Calls with one seed draw alike, as in TensorFlow: that is how an image and its mask get the same flip.
   const std::uint64_t key = isSeeded ? mixKeys(pair.first, pair.second) : trace.graph->nextRandomCall();
@@ -227,7 +244,7 @@ Operand seedArgument(Call& call, bool isStateless) {
       [key, isSeeded](KernelCall& in) {
         return Tensor::vector<std::int64_t>(
             {static_cast<std::int64_t>(isSeeded ? key : mixKeys(in.evaluation().runSeed, key)),
-             static_cast<std::int64_t>(in.evaluation().randomKey), 0});
+             static_cast<std::int64_t>(in.evaluation().randomKey & (isSeeded ? passBitsOfKey : ~std::uint64_t{0})), 0});
       },
       Purity::Random);
 }

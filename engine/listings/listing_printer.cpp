@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/function/term_code.h"
+#include "engine/listings/listing_facts.h"
 
 namespace millrace {
 
@@ -197,6 +198,7 @@ std::string printListing(const Listing& listing, const std::string& functionName
   if (!listing.refusal.empty()) {
     unsupported("it {}", listing.refusal);
   }
+  requireSingleDraws(listing);
   return ListingPrinter(listing).print(functionName);
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/function/control_flow.h"
 #include "engine/function/term_code.h"
+#include "engine/listings/listing_facts.h"
 #include "engine/script/containers.h"
 
 namespace millrace {
@@ -88,6 +89,7 @@ Value TermEvaluator::compute(const Term& term) {
 }
 
 std::shared_ptr<const Function> functionOf(const Listing& listing, const ElementSpec& input) {
+  requireSingleDraws(listing);
   TermEvaluator evaluator;
   return traceClosure({input},
                       [&](const std::vector<Value>& element) {

@@ -16,6 +16,23 @@ bool hasFixedShape(const Term& term) {
   return term.spec && term.spec->kind == LeafSpec::Kind::Tensor && term.spec->shape.isFullyKnown();
 }
 
+/// Whether another operand could stretch one of its unknown dimensions, so that the result says nothing of it.
+bool mayBeBroadcast(const Term& operand, const Term& call) {
+  const Shape& shape = operand.spec->shape;
+  return std::ranges::any_of(call.operands, [&](const TermPtr& other) {
+    if (other.get() == &operand || !other->spec) {
+      return other->isContainer() || other->value.as<Sequence>() != nullptr ? shape[shape.rank() - 1] == unknownDim
+                                                                            : false;
+    }
+    const Shape& own = other->spec->shape;
+    bool stretches = !own.hasRank();
+    for (int back = 1; !stretches && back <= std::min(own.rank(), shape.rank()); ++back) {
+      stretches = shape[shape.rank() - back] == unknownDim && own[own.rank() - back] != 1;
+    }
+    return stretches;
+  });
+}
+
 /// The terms that have one shape for all elements, if the pipeline runs at all: what has a fixed shape or is stacked,
 /// and what such a term takes its shape from.
 TermSet uniformTerms(const Listing& listing, const std::vector<TermPtr>& terms, const BatchTarget& target) {
@@ -36,9 +53,10 @@ TermSet uniformTerms(const Listing& listing, const std::vector<TermPtr>& terms, 
     const std::string& name = term.function->names.front();
     for (const TermPtr& operand : term.operands) {
       const Shape shape = operand->spec ? operand->spec->shape : Shape::unknown();
-      if (shape.hasRank() && (term.function->isElementWise ? shape.rank() == term.spec->shape.rank()
-                              : name == "tf.reshape"       ? std::ranges::count(shape, unknownDim) == 1
-                                                           : name == "tf.ensure_shape")) {
+      if (shape.hasRank() && (term.function->isElementWise ? shape.rank() == term.spec->shape.rank() &&
+                                                                 (shape.isScalar() || !mayBeBroadcast(*operand, term))
+                              : name == "tf.reshape" ? std::ranges::count(shape, unknownDim) == 1
+                                                     : name == "tf.ensure_shape")) {
         uniform.insert(operand.get());
       }
     }
@@ -265,9 +283,7 @@ private:
     TermPtr made = traced(std::move(moved));
     if (term->spec && !stays(*term)) {
       if (hasFixedShape(*term) && made->spec && made->spec->kind == LeafSpec::Kind::Ragged) {
-        made = tracedCode(
-            fmt::format("tf.reshape(_0_.flat_values, [_0_.nrows(), {})", shapeLiteral(term->spec->shape).substr(1)),
-            {made}, term->name);
+        made = tracedCode(stackedRows("_0_", term->spec->shape.withInserted(0, unknownDim)), {made}, term->name);
       }
       requireBatchOf(*term, made->spec);
     }
@@ -278,11 +294,13 @@ private:
   }
 
   static void requireBatchOf(const Term& term, const std::optional<LeafSpec>& batch) {
+    // Several of TensorFlow's kernels, broadcasting among them, stop here.
+    constexpr int highestRank = 5;
     const LeafSpec& one = *term.spec;
     if (!batch || one.kind == LeafSpec::Kind::Ragged ||
         (one.kind == LeafSpec::Kind::Sparse) != (batch->kind == LeafSpec::Kind::Sparse) || batch->raggedRank > 1 ||
-        one.dtype != batch->dtype || !one.shape.hasRank() || batch->shape.rank() != one.shape.rank() + 1 ||
-        !batch->shape.slice(1).isCompatibleWith(one.shape)) {
+        batch->shape.rank() > highestRank || one.dtype != batch->dtype || !one.shape.hasRank() ||
+        batch->shape.rank() != one.shape.rank() + 1 || !batch->shape.slice(1).isCompatibleWith(one.shape)) {
       unsupported("a {} has no form for batches here", one.toString());
     }
   }
@@ -316,7 +334,15 @@ private:
     if (target_.kind == Kind::Padded) {
       return padded(batch, target_.paddedShapes[index], target_.padding[index]);
     }
-    return withShape(isRagged && target_.kind == Kind::Stacked ? tracedCode("_0_.to_tensor()", {batch}) : batch, shape);
+    if (isRagged && target_.kind == Kind::Stacked) {
+      return tracedCode(
+          fmt::format("tf.ensure_shape({}, {})", stackedRows("_0_"), shapeLiteral(shape.withInserted(0, target_.rows))),
+          {batch});
+    }
+    if (batch->spec->kind != LeafSpec::Kind::Tensor && target_.rows != unknownDim) {
+      unsupported("TensorFlow would forget the batch size of its ragged or sparse result");
+    }
+    return withShape(batch, shape);
   }
 
   TermPtr padded(TermPtr batch, const Shape& target, const Tensor& padding) {

@@ -1,6 +1,31 @@
 #include "engine/runtime/stage_facts.h"
 
+#include "engine/runtime/dataset_graph.h"
+
 namespace millrace {
+
+namespace {
+
+/// The stages of the datasets that its functions use but do not build.
+std::vector<DatasetPtr> capturedStagesOf(const Dataset& stage) {
+  std::vector<StageArgument> arguments = stage.arguments();
+  for (const auto& site : stage.site().innerSites) {
+    arguments.insert(arguments.end(), site->arguments.begin(), site->arguments.end());
+  }
+  std::vector<DatasetPtr> captured;
+  for (const StageArgument& argument : arguments) {
+    for (const Tensor& value : argument.function ? argument.function->constants : argument.values) {
+      if (const DatasetPtr dataset = value.dtype() == DType::Variant
+                                         ? std::dynamic_pointer_cast<const Dataset>(value.owner().variant())
+                                         : nullptr) {
+        std::ranges::copy(stagesOf(dataset), std::back_inserter(captured));
+      }
+    }
+  }
+  return captured;
+}
+
+} // namespace
 
 bool anyPartOf(const Dataset& stage, const std::function<bool(const StageDescriptor&)>& test) {
   return test(stage.descriptor()) ||
@@ -49,7 +74,8 @@ bool callsRandomFunction(const Dataset& stage) {
 
 bool drawsInFunctions(const Dataset& stage) {
   return callsRandomFunction(stage) ||
-         std::ranges::any_of(stage.site().innerSites, [](const auto& site) { return site->descriptor->flow.draws; });
+         std::ranges::any_of(stage.site().innerSites, [](const auto& site) { return site->descriptor->flow.draws; }) ||
+         std::ranges::any_of(capturedStagesOf(stage), [](const DatasetPtr& other) { return drawsOnEachPass(*other); });
 }
 
 bool drawsOnEachPass(const Dataset& stage) {

@@ -26,7 +26,7 @@ inline bool repeats(const Dataset& stage) { return flowOf(stage).count == Count:
 bool readsFiles(const Dataset& stage);
 /// A function of its own, or of a stage inside, draws at random.
 bool callsRandomFunction(const Dataset& stage);
-/// The same, or a stage inside its functions takes a seed.
+/// The same, or a stage that its functions build or use takes a seed.
 bool drawsInFunctions(const Dataset& stage);
 /// It, or anything inside it, draws anew on each pass.
 bool drawsOnEachPass(const Dataset& stage);

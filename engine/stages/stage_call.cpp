@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/function/listing_recorder.h"
+#include "engine/kernels/pinned_draws.h"
 #include "engine/runtime/spec_check.h"
 #include "engine/stages/registry.h"
 
@@ -121,7 +122,8 @@ Operand seedOperand(const Value& seed) {
   Trace& trace = Trace::current();
   const auto pack = [](const SeedPair& pair) { return Tensor::vector<std::int64_t>({pair.first, pair.second}); };
   if (seed.as<Symbol>() == nullptr) {
-    return pack(trace.seedPair(seed.isNone() ? std::nullopt : std::optional(seed.toInteger())));
+    const SeedPair pair = trace.seedPair(seed.isNone() ? std::nullopt : std::optional(seed.toInteger()));
+    return pack(pair == SeedPair(0, 0) && trace.graph != nullptr ? SeedPair(PinnedDraws::seed().value_or(0), 0) : pair);
   }
   return emit({toOperand(seed)}, {DType::Int64, {2}}, [pack, global = trace.globalSeed()](KernelCall& in) {
     return pack(makeSeedPair(global, in[0].integer()));

@@ -25,6 +25,7 @@ std::vector<Advice> advise(const Document& document, const std::filesystem::path
       const Advice& item = candidate.proposal.advice;
       if ((proposal.aim == Proposal::Aim::Memory || item.gain >= leastGain) &&
           checkElements(subject, candidate.after, item.fidelity).difference.empty()) {
+        requireNoSlowerBranch(subject, candidate);
         (proposal.aim == Proposal::Aim::LaterEpochs ? forLaterEpochs : advice).push_back(item);
       }
     });

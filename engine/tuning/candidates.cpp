@@ -1,6 +1,6 @@
 #include "engine/tuning/candidates.h"
 
-#include "engine/checks/mistakes.h"
+#include "engine/checks/fixing.h"
 #include "engine/profile/tensorflow_estimate.h"
 #include <unistd.h>
 
@@ -40,14 +40,28 @@ Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget) {
 }
 
 Candidate prepareCandidate(const Subject& subject, Proposal proposal) {
-  Subject after = subject.with(proposal.advice.document);
-  const Diagnostics old = findMistakes(*subject.plan, *subject.environment, {.stop = subject.stop});
-  for (const Diagnostic& mistake : findMistakes(*after.plan, *after.environment, {.stop = subject.stop})) {
-    if (std::ranges::count(old, mistake.kind, &Diagnostic::kind) == 0) {
-      invalid("{}", mistake.describe());
-    }
+  Subject after = subject.rewrittenAs(proposal.advice.document);
+  const Diagnostics found = findMistakes(*after.plan, *after.environment, {.stop = subject.stop});
+  if (const Diagnostic* added = newMistakeIn(found, subject.mistakes())) {
+    invalid("{}", added->describe());
   }
   return {std::move(proposal), std::move(after)};
+}
+
+void requireNoSlowerBranch(const Subject& subject, const Candidate& candidate) {
+  // Well outside the noise of two short runs.
+  constexpr double worstLoss = 1.5;
+  for (const std::string& id : subject.branchesChangedIn(candidate.after)) {
+    const Subject was = subject.branchAt(id);
+    Subject is = candidate.after.branchAt(id);
+    if (candidate.proposal.aim == Proposal::Aim::Overlap) {
+      is.shareProfileOf(was);
+    }
+    if (const double loss = estimatedRate(was) / estimatedRate(is); loss > worstLoss) {
+      invalid("the branch that ends in {} would be {:.1f} times as slow", quoted(*findDocumentStage(was.document, id)),
+              loss);
+    }
+  }
 }
 
 double estimatedRate(const Subject& subject) {

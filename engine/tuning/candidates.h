@@ -14,6 +14,8 @@ struct Candidate {
 Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget);
 /// Fails, with the reason, if the changed pipeline has a problem or a mistake that the original has not.
 Candidate prepareCandidate(const Subject& subject, Proposal proposal);
+/// Fails if the change slows down a branch that does not feed the training job. It runs each that is changed.
+void requireNoSlowerBranch(const Subject& subject, const Candidate& candidate);
 /// Sets the advice's gain, and its text if that is empty, from the model of TensorFlow. It runs both versions briefly.
 void estimateGain(const Subject& subject, Candidate& candidate);
 /// Elements per second in TensorFlow, by the model.

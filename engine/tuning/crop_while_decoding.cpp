@@ -128,6 +128,10 @@ std::optional<Listing> withCropInDecoder(const Listing& listing, const TermPtr& 
 
 bool proposeCropIn(const Subject& subject, const std::vector<const proto::Stage*>& maps, const Listing& listing,
                    Proposals& proposals) {
+  // The window is drawn by other calls, which would not keep in step with those that share their seed.
+  if (std::ranges::any_of(maps, [&](const proto::Stage* map) { return subject.hasSeededDraws(*map); })) {
+    return false;
+  }
   for (const TermPtr& term : termsOf(listing)) {
     const bool isDecoder =
         isCallOf(*term, "tf.io.decode_jpeg") && term->varies && term->keywords.size() < term->operands.size();

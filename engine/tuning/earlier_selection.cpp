@@ -2,6 +2,7 @@
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
 #include "engine/function/listing.h"
+#include "engine/listings/listing_facts.h"
 #include "engine/runtime/op_names.h"
 #include "engine/stages/transforms/element_wise.h"
 #include "engine/tuning/proposals.h"
@@ -15,11 +16,8 @@ Listing predicateBefore(const Subject& subject, const proto::Stage& map, const p
   Listing unchecked = subject.listingOf(map);
   unchecked.checks.clear();
   Listing predicate = composeListings(unchecked, subject.listingOf(filter));
-  const auto& random = elementFunction(subject.datasetOf(map)).statefulOps;
-  const auto draws = [&](const TermPtr& term) {
-    return term->is(Term::Kind::Call) && std::ranges::count(random, term->function->names.front()) > 0;
-  };
-  if (!predicate.refusal.empty() || subject.isRandom(filter) || std::ranges::any_of(termsOf(predicate), draws)) {
+  if (!predicate.refusal.empty() || subject.isRandom(filter) ||
+      std::ranges::any_of(termsOf(predicate), [](const TermPtr& term) { return isDraw(*term); })) {
     unsupported("the filter needs all of the map");
   }
   return predicate;
@@ -37,7 +35,7 @@ void proposeEarlierFilter(const Subject& original, const std::string& id, Propos
                    workCountOf(subject.listingOf(*map)) + workCountOf(subject.listingOf(filter))) {
                  unsupported("it would save nothing");
                }
-               Subject moved = subject.with(withFilterBeforeMap(subject, filter));
+               Subject moved = subject.rewrittenAs(withFilterBeforeMap(subject, filter));
                advice.fidelity = std::max(advice.fidelity, subject.fidelityOfReordering(*map));
                advice.stageIds.push_back(map->id());
                passed.insert(passed.begin(), quoted(*map));
@@ -135,9 +133,9 @@ void proposeEarlierSelection(const Subject& subject, Proposals& proposals) {
     } else if (subject.leadsTo(*stage, dropsErrors)) {
       continue;
     } else if (subject.is(stage, ops::shard) || subject.is(stage, ops::skip)) {
-      proposeEarlierShard(subject, *stage, proposals);
+      succeeds(subject, [&] { proposeEarlierShard(subject, *stage, proposals); });
     } else if (subject.is(stage, ops::shuffle)) {
-      proposeEarlierShuffle(subject, *stage, proposals);
+      succeeds(subject, [&] { proposeEarlierShuffle(subject, *stage, proposals); });
     }
   }
 }

@@ -17,22 +17,22 @@ bool isRepeatable(const DatasetPtr& dataset) {
   });
 }
 
-/// A map without state gives the same before a shuffle or a repeat, where its results can be kept.
+/// A map without state gives the same before a repeat or a shuffle that changes from pass to pass. There its results
+/// can be kept.
 Subject withMapsEarly(Subject subject) {
+  const auto spoilsCache = [](const Dataset& stage) {
+    return isBlindToValues(stage) && (repeats(stage) || drawsOnEachPass(stage));
+  };
   for (bool moved = true; moved;) {
-    const std::vector<const proto::Stage*> stages = subject.stages();
-    const auto map = std::ranges::find_if(stages, [&](const proto::Stage* stage) {
-      return subject.is(stage, ops::map) && !subject.isRandom(*stage) && !subject.leadsTo(*stage, dropsErrors) &&
-             subject.is(subject.before(*stage), [](const Dataset& before) {
-               return isBlindToValues(before) && (repeats(before) || flowOf(before).order == Order::Shuffles);
+    const Subject current = subject;
+    moved = std::ranges::any_of(current.stages(), [&](const proto::Stage* stage) {
+      return current.is(stage, ops::map) && !current.isRandom(*stage) && !current.leadsTo(*stage, dropsErrors) &&
+             current.is(current.before(*stage), spoilsCache) && current.mayWorkAhead(*stage) && succeeds(current, [&] {
+               Document document = current.document;
+               moveStageBefore(document, stage->id(), stage->inputs(0));
+               subject = current.rewrittenAs(std::move(document));
              });
     });
-    moved = map != stages.end();
-    if (moved) {
-      Document document = subject.document;
-      moveStageBefore(document, (*map)->id(), (*map)->inputs(0));
-      subject = subject.with(std::move(document));
-    }
   }
   return subject;
 }
@@ -101,13 +101,14 @@ void proposeSmallerBuffers(const Subject& subject, double ramBudget, Proposals& 
     // Each buffer gives up the same share, so that all the advice together fits the budget.
     const auto fitting = std::max<std::int64_t>(1, static_cast<std::int64_t>(elements * ramBudget / total));
     const double saved = (elements - static_cast<double>(fitting)) * elementBytes;
-    if (saved > (total - ramBudget) / 10) {
+    const bool reorders = flowOf(subject.datasetOf(*stage)).order != Order::Keeps;
+    if (saved > (total - ramBudget) / 10 && (!reorders || subject.mayReorder(*stage))) {
       Advice advice{.title = fmt::format("Shrink the buffer of {} to {}", quoted(*stage),
                                          formatQuantity(static_cast<double>(fitting))),
                     .evidence = fmt::format("The buffers hold about {}, and the budget is {}. {} holds {} of that.",
                                             formatBytes(total), formatBytes(ramBudget), quoted(*stage),
                                             formatBytes(elements * elementBytes)),
-                    .fidelity = stage->op() == ops::shuffle ? Fidelity::Order : Fidelity::Exact,
+                    .fidelity = reorders ? Fidelity::Order : Fidelity::Exact,
                     .stageIds = {stage->id()},
                     .document = subject.document,
                     .gainText = fmt::format("holds about {} less", formatBytes(saved))};

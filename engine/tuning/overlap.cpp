@@ -31,11 +31,16 @@ void proposeParallelCalls(const Subject& subject, const proto::Stage& stage, Pro
       isMadeParallelAnyway(subject, stage)) {
     return;
   }
+  // Without a cycle_length, TensorFlow chooses another one for a parallel interleave.
+  const bool reorders = !isMap && dataset.integerOr("cycle_length", autotune) == autotune;
+  if (reorders && !subject.mayReorder(stage)) {
+    return;
+  }
   Advice advice{.title = fmt::format("Run {} in parallel", quoted(stage)),
                 .evidence = shareText(subject, stage) +
                             (isMap ? ", one element at a time, and TensorFlow will not make it parallel by itself."
                                    : ", and reads one dataset at a time."),
-                .fidelity = isMap ? subject.fidelityOfReordering(stage) : Fidelity::Exact,
+                .fidelity = std::max(subject.fidelityOfReordering(stage), reorders ? Fidelity::Order : Fidelity::Exact),
                 .stageIds = {stage.id()},
                 .document = subject.document};
   setArgument(advice.document, stage.id(), "num_parallel_calls", "");
@@ -49,13 +54,15 @@ void proposeParallelReads(const Subject& subject, const proto::Stage& stage, Pro
                         stageNamed(stage.op()).findParameter("num_parallel_reads") != nullptr && !stage.bypassed() &&
                         findArgument(stage, "num_parallel_reads") == nullptr;
   const Dataset& dataset = subject.datasetOf(stage);
-  if ((!isFlatMap && !isReader) || dataset.inputs().empty() || dataset.input().cardinality() == 1) {
+  if ((!isFlatMap && !isReader) || dataset.inputs().empty() || dataset.input().cardinality() == 1 ||
+      !subject.mayReorder(stage)) {
     return;
   }
   Advice advice{.title = fmt::format("Read several files at once in {}", quoted(stage)),
                 .evidence = shareText(subject, stage) +
                             ", and reads one file after another. Afterwards the records of several files alternate.",
-                .fidelity = Fidelity::Order,
+                .fidelity =
+                    std::max(Fidelity::Order, isFlatMap ? subject.fidelityOfReordering(stage) : Fidelity::Exact),
                 .stageIds = {stage.id()},
                 .document = subject.document};
   if (isFlatMap) {
@@ -64,12 +71,7 @@ void proposeParallelReads(const Subject& subject, const proto::Stage& stage, Pro
   } else {
     setArgument(advice.document, stage.id(), "num_parallel_reads", "tf.data.AUTOTUNE");
   }
-  // Another order before these would choose other elements.
-  if (!subject.leadsTo(stage, [](const Dataset& later) {
-        return selectsByPosition(later) || flowOf(later).count == Count::Pairs;
-      })) {
-    proposals.push_back({std::move(advice), Proposal::Aim::Overlap});
-  }
+  proposals.push_back({std::move(advice), Proposal::Aim::Overlap});
 }
 
 void proposeLastPrefetch(const Subject& subject, Proposals& proposals) {
@@ -102,11 +104,9 @@ void proposeLastPrefetch(const Subject& subject, Proposals& proposals) {
 
 void proposeOverlap(const Subject& subject, Proposals& proposals) {
   for (const proto::Stage* stage : subject.stages()) {
-    if (subject.is(stage, ops::map) || subject.is(stage, ops::interleave)) {
-      proposeParallelCalls(subject, *stage, proposals);
-    } else {
-      proposeParallelReads(subject, *stage, proposals);
-    }
+    const bool callsFunction = subject.is(stage, ops::map) || subject.is(stage, ops::interleave);
+    succeeds(subject,
+             [&] { (callsFunction ? proposeParallelCalls : proposeParallelReads)(subject, *stage, proposals); });
   }
   proposeLastPrefetch(subject, proposals);
 }

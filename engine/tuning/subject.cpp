@@ -1,9 +1,13 @@
 #include "engine/tuning/subject.h"
 
+#include "engine/checks/mistakes.h"
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
 #include "engine/function/listing.h"
+#include "engine/listings/listing_facts.h"
 #include "engine/profile/profiler.h"
+#include "engine/rewrites/rewrites.h"
+#include "engine/stages/marks.h"
 #include "engine/stages/transforms/element_wise.h"
 
 namespace millrace {
@@ -12,11 +16,37 @@ namespace {
 constexpr double shortestProfileSeconds = 0.6;
 constexpr double longestProfileSeconds = 40;
 constexpr std::int64_t enoughElements = 4;
+
+/// How many of its draws have a seed argument. Where a function has no listing, all may.
+std::int64_t ownSeedsOf(const Dataset& stage) {
+  std::int64_t count = 0;
+  for (const StageArgument& argument : stage.arguments()) {
+    if (const Function* function = argument.function.get(); function != nullptr && !function->statefulOps.empty()) {
+      count += function->listing && function->listing->refusal.empty() ? seededDrawsIn(*function->listing)
+                                                                       : std::ssize(function->statefulOps);
+    }
+  }
+  return count;
+}
+
+/// A finite repeat opens one pass too many, and so skips a seeded order, unless TensorFlow fuses it with the shuffle.
+std::set<std::string> shufflesFusedIn(const DatasetPtr& output, const proto::Options& options) {
+  std::set<std::string> ids;
+  for (const DatasetPtr& stage : stagesOf(applyRewrites(withoutOptionsStages(output), options).dataset)) {
+    if (repeats(*stage) && stage->flag(marks::fused) && stage->integerOr("count", -1) >= 0 &&
+        drawsOnEachPass(stage->input()) && !drawsWithoutSeed(stage->input())) {
+      ids.insert(stage->input().identity().id);
+    }
+  }
+  return ids;
+}
+
 } // namespace
 
 Subject::Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken)
     : document(std::move(pipeline)), environment(std::make_shared<Environment>(baseDirectory)),
-      stop(std::move(stopToken)), plan(std::make_shared<const Plan>(planDocument(document, *environment, stop))) {
+      stop(std::move(stopToken)), plan(std::make_shared<const Plan>(planDocument(document, *environment, stop))),
+      graph_(std::make_shared<StageGraph>(*plan)) {
   plan->requireOutput();
 }
 
@@ -40,12 +70,60 @@ const proto::Stage* Subject::after(const proto::Stage& stage) const {
   return wires.size() == 1 ? findDocumentStage(document, wires.front().to) : nullptr;
 }
 
-bool Subject::leadsTo(const proto::Stage& stage, const Test& test) const {
-  return std::ranges::any_of(stagesOf(plan->output), [&](const DatasetPtr& later) {
-    return test(*later) && std::ranges::any_of(stagesOf(later), [&](const DatasetPtr& earlier) {
-             return earlier != later && earlier->identity().id == stage.id();
+bool Subject::mayWorkAhead(const proto::Stage& stage) const {
+  const auto endsEarly = [](const Dataset& later) {
+    const Count count = flowOf(later).count;
+    return count == Count::Cuts || count == Count::Pairs || count == Count::Chooses;
+  };
+  const auto canFail = [](const DatasetPtr& part) {
+    return anyPartOf(*part, [](const StageDescriptor& kind) { return kind.flow.canFail; }) ||
+           std::ranges::any_of(part->arguments(), [](const StageArgument& argument) {
+             return argument.function && (!argument.function->listing || mayFail(*argument.function->listing));
            });
-  });
+  };
+  return !leadsTo(stage, endsEarly) || std::ranges::none_of(stagesOf(plan->findStage(stage.id())->dataset), canFail);
+}
+
+Subject Subject::branchAt(const std::string& id) const {
+  Document branch = document;
+  branch.set_output(id);
+  return with(std::move(branch));
+}
+
+std::vector<std::string> Subject::branchesChangedIn(const Subject& changed) const {
+  const auto recipeOf = [](const Document& whole, const std::string& id) {
+    Document branch;
+    for (const proto::Stage* stage : stagesInOrder(whole, id)) {
+      *branch.add_stages() = *stage;
+    }
+    return pipelineFingerprint(branch);
+  };
+  const std::vector<Wire> wires = wiresOf(document);
+  std::vector<std::string> ids;
+  for (const proto::Stage& stage : document.stages()) {
+    if (std::ranges::count(wires, stage.id(), &Wire::from) == 0 && plan->findStage(stage.id())->dataset &&
+        recipeOf(document, stage.id()) != recipeOf(changed.document, stage.id())) {
+      ids.push_back(stage.id());
+    }
+  }
+  return ids;
+}
+
+Subject Subject::rewrittenAs(Document changed) const {
+  Subject after = with(std::move(changed));
+  const auto requireSame = [](const DatasetPtr& was, const DatasetPtr& is, const proto::Options& options) {
+    if (!is || was->cardinality() != is->cardinality()) {
+      unsupported("TensorFlow could no longer count the elements");
+    }
+    if (shufflesFusedIn(was, options) != shufflesFusedIn(is, options)) {
+      unsupported("a seeded shuffle would give other orders from the second pass on");
+    }
+  };
+  requireSame(plan->output, after.plan->output, plan->options);
+  for (const std::string& id : branchesChangedIn(after)) {
+    requireSame(plan->findStage(id)->dataset, after.plan->findStage(id)->dataset, plan->options);
+  }
+  return after;
 }
 
 const Listing& Subject::listingOf(const proto::Stage& stage) const {
@@ -55,16 +133,36 @@ bool Subject::isRandom(const proto::Stage& stage) const {
   return !elementFunction(datasetOf(stage)).statefulOps.empty();
 }
 
+bool Subject::usesGlobalSeed(const proto::Stage& map) const {
+  return isRandom(map) && (plan->globalSeed || !map.global_seed().empty());
+}
+
+bool Subject::hasSeededDraws(const proto::Stage& map) const {
+  return usesGlobalSeed(map) || ownSeedsOf(datasetOf(map)) > 0;
+}
+
 Fidelity Subject::fidelityOfReordering(const proto::Stage& map) const {
-  const auto hasSeed = [](const TermPtr& term) {
-    const TermPtr seed = term->is(Term::Kind::Call) ? argumentOf(*term, "seed") : nullptr;
-    return seed && !seed->value.isNone();
-  };
   // Draws without a seed differ from run to run anyway.
-  const Listing& listing = listingOf(map);
-  const bool mayBeSeeded = plan->globalSeed || !map.global_seed().empty() || !listing.refusal.empty() ||
-                           std::ranges::any_of(termsOf(listing), hasSeed);
-  return isRandom(map) && mayBeSeeded ? Fidelity::Values : Fidelity::Exact;
+  if (!hasSeededDraws(map)) {
+    return Fidelity::Exact;
+  }
+  std::int64_t ownSeeds = 0;
+  std::int64_t drawingStages = 0;
+  for (const DatasetPtr& stage : graph_->stages) {
+    ownSeeds += ownSeedsOf(*stage);
+    drawingStages += callsRandomFunction(*stage) ? 1 : 0;
+  }
+  if (ownSeeds > 1 || (usesGlobalSeed(map) && drawingStages > 1)) {
+    unsupported("draws that share a seed would fall out of step");
+  }
+  return Fidelity::Values;
+}
+
+const Diagnostics& Subject::mistakes() const {
+  if (!mistakes_) {
+    mistakes_ = findMistakes(*plan, *environment, {.stop = stop});
+  }
+  return *mistakes_;
 }
 
 const Profile& Subject::profile() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/checks/stage_graph.h"
 #include "engine/pipeline/plan.h"
 #include "engine/profile/profile.h"
 #include "engine/runtime/stage_facts.h"
@@ -14,6 +15,14 @@ public:
   Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken);
   /// Another version of the same pipeline.
   Subject with(Document changed) const { return {std::move(changed), environment->baseDirectory(), stop}; }
+  /// The same for a rewrite. Fails if it would change what no short comparison shows: a cardinality, or the seeded
+  /// orders of later passes.
+  Subject rewrittenAs(Document changed) const;
+  /// The last stage of each branch that does not feed the training job, such as a validation set, and that `changed`
+  /// builds in another way.
+  std::vector<std::string> branchesChangedIn(const Subject& changed) const;
+  /// The same document, with that stage as its output.
+  Subject branchAt(const std::string& id) const;
 
   /// The stages that feed the training job, sources first.
   std::vector<const proto::Stage*> stages() const { return stagesInOrder(document, document.output()); }
@@ -27,14 +36,28 @@ public:
   const proto::Stage* before(const proto::Stage& stage) const;
   /// The one stage that reads it; else null.
   const proto::Stage* after(const proto::Stage& stage) const;
-  /// Whether a stage that passes the test reads it, at any distance, on the way to the training job.
-  bool leadsTo(const proto::Stage& stage, const Test& test) const;
+  /// Whether a stage that passes the test reads it, at any distance, in any branch.
+  bool leadsTo(const proto::Stage& stage, const Test& test) const {
+    return graph_->findReader(datasetOf(stage), test) != nullptr;
+  }
+  /// Whether the stage may give its elements in another order, and every branch still gets the same examples.
+  bool mayReorder(const proto::Stage& stage) const { return graph_->orderDependentAfter(datasetOf(stage)) == nullptr; }
+  /// Whether elements that are never asked for may be computed there: they are not if a later stage ends early, and one
+  /// of them could fail.
+  bool mayWorkAhead(const proto::Stage& stage) const;
   /// The listing of a map's or a filter's function.
   const Listing& listingOf(const proto::Stage& stage) const;
   bool isRandom(const proto::Stage& stage) const;
-  /// What it does to a map's elements to call it on other elements, or in another order.
+  /// Whether its draws follow from a seed, its own or the global one.
+  bool hasSeededDraws(const proto::Stage& map) const;
+  /// With only the global seed, a draw depends on how many come before it in its function, so that cannot be rewritten.
+  bool usesGlobalSeed(const proto::Stage& map) const;
+  /// What it does to a map's elements to call it on other elements, or in another order. Fails with Unimplemented if
+  /// one seed may keep its draws in step with others, as for an image and its mask.
   Fidelity fidelityOfReordering(const proto::Stage& map) const;
 
+  /// Found when first asked for.
+  const Diagnostics& mistakes() const;
   /// A short run on the built-in engine, made when first asked for.
   const Profile& profile() const;
   /// For a version whose stages do the same work. It keeps the noise of a second run out of a comparison.
@@ -49,7 +72,9 @@ public:
   std::shared_ptr<const Plan> plan;
 
 private:
+  std::shared_ptr<const StageGraph> graph_;
   mutable std::shared_ptr<const Profile> profile_;
+  mutable std::optional<Diagnostics> mistakes_;
 };
 
 inline std::string quoted(const proto::Stage& stage) { return "“" + stage.name() + "”"; }

@@ -138,6 +138,7 @@ private:
       if (!check.difference.empty()) {
         invalid("{}", check.difference);
       }
+      requireNoSlowerBranch(current_, candidate);
       lastCheck_ = check;
       report_.rateAfter = trial.rateAfter > 0 ? trial.rateAfter : report_.rateAfter;
     }
@@ -194,7 +195,7 @@ private:
            (loosest_ != Fidelity::Exact
                 ? fmt::format("{} of the same types as before; a kept change {}.", extent, fidelityText(loosest_))
                 : fmt::format("{} the same before and after{}.", extent,
-                              lastCheck_.hasRandomParts ? ", but for the parts that are drawn at random" : ""));
+                              lastCheck_.hasRandomParts ? ", given the same random draws" : ""));
   }
 
   const TuneRequest& request_;

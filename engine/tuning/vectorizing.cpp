@@ -30,7 +30,7 @@ public:
     Subject best = subject_;
     for (int step = 0; step < mostSteps; ++step) {
       const std::size_t movedBefore = moved_.size();
-      if (!succeeds(subject_, [&] { subject_ = subject_.with(moveNext()); })) {
+      if (!succeeds(subject_, [&] { subject_ = subject_.rewrittenAs(moveNext()); })) {
         moved_.resize(movedBefore);
         break;
       }
@@ -53,7 +53,7 @@ public:
     constexpr std::int64_t largestBlock = 256;
     constexpr std::int64_t smallestBlock = 8;
     const DatasetPtr& dataset = subject.plan->findStage(last.id())->dataset;
-    if (!hasFixedShapes(dataset->spec()) ||
+    if (!hasFixedShapes(dataset->spec()) || !subject.mayWorkAhead(last) ||
         std::ranges::any_of(stagesOf(dataset), [](const DatasetPtr& stage) { return isBatching(*stage); })) {
       return std::nullopt;
     }
@@ -67,7 +67,11 @@ public:
     const std::string id = insertStageAfter(document, last.id(), "batch", {{"batch_size", std::to_string(size)}});
     renameStage(document, id, uniqueStageName(document, "block"));
     insertStageAfter(document, id, "unbatch");
-    BatchMover mover(subject.with(document), id, true);
+    Subject blocked = subject;
+    if (!succeeds(subject, [&] { blocked = subject.rewrittenAs(document); })) {
+      return std::nullopt;
+    }
+    BatchMover mover(blocked, id, true);
     return mover.moved_.empty() ? std::nullopt : std::optional(std::move(mover));
   }
 
@@ -97,9 +101,6 @@ public:
         calls, calls == 1 ? "" : "s", subject_.datasetOf(batch()).integer("batch_size"),
         isUnbatched_ ? ", which are then split up again" : "",
         obstacle_.empty() ? "" : fmt::format(" The rest stays where it is, because {}.", obstacle_));
-    if (isUnbatched_ && subject_.datasetOf(batch()).cardinality() >= 0) {
-      advice.evidence += " TensorFlow cannot count what follows an unbatch, so len(ds) will no longer work.";
-    }
     proposals.push_back({std::move(advice)});
   }
 
@@ -127,12 +128,12 @@ private:
     if (!subject_.is(stage, ops::filter)) {
       unsupported("nothing more can move");
     }
-    if (isAdjacent && subject_.is(&batch(), ops::batch) && hasFixedShapes(subject_.datasetOf(*stage).spec())) {
+    if (isAdjacent && subject_.is(&batch(), ops::batch) && hasFixedShapes(subject_.datasetOf(*stage).spec()) &&
+        subject_.mayWorkAhead(*stage)) {
       return moveFilter(*stage);
     }
     // The maps before the filter can then go on to the batch, at the price of computing twice what the filter needs.
-    if (subject_.is(subject_.before(*stage), ops::map) &&
-        subject_.fidelityOfReordering(*subject_.before(*stage)) != Fidelity::Exact) {
+    if (subject_.is(subject_.before(*stage), ops::map) && subject_.hasSeededDraws(*subject_.before(*stage))) {
       unsupported("other elements would get the draws");
     }
     Document document = withFilterBeforeMap(subject_, *stage);
@@ -153,11 +154,12 @@ private:
     std::vector<const proto::Stage*> chain;
     std::vector<const proto::Stage*> merged;
     Listing listing;
-    for (const proto::Stage* first = &map; subject_.is(first, ops::map) && (!best || best->perElement);
+    for (const proto::Stage* first = &map;
+         subject_.is(first, ops::map) && !subject_.usesGlobalSeed(*first) && (!best || best->perElement);
          first = subject_.before(*first)) {
       listing = chain.empty() ? subject_.listingOf(map) : composeListings(subject_.listingOf(*first), listing);
       chain.push_back(first);
-      target.movesDraws = target.movesDraws && subject_.fidelityOfReordering(*first) == Fidelity::Exact;
+      target.movesDraws = target.movesDraws && !subject_.hasSeededDraws(*first);
       succeeds(subject_, [&] {
         Vectorized candidate = vectorized(listing, *first, target);
         if (!best || !candidate.perElement) {

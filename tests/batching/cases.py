@@ -1,5 +1,6 @@
 """Per-element functions that between them call every function with a rule for batches, and seeded inputs for them."""
 
+import math
 import random
 import struct
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ class Case:
     results: list[str]
     statements: str = ""
     tail: str = ".batch(4)"
+    # TensorFlow cannot be told the number of rows of a ragged or sparse result, so that stays before a full batch.
+    is_dense: bool = True
 
 
 def field(number, payload):
@@ -39,15 +42,17 @@ def example(rng):
     return field(1, b"".join(field(1, field(1, key.encode()) + field(2, value)) for key, value in features.items()))
 
 
-def columns(seed):
-    """Each is Python for ROWS elements."""
+def columns(seed, gaps=False):
+    """Each is Python for ROWS elements. With `gaps`, a few of the floats are NaN."""
     rng = random.Random(seed)
 
     def nested(shape, draw):
         return [nested(shape[1:], draw) for _ in range(shape[0])] if shape else draw()
 
     def floats(*shape):
-        return nested((ROWS, *shape), lambda: round(rng.uniform(0.05, 0.95), 3))
+        return nested(
+            (ROWS, *shape), lambda: math.nan if gaps and rng.random() < 0.04 else round(rng.uniform(0.05, 0.95), 3)
+        )
 
     def integers(*shape):
         return nested((ROWS, *shape), lambda: rng.randrange(1, 5))
@@ -70,7 +75,8 @@ def columns(seed):
     }
 
 
-DEFINITIONS = """import tensorflow as tf
+DEFINITIONS = """from math import nan
+import tensorflow as tf
 table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["mill", "weir", "x"], [1, 2, 3]), 0)
 WEIGHTS = tf.constant([[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]])
 FIXED = {
@@ -81,15 +87,17 @@ FIXED = {
 """
 
 
-def script(case, seed, full_batches=False):
+def script(case, seed, full_batches=False, gaps=False):
     text = " ".join([case.statements, *case.results])
     names = "".join(c if c.isalnum() or c == "_" else " " for c in text).split()
-    used = {name: values for name, values in columns(seed).items() if name in names}
+    used = {name: values for name, values in columns(seed, gaps).items() if name in names}
     body = "".join(f"    {line}\n" for line in case.statements.splitlines())
     body += "    return (\n" + "".join(f"        {result},\n" for result in case.results) + "    )\n"
     data = "".join(f"{values!r}, " for values in used.values())
     source = f"tf.data.Dataset.from_tensor_slices(({data}))"
-    tail = case.tail.replace("batch(4)", "batch(4, drop_remainder=True)") if full_batches else case.tail
+    tail = (
+        case.tail.replace("batch(4)", "batch(4, drop_remainder=True)") if full_batches and case.is_dense else case.tail
+    )
     return f"{DEFINITIONS}def work({', '.join(used)}):\n{body}ds = {source}.map(work){tail}\n"
 
 
@@ -258,7 +266,7 @@ CASES = [
         ".batch(4, drop_remainder=True)",
     ),
     Case("padding_to_shapes", ["i", "words", "v"], SIZES, ".padded_batch(4, ([6], [None], [5]), (-1, '?', 2.0))"),
-    Case("ragged_batch", ["i + 1", "a * 2"], SIZES, ".ragged_batch(4)"),
+    Case("ragged_batch", ["i + 1", "a * 2"], SIZES, ".ragged_batch(4)", is_dense=False),
     Case(
         "examples",
         [
@@ -269,6 +277,7 @@ CASES = [
         ],
         "parsed = tf.io.parse_single_example(record, FIXED)",
         ".shuffle(5, seed=3).repeat(2).batch(4)",
+        is_dense=False,
     ),
     Case(
         "examples_ragged",

@@ -18,9 +18,10 @@ class BatchRulesTest(unittest.TestCase):
             for seed, case in enumerate(CASES * 2):
                 with self.subTest(case.name, seed=seed):
                     draft, tuned, exported = (Path(folder, f"case{seed}{end}") for end in (".py", ".millrace", ""))
-                    # TensorFlow cannot be told the number of rows of a ragged or sparse result.
-                    full_batches = seed >= len(CASES) and case.name not in ("ragged_batch", "examples")
-                    draft.write_text(script(case, seed, full_batches), encoding="utf-8")
+                    again = seed >= len(CASES)
+                    draft.write_text(
+                        script(case, seed, full_batches=again, gaps=again and case.name != "checks"), encoding="utf-8"
+                    )
                     self.assertIn("kept: Vectorize “work”", call("tune", draft, "--all", "--output", tuned).stdout)
                     call("export", tuned, "--output", exported)
                     before = runpy.run_path(str(draft))["ds"]

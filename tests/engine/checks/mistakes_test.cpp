@@ -255,6 +255,30 @@ private slots:
     }
   }
 
+  void aFixIsWithheldWhereTheOrderMatters() {
+    for (const char* body : {"D.zip(r(50000).shuffle(100, 1), r(50000))", "r(50000).shuffle(100).window(4)",
+                             "r().shuffle(20).cache().enumerate()", "r().batch(4).shuffle(5).take(12).repeat()"}) {
+      const Diagnostics found = findMistakes(planOf(documentOf(body)), workspace_.environment, request_);
+      VERIFY_CONTAINS(found.at(0).text, "depends on the order");
+      QVERIFY(!found.at(0).remedy.exists());
+    }
+  }
+
+  void batchesWhoseRowsMeetAreSequences() {
+    const auto kindsAfter = [&](const std::string& result) {
+      return kindsIn(planOf(
+          documentOf("r(90).map(lambda x: tf.fill([3], x)).batch(9).map(lambda b: " + result + ").shuffle(10)")));
+    };
+    for (const char* rowWise :
+         {"b * 2", "b[:, 1:]", "tf.reduce_sum(b, axis=-1)", "tf.one_hot(b, 4)", "tf.reshape(b, [-1, 3, 1])"}) {
+      QCOMPARE(kindsAfter(rowWise), "batch_before_shuffle");
+    }
+    for (const char* mixing :
+         {"b[1:]", "tf.reduce_sum(b)", "tf.cumsum(b)", "tf.reverse(b, [0])", "tf.reduce_max(b, axis=-2)"}) {
+      QCOMPARE(kindsAfter(mixing), "");
+    }
+  }
+
   void aBypassedStageIsNoMistake() {
     Document document = documentOf("r().shuffle(20).cache()");
     document.mutable_stages(1)->set_bypassed(true);

@@ -1,6 +1,8 @@
 #include "engine/core/text.h"
+#include "engine/document/document_edits.h"
 #include "engine/import/import.h"
 #include "engine/pipeline/rewrite_report.h"
+#include "engine/tuning/candidates.h"
 #include "engine/tuning/element_check.h"
 #include "engine/tuning/proposals.h"
 #include "engine/tuning/tuner.h"
@@ -69,8 +71,8 @@ private slots:
     QTest::newRow("a filter before a shuffle")
         << "ds = D.range(40).map(lambda x: (x, x * x)).filter(lambda x, y: y % 3 > 0).shuffle(9, seed=2).batch(4)"
         << "range batch map unbatch shuffle batch map" << "(x * x) % 3";
-    QTest::newRow("in blocks") << "ds = D.range(300).map(lambda x: x * 2).cache().batch(7)"
-                               << "range batch map unbatch cache batch" << "x * 2";
+    QTest::newRow("in blocks") << "ds = D.range(300).unique().map(lambda x: x * 2).cache().batch(7)"
+                               << "range unique batch map unbatch cache batch" << "x * 2";
   }
   void vectorizes() {
     QFETCH(QString, script);
@@ -91,6 +93,13 @@ private slots:
     QTest::newRow("raw bytes differ in length")
         << "ds = D.from_tensor_slices(['ab', 'c']).map(lambda s: tf.io.decode_raw(s, tf.uint8)).padded_batch(2)";
     QTest::newRow("a draw") << "ds = D.range(9).map(lambda x: tf.random.uniform([], seed=1)).batch(2)";
+    QTest::newRow("the length would be lost") << "ds = D.range(300).map(lambda x: x * 2)";
+    QTest::newRow("a block would read past the take")
+        << "ds = D.range(300).unique().map(lambda x: 9 // (x - 200)).take(100)";
+    QTest::newRow("a ragged result would lose its rows")
+        << "ds = D.from_tensor_slices(['a b', 'c']).map(tf.strings.split).ragged_batch(2, True)";
+    QTest::newRow("the shuffle would fuse with the repeat")
+        << "ds = D.range(9).shuffle(9, seed=1).map(lambda x: x + 1).repeat(2).batch(2)";
     QTest::newRow("a loop")
         << "ds = D.range(9).map(lambda x: tf.while_loop(lambda i: i < 9, lambda i: [i + 2], [x])).batch(2)";
   }
@@ -118,9 +127,8 @@ private slots:
     const Outcomes rows = elementsOf(after);
     QCOMPARE(rows.size(), 64);
     QVERIFY(std::set(rows.begin(), rows.end()).size() > 1);
-    for (const Proposal& seeded : proposed(proposeVectorizing, "tf.random.set_seed(1)\n" + script)) {
-      VERIFY_CONTAINS(seeded.advice.title, "part of");
-    }
+    QCOMPARE(checkElements(subjectOf(script), subjectOf(script).with(after), Fidelity::Exact).difference, "");
+    QVERIFY(proposed(proposeVectorizing, "tf.random.set_seed(1)\n" + script).empty());
   }
 
   void theOptionRunsTheSamePass() {
@@ -192,7 +200,7 @@ private slots:
 
   void cachesTheLatestStageThatFits() {
     const Subject subject =
-        subjectOf("ds = D.range(100).shuffle(100, seed=1).map(lambda x: x + 1).map(lambda x: tf.fill([1000], x))"
+        subjectOf("ds = D.range(100).shuffle(100).map(lambda x: x + 1).map(lambda x: tf.fill([1000], x))"
                   ".map(lambda v: v + tf.random.uniform([], 0, 9, tf.int64)).repeat(2)");
     const auto opsWithin = [&](double budget) {
       Proposals proposals;
@@ -226,6 +234,71 @@ private slots:
     QVERIFY(check(" + 0").hasRandomParts);
     QCOMPARE(check(" % 49").difference, "the values of part 0 would change");
     VERIFY_CONTAINS(check(" / 2").difference, "would become");
+  }
+
+  void theCheckSeesThroughChance_data() {
+    QTest::addColumn<QString>("before");
+    QTest::addColumn<QString>("after");
+    QTest::addColumn<QString>("difference");
+    const auto row = [](const char* name, const char* before, const char* after, const char* difference) {
+      QTest::newRow(name) << before << after << difference;
+    };
+    row("a few random elements", "D.range(3).map(lambda x: draw())", "D.range(3).map(lambda x: draw() * 2)",
+        "values would change");
+    row("a rare branch", "D.range(3).map(lambda x: x + 1 if draw() > 0.9 else x)",
+        "D.range(3).map(lambda x: x + 2 if draw() > 0.9 else x)", "values would change");
+    row("a shared draw", "D.range(3).map(lambda x: (draw(),) * 2)", "D.range(3).map(lambda x: (draw(), draw()))",
+        "drawn more than once");
+    row("the second pass", "D.range(9).shuffle(9, 1).map(lambda x: x + 1).repeat(2)",
+        "D.range(9).shuffle(9, 1).repeat(2).map(lambda x: x + 1)", "in the second pass");
+    row("an error", "D.range(9).map(lambda x: x)", "D.range(9).map(lambda x: x + 0 // (x - 5))", "it would fail");
+    row("nothing to compare", "D.range(9).filter(lambda x: draw() > 0.999)",
+        "D.range(8).filter(lambda x: draw() > 0.999)", "could not be checked");
+  }
+  void theCheckSeesThroughChance() {
+    QFETCH(QString, before);
+    QFETCH(QString, after);
+    QFETCH(QString, difference);
+    const auto subject = [&](const QString& ds) {
+      return subjectOf("draw = lambda: tf.random.uniform([])\nds = " + ds.toStdString());
+    };
+    VERIFY_CONTAINS(checkElements(subject(before), subject(after), Fidelity::Exact).difference,
+                    difference.toStdString());
+  }
+
+  void anOrderChangeMustKeepTheExamples() {
+    const auto check = [&](const std::string& before, const std::string& after) {
+      return checkElements(subjectOf("ds = D.range(1, 60)" + before), subjectOf("ds = D.range(1, 60)" + after),
+                           Fidelity::Order)
+          .difference;
+    };
+    QCOMPARE(check(".shuffle(60, 1).batch(4)", ".shuffle(5, 1).batch(4)"), "");
+    QCOMPARE(check(".shuffle(60, 1).skip(9).batch(4)", ".shuffle(5, 1).skip(9).batch(4)"),
+             "it would give other examples");
+  }
+
+  void aCacheLeavesAFixedShuffleWhereItIs() {
+    Proposals proposals;
+    proposeCache(subjectOf("all = D.range(100).shuffle(100, 1, False).map(lambda x: tf.fill([9], x))\nheld = "
+                           "all.take(20)\nds = all.skip(20).repeat(2)"),
+                 1e6, proposals);
+    QCOMPARE(opsOf(proposals.at(0).advice.document), "range shuffle map skip cache repeat");
+  }
+
+  void aChangeIsJudgedOnEveryBranch() {
+    const Subject subject = subjectOf("all = D.range(9000).shuffle(9000, 1, False, name='mix').map(lambda x: "
+                                      "tf.sort(tf.fill([500], x)), name='load')\n"
+                                      "held = all.take(5, name='held')\nds = all.skip(5)");
+    const auto idOf = [&](const char* name) {
+      return std::ranges::find(subject.document.stages(), name, &proto::Stage::name)->id();
+    };
+    Advice advice{.document = subject.document};
+    moveStageBefore(advice.document, idOf("load"), idOf("mix"));
+    VERIFY_CONTAINS(failureOf([&] { requireNoSlowerBranch(subject, prepareCandidate(subject, {advice})); }),
+                    "“held” would be");
+    setArgument(advice.document, idOf("held"), "count", "4");
+    VERIFY_CONTAINS(checkElements(subject, subject.with(advice.document), Fidelity::Exact).difference,
+                    "in the branch that ends in “held”");
   }
 
   void tunesADraftAndThenLeavesIt() {

@@ -1,0 +1,99 @@
+#include "app/cli/check_command.h"
+
+#include "app/cli/pipeline_file.h"
+#include "engine/checks/fixing.h"
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+namespace millrace {
+
+namespace {
+
+struct CheckLine : CommandLine {
+  bool fixes = false;
+};
+
+/// Every check reads the graph, so the evidence is the stage and what comes before it.
+std::string evidenceOf(const Diagnostic& mistake, const Plan& plan) {
+  const PlannedStage* planned = plan.findStage(mistake.stageId);
+  std::vector<std::string> names;
+  for (const Dataset* part = planned != nullptr ? planned->dataset.get() : nullptr; part != nullptr;
+       part = part->inputs().empty() ? nullptr : &part->input()) {
+    if (names.empty() || names.front() != part->identity().name) {
+      names.insert(names.begin(), part->identity().name);
+    }
+  }
+  return joined(names, " → ");
+}
+
+void printFindings(const Diagnostics& findings, const Diagnostics& fixed, const Plan& plan, bool asJson) {
+  if (!asJson) {
+    for (const Diagnostic& mistake : fixed) {
+      printLine(fmt::format("fixed: {} ({})", mistake.describe(), mistake.remedy.title));
+    }
+    for (const Diagnostic& mistake : findings) {
+      printLine(fmt::format("{}: {}", mistake.kind, mistake.describe()));
+    }
+    if (findings.empty()) {
+      printLine(fixed.empty() ? "No mistake was found." : "No mistake is left.");
+    }
+    return;
+  }
+  using Json = nlohmann::ordered_json;
+  Json report = {{"findings", Json::array()}, {"fixed", Json::array()}};
+  for (const Diagnostic& mistake : findings) {
+    report["findings"].push_back({{"kind", mistake.kind},
+                                  {"stage", mistake.stageName},
+                                  {"text", mistake.text},
+                                  {"evidence", evidenceOf(mistake, plan)}});
+  }
+  for (const Diagnostic& mistake : fixed) {
+    report["fixed"].push_back({{"kind", mistake.kind}, {"stage", mistake.stageName}, {"fix", mistake.remedy.title}});
+  }
+  printLine(report.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+void checkCommand(const CheckLine& line) {
+  const PipelineFile file(line);
+  const MistakeRequest request{.workers = line.workers.value_or(1)};
+  Diagnostics fixed;
+  Plan plan;
+  if (line.fixes) {
+    requireDocumentName(line.output);
+    Document document = file.document();
+    const std::filesystem::path& base = file.environment->baseDirectory();
+    fixed = fixMistakes(document, base, request);
+    Environment quiet(base);
+    plan = planDocument(document, quiet);
+    setBaseDirectory(document, base, line.output);
+    saveDocument(document, line.output);
+  } else {
+    plan = file.uncheckedPlan();
+  }
+  const Diagnostics findings = findMistakes(plan, *file.environment, request);
+  if (!line.fixes && findings.empty()) {
+    // What could not be built was not checked, and must not pass for clean.
+    plan.requireOutput();
+  }
+  printFindings(findings, fixed, plan, line.asJson);
+  if (!line.fixes && !findings.empty()) {
+    throw CLI::RuntimeError(1);
+  }
+}
+
+} // namespace
+
+void declareCheckCommand(CLI::App& app) {
+  const auto line = std::make_shared<CheckLine>();
+  CLI::App* command = app.add_subcommand("check", "List the mistakes that spoil training silently")->callback([line] {
+    checkCommand(*line);
+  });
+  addPipelineFileOptions(*command, *line);
+  command->add_flag("--json", line->asJson, "Print the findings as JSON");
+  command->add_option("--workers", line->workers, "Check it as auto-sharding would split it for this many workers")
+      ->check(CLI::PositiveNumber.description(""));
+  CLI::Option* output = command->add_option("-o,--output", line->output, "The document to write");
+  output->needs(command->add_flag("--fix", line->fixes, "Make every safe fix")->needs(output));
+}
+
+} // namespace millrace

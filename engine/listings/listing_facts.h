@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/function/listing.h"
+
+namespace millrace {
+
+bool isDraw(const Term& term);
+/// The draws that have a `seed` argument of their own.
+std::int64_t seededDrawsIn(const Listing& listing);
+/// What lies under a condition is written out wherever it is used. Fails with Unimplemented if that would repeat a
+/// draw.
+void requireSingleDraws(const Listing& listing);
+/// False only if no element of its input can make it fail.
+bool mayFail(const Listing& listing);
+/// Given a batch, it makes each row of its result from the same row of its input. False if that cannot be shown.
+bool worksRowByRow(const Listing& listing);
+
+} // namespace millrace
