@@ -35,7 +35,7 @@ foreach(script ${cli_tests})
   add_test(NAME ${name} COMMAND ${python} ${script})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
 endforeach()
-set_property(TEST cli.limits APPEND PROPERTY ENVIRONMENT MILLRACE_SANITIZE=${MILLRACE_SANITIZE})
+set_property(TEST cli.limits cli.memory APPEND PROPERTY ENVIRONMENT MILLRACE_SANITIZE=${MILLRACE_SANITIZE})
 
 file(GLOB tensorflow_tests CONFIGURE_DEPENDS tensorflow/test_*.py)
 foreach(script ${tensorflow_tests})

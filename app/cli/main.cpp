@@ -9,6 +9,7 @@
 #include "app/cli/workers_command.h"
 
 #include "app/cli/check_command.h"
+#include "engine/core/process_limits.h"
 #include <CLI/CLI.hpp>
 
 namespace millrace {
@@ -112,6 +113,7 @@ int runProgram(int argc, char** argv) {
 } // namespace millrace
 
 int main(int argc, char** argv) {
+  millrace::fitAllocatorToLimits();
   try {
     return millrace::runProgram(argc, argv);
   } catch (const std::exception&) {

@@ -1,10 +1,12 @@
 #include "app/desktop/main_window.h"
+#include "engine/core/process_limits.h"
 #include "widgets/common/theme.h"
 #include <QApplication>
 #include <QCommandLineParser>
 #include <clocale>
 
 int main(int argc, char** argv) {
+  millrace::fitAllocatorToLimits();
   QApplication::setOrganizationName("Millrace");
   QApplication::setApplicationName("Millrace");
   QApplication::setApplicationVersion(MILLRACE_VERSION);

@@ -2,9 +2,11 @@
 
 #include "engine/core/error.h"
 #include "engine/core/limits.h"
+#include "engine/core/process_limits.h"
 #include "engine/core/text.h"
 #include <algorithm>
 #include <bit>
+#include <malloc.h>
 #include <map>
 #include <mutex>
 #include <sys/mman.h>
@@ -43,6 +45,11 @@ public:
     return true;
   }
 
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    dropAll();
+  }
+
 private:
   // Sizes that an earlier pipeline left behind must not crowd out those in use now.
   void dropAll() {
@@ -71,6 +78,22 @@ std::int64_t sizeClass(std::int64_t bytes) {
   return (bytes + step - 1) / step * step;
 }
 
+/// Refuses a block that would leave too little for the small allocations that cannot fail cleanly.
+void requireRoomFor(std::int64_t bytes) {
+  constexpr std::int64_t bytesPerLook = std::int64_t{16} << 20;
+  constexpr double fullest = 0.94;
+  static std::atomic<std::int64_t> sinceLook = 0;
+  if (sinceLook.fetch_add(bytes, std::memory_order_relaxed) + bytes < bytesPerLook) {
+    return;
+  }
+  const auto limit = static_cast<double>(memoryLimit());
+  if (MemoryUse::now().share + static_cast<double>(bytes) / limit > fullest) {
+    fail(ErrorCode::ResourceExhausted, "there is no room for {} more in the {} of memory that Millrace may use",
+         formatBytes(static_cast<double>(bytes)), formatBytes(limit));
+  }
+  sinceLook = 0;
+}
+
 /// Huge pages spare a large batch thousands of page faults.
 void* freshMemory(std::size_t bytes) {
   constexpr std::size_t hugePage = std::size_t{2} << 20;
@@ -82,6 +105,11 @@ void* freshMemory(std::size_t bytes) {
 }
 
 } // namespace
+
+void releaseFreeMemory() {
+  recycler().clear();
+  malloc_trim(0);
+}
 
 void requireTensorBytes(std::int64_t count, std::int64_t itemBytes) {
   std::int64_t bytes = 0;
@@ -97,6 +125,9 @@ Buffer Buffer::allocate(std::int64_t bytes) {
   const bool recycled = bytes >= smallestRecycled;
   const std::int64_t capacity = recycled ? sizeClass(bytes) : bytes;
   void* memory = recycled ? recycler().take(capacity) : nullptr;
+  if (recycled && memory == nullptr) {
+    requireRoomFor(capacity);
+  }
   auto* block = new (memory != nullptr ? memory : freshMemory(sizeof(Block) + capacity)) Block;
   block->capacity = capacity;
   return Buffer(block);

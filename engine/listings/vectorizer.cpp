@@ -335,9 +335,7 @@ private:
       return padded(batch, target_.paddedShapes[index], target_.padding[index]);
     }
     if (isRagged && target_.kind == Kind::Stacked) {
-      return tracedCode(
-          fmt::format("tf.ensure_shape({}, {})", stackedRows("_0_"), shapeLiteral(shape.withInserted(0, target_.rows))),
-          {batch});
+      return tracedCode(stackedRows("_0_", shape.withInserted(0, target_.rows)), {batch});
     }
     if (batch->spec->kind != LeafSpec::Kind::Tensor && target_.rows != unknownDim) {
       unsupported("TensorFlow would forget the batch size of its ragged or sparse result");

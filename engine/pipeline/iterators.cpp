@@ -79,8 +79,8 @@ bool DatasetIterator::next(Element& out) {
     const bool produced = run.next(out);
     cursor_->pass->position += produced ? 1 : 0;
     return produced;
-  } catch (const Error& error) {
-    cursor_->pass->position += error.code == ErrorCode::Cancelled || error.code == ErrorCode::DeadlineExceeded ? 0 : 1;
+  } catch (const Error&) {
+    cursor_->pass->position += run.isStopped() ? 0 : 1;
     throw;
   }
 }

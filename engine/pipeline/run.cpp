@@ -1,10 +1,12 @@
 #include "engine/pipeline/run.h"
 
 #include "engine/pipeline/auto_shard.h"
+#include "engine/pipeline/memory_guard.h"
 #include "engine/pipeline/option_support.h"
 #include "engine/pipeline/step_barrier.h"
 #include "engine/pipeline/watchdog.h"
 #include "engine/rewrites/rewrites.h"
+#include "engine/runtime/dataset_graph.h"
 
 namespace millrace {
 
@@ -13,6 +15,7 @@ namespace {
 RunSettings settingsForRun(const Plan& plan, const RunRequest& request) {
   RunSettings settings = runSettingsFor(plan.options, plan.runOptions);
   settings.trace = plan.runOptions.has_trace_level() ? settings.trace : request.trace;
+  settings.ramBudget = std::min(settings.ramBudget, request.memoryBudget / 8 * 5);
   settings.clock = request.clock;
   settings.storage = request.storage;
   settings.timesCalls = request.timesCalls;
@@ -30,6 +33,9 @@ DatasetPtr datasetToRun(const Plan& plan, const RunRequest& request, Environment
     throw Error(*stage->problem);
   }
   DatasetPtr dataset = withoutOptionsStages(stage != nullptr ? stage->dataset : plan.requireOutput());
+  if (request.adjustStage) {
+    dataset = rewriteStages(dataset, request.adjustStage);
+  }
   if (request.shard) {
     dataset = autoShard(dataset, *request.shard, plan.options.distribute_options().auto_shard_policy(), environment);
   }
@@ -42,7 +48,8 @@ DatasetPtr datasetToRun(const Plan& plan, const RunRequest& request, Environment
 }
 
 Run::Run(const Plan& plan, Environment& environment, const RunRequest& request)
-    : onRequestStop_(request.stop, [this] { stop_.request_stop(); }),
+    : guard_(std::make_unique<MemoryGuard>(request.memoryBudget)),
+      onRequestStop_(request.stop, [this] { stop_.request_stop(); }),
       dataset_(datasetToRun(plan, request, environment)),
       context_(environment, plan.sites, settingsForRun(plan, request)),
       root_(makeIterator({.run = &context_, .dataset = dataset_, .stop = stop_.get_token()})) {
@@ -54,9 +61,19 @@ Run::Run(const Plan& plan, Environment& environment, const RunRequest& request)
     barrier_ = &request.group->barrierFor(key);
     barrier_->join();
   }
+  guard_->watch(context_.counters(), stop_);
 }
 
 Run::~Run() { close(); }
+
+bool Run::next(Element& out) {
+  try {
+    return root_ && (watchdog_ || barrier_ != nullptr ? nextGoverned(out) : root_->next(out));
+  } catch (const Error&) {
+    guard_->requireWithinBudget();
+    throw;
+  }
+}
 
 bool Run::nextGoverned(Element& out) {
   if (watchdog_) {
@@ -98,6 +115,7 @@ void Run::leaveGroup() {
 }
 
 void Run::close() {
+  guard_->stopWatching();
   leaveGroup();
   stop_.request_stop();
   root_ = nullptr;

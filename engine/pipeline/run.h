@@ -5,6 +5,7 @@
 
 namespace millrace {
 
+class MemoryGuard;
 class StepBarrier;
 class Watchdog;
 class WorkerGroup;
@@ -28,6 +29,10 @@ struct RunRequest {
   bool timesCalls = true;
   /// The job that this run is a worker of. It must outlive the run.
   WorkerGroup* group = nullptr;
+  /// The most bytes that its buffers may hold. Past that, or near the process's limit, it ends with ResourceExhausted.
+  std::int64_t memoryBudget = availableMemory() / 5 * 4;
+  /// If set, it is applied to each stage first, as previews do to keep their buffers small.
+  std::function<DatasetPtr(const DatasetPtr&)> adjustStage;
 };
 
 /// The dataset that a run reads: the requested stage after auto-sharding and rewrites.
@@ -43,8 +48,10 @@ public:
   ~Run();
 
   /// One step. False at the end. After an error, the next call goes on with the next element, unless the error was
-  /// Cancelled or DeadlineExceeded.
-  bool next(Element& out) { return root_ && (watchdog_ || barrier_ != nullptr ? nextGoverned(out) : root_->next(out)); }
+  /// Cancelled or DeadlineExceeded, or the run outgrew its memory.
+  bool next(Element& out);
+  /// No element can follow.
+  bool isStopped() const { return stop_.stop_requested(); }
   /// The time that `next` has spent waiting for the other workers with its `collective_graph_key`.
   double peerWaitSeconds() const { return peerWaitSeconds_; }
   /// Stops all work and makes the counters final. `next` then gives no more.
@@ -69,6 +76,7 @@ private:
   bool nextGoverned(Element& out);
   void leaveGroup();
 
+  std::unique_ptr<MemoryGuard> guard_;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> onRequestStop_;
   DatasetPtr dataset_;

@@ -1,9 +1,8 @@
 #include "engine/runtime/thread_set.h"
 
 #include "engine/core/error.h"
+#include "engine/core/process_limits.h"
 #include <pthread.h>
-#include <sched.h>
-#include <unistd.h>
 #include <utility>
 
 namespace millrace {
@@ -69,10 +68,9 @@ double sleepFor(double seconds, const std::stop_token& stop) {
 }
 
 int availableCores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return std::min(schedulableCores(), GroupLimits::ofThisProcess().cores.value_or(schedulableCores()));
 }
 
-std::int64_t availableMemory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+std::int64_t availableMemory() { return memoryLimit(); }
 
 } // namespace millrace

@@ -14,7 +14,8 @@ std::string_view fidelityText(Fidelity fidelity) {
 std::vector<Advice> advise(const Document& document, const std::filesystem::path& baseDirectory,
                            const AdviceRequest& request) {
   constexpr double leastGain = 1.05;
-  const Subject subject(document, baseDirectory, request.stop);
+  Subject subject(document, baseDirectory, request.stop);
+  subject.leastShare = shareWorthChanging;
   subject.profile();
   std::vector<Advice> advice;
   std::vector<Advice> forLaterEpochs;

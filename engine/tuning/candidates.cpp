@@ -1,8 +1,8 @@
 #include "engine/tuning/candidates.h"
 
 #include "engine/checks/fixing.h"
+#include "engine/core/process_limits.h"
 #include "engine/profile/tensorflow_estimate.h"
-#include <unistd.h>
 
 namespace millrace {
 
@@ -29,7 +29,7 @@ double gainOfCache(const Subject& subject, const Candidate& candidate) {
 
 Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget) {
   const std::int64_t chosen = ramBudget > 0 ? ramBudget : subject.plan->options.autotune_options().ram_budget();
-  const auto budget = static_cast<double>(chosen > 0 ? chosen : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
+  const auto budget = static_cast<double>(chosen > 0 ? chosen : memoryLimit() / 2);
   Proposals proposals;
   for (const auto propose : {proposeVectorizing, proposeEarlierSelection, proposeCropWhileDecoding, proposeOverlap}) {
     propose(subject, proposals);

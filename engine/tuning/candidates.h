@@ -10,6 +10,9 @@ struct Candidate {
   Subject after;
 };
 
+/// Half the least gain that is ever kept, to leave room for the estimate's error.
+constexpr double shareWorthChanging = 0.04;
+
 /// Every proposal for the pipeline, in the order of the kinds. `ramBudget` is as in an AdviceRequest.
 Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget);
 /// Fails, with the reason, if the changed pipeline has a problem or a mistake that the original has not.

@@ -159,7 +159,7 @@ bool proposeCropIn(const Subject& subject, const std::vector<const proto::Stage*
 } // namespace
 
 void proposeCropWhileDecoding(const Subject& subject, Proposals& proposals) {
-  for (const proto::Stage* stage : subject.stages()) {
+  for (const proto::Stage* stage : subject.costlyStages()) {
     succeeds(subject, [&] {
       const proto::Stage* next = subject.after(*stage);
       if (subject.is(stage, ops::map) && !proposeCropIn(subject, {stage}, subject.listingOf(*stage), proposals) &&

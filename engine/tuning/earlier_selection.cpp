@@ -126,7 +126,7 @@ Document withFilterBeforeMap(const Subject& subject, const proto::Stage& filter)
 }
 
 void proposeEarlierSelection(const Subject& subject, Proposals& proposals) {
-  for (const proto::Stage* stage : subject.stages()) {
+  for (const proto::Stage* stage : subject.costlyStages()) {
     // A stage that counts positions would count the elements that fail in a map differently.
     if (subject.is(stage, ops::filter)) {
       proposeEarlierFilter(subject, stage->id(), proposals);

@@ -103,7 +103,7 @@ void proposeLastPrefetch(const Subject& subject, Proposals& proposals) {
 } // namespace
 
 void proposeOverlap(const Subject& subject, Proposals& proposals) {
-  for (const proto::Stage* stage : subject.stages()) {
+  for (const proto::Stage* stage : subject.costlyStages()) {
     const bool callsFunction = subject.is(stage, ops::map) || subject.is(stage, ops::interleave);
     succeeds(subject,
              [&] { (callsFunction ? proposeParallelCalls : proposeParallelReads)(subject, *stage, proposals); });

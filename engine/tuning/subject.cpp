@@ -6,6 +6,7 @@
 #include "engine/function/listing.h"
 #include "engine/listings/listing_facts.h"
 #include "engine/profile/profiler.h"
+#include "engine/profile/tensorflow_estimate.h"
 #include "engine/rewrites/rewrites.h"
 #include "engine/stages/marks.h"
 #include "engine/stages/transforms/element_wise.h"
@@ -48,6 +49,30 @@ Subject::Subject(Document pipeline, const std::filesystem::path& baseDirectory, 
       stop(std::move(stopToken)), plan(std::make_shared<const Plan>(planDocument(document, *environment, stop))),
       graph_(std::make_shared<StageGraph>(*plan)) {
   plan->requireOutput();
+}
+
+std::vector<const proto::Stage*> Subject::costlyStages() const {
+  std::vector<const proto::Stage*> all = stages();
+  if (leastShare == 0) {
+    return all;
+  }
+  std::map<std::string, double> upTo;
+  double total = 0;
+  for (const StageEstimate& stage : estimateTensorFlow(*plan, profile()).stages) {
+    upTo[stage.id] = stage.seconds;
+    total += stage.seconds;
+  }
+  for (const proto::Stage* stage : all) {
+    // Waiting for storage takes time too, but no work.
+    const StageProfile* measured = profile().findStage(stage->id());
+    upTo[stage->id()] +=
+        measured != nullptr && profile().seconds > 0 ? total * measured->storageWaitSeconds / profile().seconds : 0;
+    for (const std::string& input : stage->inputs()) {
+      upTo[stage->id()] += upTo[input];
+    }
+  }
+  std::erase_if(all, [&](const proto::Stage* stage) { return upTo[stage->id()] < leastShare * total; });
+  return all;
 }
 
 bool Subject::is(const proto::Stage* stage, std::string_view op) const {

@@ -26,6 +26,9 @@ public:
 
   /// The stages that feed the training job, sources first.
   std::vector<const proto::Stage*> stages() const { return stagesInOrder(document, document.output()); }
+  /// Those of them that, with all before them, take `leastShare` of TensorFlow's time or more. Only there can a change
+  /// pay.
+  std::vector<const proto::Stage*> costlyStages() const;
   const Dataset& datasetOf(const proto::Stage& stage) const { return *plan->findStage(stage.id())->dataset; }
   /// Whether the stage is just that op, and not bypassed.
   bool is(const proto::Stage* stage, std::string_view op) const;
@@ -70,6 +73,7 @@ public:
   std::shared_ptr<Environment> environment;
   std::stop_token stop;
   std::shared_ptr<const Plan> plan;
+  double leastShare = 0;
 
 private:
   std::shared_ptr<const StageGraph> graph_;

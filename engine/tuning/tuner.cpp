@@ -31,7 +31,7 @@ public:
     }
     report_.source = tensorFlow_ ? "measured in TensorFlow " + tensorFlow_->version() : "estimated for TensorFlow";
     report_.rateBefore = report_.rateAfter = rateOf(current_);
-    while (keepOneMore()) {
+    while (tryOneRound()) {
     }
     report_.document = current_.document;
     report_.summary = summary();
@@ -45,9 +45,10 @@ private:
       request_.onProgress(activity, report_.trials);
     }
   }
-  bool isOutOfTime() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count() > request_.seconds;
+  double secondsUsed() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
+  bool isOutOfTime() const { return !request_.keepsAll && secondsUsed() > request_.seconds; }
 
   double rateOf(const Subject& subject) {
     if (!tensorFlow_) {
@@ -69,6 +70,11 @@ private:
     report_.trials.push_back(std::move(trial));
   }
 
+  void noteLackOfTime(const Advice& advice) {
+    ++untried_;
+    note(advice, {.outcome = "not tried, for lack of time"});
+  }
+
   /// Gives false, and notes why, if `step` fails.
   bool attempt(const Advice& advice, const std::function<void()>& step) {
     try {
@@ -85,8 +91,19 @@ private:
   std::vector<Candidate> candidates() {
     announce("Looking for changes");
     std::vector<Candidate> found;
+    current_.leastShare = request_.keepsAll ? 0 : shareWorthChanging;
+    // Weighing them all could leave no time to try one. Those that are put off come again in the next round.
+    const double lastStart = (secondsUsed() + request_.seconds) / 2;
+    hasPutOff_ = false;
     for (const Proposal& proposal : proposalsFor(current_, request_.ramBudget)) {
-      if (!tried_.contains(proposal.advice.title)) {
+      if (tried_.contains(proposal.advice.title)) {
+        continue;
+      }
+      if (isOutOfTime()) {
+        noteLackOfTime(proposal.advice);
+      } else if (!request_.keepsAll && !found.empty() && secondsUsed() > lastStart) {
+        hasPutOff_ = true;
+      } else {
         attempt(proposal.advice, [&] {
           Candidate candidate = prepareCandidate(current_, proposal);
           if (!request_.keepsAll) {
@@ -107,7 +124,7 @@ private:
     return proposal.advice.fidelity <= request_.allowed && (proposal.isNeeded || request_.keepsAll);
   }
 
-  bool keepOneMore() {
+  bool tryOneRound() {
     for (Candidate& candidate : candidates()) {
       const Advice& advice = candidate.proposal.advice;
       bool isKept = false;
@@ -117,15 +134,15 @@ private:
                                      advice.fidelity > request_.allowed ? "its class is not allowed"
                                                                         : "the pipeline reads its data only once",
                                      advice.gainText.empty() ? "" : "; estimate: " + advice.gainText)});
-      } else if (isOutOfTime() && !request_.keepsAll) {
-        note(advice, {.outcome = "not tried, for lack of time"});
+      } else if (isOutOfTime()) {
+        noteLackOfTime(advice);
       } else if (attempt(advice, [&] { isKept = judge(candidate); }) && isKept) {
         current_ = candidate.after;
         loosest_ = std::max(loosest_, advice.fidelity);
         return true;
       }
     }
-    return false;
+    return hasPutOff_;
   }
 
   bool judge(const Candidate& candidate) {
@@ -179,8 +196,11 @@ private:
 
   std::string summary() const {
     if (!report_.hasChanges()) {
-      return fmt::format("Nothing helped, so nothing was changed. The pipeline gives {} elements a second, {}.",
-                         formatQuantity(report_.rateBefore), report_.source);
+      return fmt::format(
+          "{}, so nothing was changed. The pipeline gives {} elements a second, {}.",
+          untried_ > 0 ? fmt::format("The time ran out with {} of {} changes untried", untried_, report_.trials.size())
+                       : "Nothing helped",
+          formatQuantity(report_.rateBefore), report_.source);
     }
     const std::string speed = request_.keepsAll || report_.rateBefore == report_.rateAfter
                                   ? ""
@@ -205,6 +225,8 @@ private:
   std::optional<TensorFlowReader> tensorFlow_;
   std::set<std::string> tried_;
   Fidelity loosest_ = Fidelity::Exact;
+  bool hasPutOff_ = false;
+  int untried_ = 0;
   ElementCheck lastCheck_;
   TuneReport report_;
 };

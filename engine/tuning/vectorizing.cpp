@@ -271,7 +271,7 @@ void proposeVectorizing(const Subject& subject, Proposals& proposals) {
   const auto isElementWise = [&](const proto::Stage* stage) {
     return subject.is(stage, ops::map) || subject.is(stage, ops::filter);
   };
-  std::vector<const proto::Stage*> stages = subject.stages();
+  std::vector<const proto::Stage*> stages = subject.costlyStages();
   // One bad element would take its whole batch with it.
   std::erase_if(stages, [&](const proto::Stage* stage) { return subject.leadsTo(*stage, dropsErrors); });
   std::vector<BatchMover> movers;

@@ -2,6 +2,7 @@
 
 #include "engine/records/source_record.h"
 #include "engine/runtime/stage_facts.h"
+#include "engine/stages/registry.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/elements/tensor_image.h"
 #include "widgets/elements/tensor_text.h"
@@ -14,6 +15,21 @@ constexpr std::int64_t samplesPerPage = 32;
 constexpr int picturesPerSample = 3;
 /// After this long, the elements that have come are enough for a page.
 constexpr std::chrono::seconds pageTime(2);
+constexpr std::int64_t previewBudget = std::int64_t{256} << 20;
+constexpr std::int64_t previewPrefetch = 2;
+constexpr std::int64_t previewShuffle = 32;
+
+/// No prefetch needs to work far ahead for a preview, and its size changes no element.
+DatasetPtr withSmallBuffer(const DatasetPtr& stage, bool shrinksShuffles) {
+  const StageFlow& flow = flowOf(*stage);
+  const bool isShuffle = flow.order == Order::Shuffles;
+  if (!stage->has("buffer_size") || (isShuffle ? !shrinksShuffles : flow.buffering != Buffering::Ahead)) {
+    return stage;
+  }
+  const std::int64_t most = isShuffle ? previewShuffle : previewPrefetch;
+  const std::int64_t size = stage->integer("buffer_size");
+  return size >= 0 && size <= most ? stage : stage->withArgument("buffer_size", Tensor::scalar(most));
+}
 
 } // namespace
 
@@ -37,8 +53,14 @@ ElementReader::Page ElementReader::readPage(bool restarts, const std::stop_token
   const auto deadline = std::chrono::steady_clock::now() + pageTime;
   try {
     if (!iterator_) {
-      iterator_ = makeInitializableIterator(plan_, {log_, &log_->environment()}, {},
-                                            {.stageId = stage_->id, .stop = stop_.get_token()});
+      iterator_ =
+          makeInitializableIterator(plan_, {log_, &log_->environment()}, {},
+                                    {.stageId = stage_->id,
+                                     .stop = stop_.get_token(),
+                                     .memoryBudget = previewBudget,
+                                     .adjustStage = [shrinks = !largeShuffle_.empty()](const DatasetPtr& stage) {
+                                       return withSmallBuffer(stage, shrinks);
+                                     }});
     }
     if (restarts) {
       nextRow_.reset();
@@ -49,13 +71,31 @@ ElementReader::Page ElementReader::readPage(bool restarts, const std::stop_token
            std::chrono::steady_clock::now() < deadline) {
     }
   } catch (const Error& error) {
+    const bool isTooLarge = error.code == ErrorCode::ResourceExhausted;
+    if (isTooLarge) {
+      iterator_.reset();
+    }
+    const PlannedStage* holder = plan_->findStage(error.stageId);
+    if (isTooLarge && largeShuffle_.empty() && holder != nullptr &&
+        stageNamed(holder->op).flow.order == Order::Shuffles) {
+      largeShuffle_ = holder->name;
+      return readPage(true, abandoned);
+    }
     page.preview.canStep = false;
-    page.preview.isFailure = !isStopped();
-    page.preview.note =
-        isStopped() ? "The next element was too long in coming, so the preview gave up." : toQString(error.describe());
-    if (!isStopped()) {
+    // What is too large for a preview may well fit in a run.
+    page.preview.isFailure = !isStopped() && !isTooLarge;
+    page.preview.note = isStopped() ? "The next element was too long in coming, so the preview gave up."
+                        : isTooLarge
+                            ? toQString(fmt::format("Too large for a preview: {}.", Diagnostic::of(error).describe()))
+                            : toQString(error.describe());
+    if (page.preview.isFailure) {
       page.error = error;
     }
+  }
+  if (!largeShuffle_.empty() && page.preview.note.isEmpty()) {
+    page.preview.note = toQString(fmt::format(
+        "“{}” is too large for a preview. Shuffles hold {} elements here, so a run gives other elements first.",
+        largeShuffle_, previewShuffle));
   }
   for (const std::vector<Tensor>& tensors : std::exchange(values_, {})) {
     page.preview.summaries.push_back(summarizeValues(tensors, abandoned));
@@ -87,7 +127,9 @@ bool ElementReader::skipToFailure(Page& page) {
 }
 
 void ElementReader::addFailure(Page& page, const Error& error) {
-  if (error.code == ErrorCode::Cancelled || error.code == ErrorCode::DeadlineExceeded) {
+  bool hasEnded = error.code == ErrorCode::Cancelled;
+  iterator_->withRun([&](const Run& run) { hasEnded = hasEnded || run.isStopped(); });
+  if (hasEnded) {
     throw Error(error);
   }
   page.error = page.error.value_or(error);

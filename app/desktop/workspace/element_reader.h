@@ -48,6 +48,8 @@ private:
   std::shared_ptr<WarningLog> log_;
   std::stop_source stop_;
   bool seeksFailure_ = false;
+  /// The shuffle that outgrew the budget, if one did. All are then made small.
+  std::string largeShuffle_;
   std::optional<DatasetIterator> iterator_;
   /// The last element read, and the first of its rows still to be shown, if any is.
   Element element_;

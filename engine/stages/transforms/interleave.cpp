@@ -1,3 +1,4 @@
+#include "engine/core/process_limits.h"
 #include "engine/runtime/op_names.h"
 #include "engine/runtime/pump.h"
 #include "engine/runtime/stage_facts.h"
@@ -17,7 +18,7 @@ std::int64_t cycleLengthOf(const Dataset& dataset) {
   if (const std::int64_t given = dataset.integerOr("cycle_length", autotune); given != autotune) {
     return given;
   }
-  const std::int64_t cores = availableCores();
+  const std::int64_t cores = schedulableCores();
   const std::int64_t calls = dataset.integerOr("num_parallel_calls", cores);
   return calls == autotune ? (cores + 2) / 3 : std::min(calls, cores);
 }
