@@ -27,7 +27,9 @@ class MemoryTest(CommandCase):
                 self.assertRegex(message, r'ResourceExhausted: stage "big": it holds [\d.]+ MB in [\d,]+ elements')
 
     def test_a_batch(self):
-        self.assertRegex(self.failure(".batch(5000, name='big')", "run"), r'stage "big": .*no room for [\d.]+ [MG]B')
+        self.assertRegex(
+            self.failure(".batch(5000, name='big')", "run"), r'stage "big": .*(it holds|no room for) [\d.]+ [MG]B'
+        )
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ private slots:
   void aRunWithinItsBudgetEnds() {
     Run run(workspace_.plan("ds = D.range(9000).map(lambda x: tf.fill([5000], x)).shuffle(100).map(tf.size)"),
             workspace_.environment, {.memoryBudget = 20000000});
-    QCOMPARE(drain(run), Outcomes(9000, "5000"));
+    QCOMPARE(drain(run), Outcomes(9000, "{\"dtype\":\"int32\",\"shape\":[],\"values\":[5000]}"));
   }
 
   void readsTheLimitsOfVersion2Groups() {
