@@ -32,7 +32,8 @@ void adviseCommand(const TuningLine& line) {
   for (const Advice& item : advice) {
     printLine(fmt::format("{}: {} ({})\n  {}", item.title, item.gainText, fidelityText(item.fidelity), item.evidence));
   }
-  printLine(advice.empty() ? "No change is expected to help." : "The gains are estimates. `tune` tries the changes.");
+  printLine(advice.empty() ? "No single change is expected to help."
+                           : "The gains are estimates. `tune` tries the changes.");
 }
 
 void tuneCommand(const TuningLine& line) {
