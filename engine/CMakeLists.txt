@@ -31,6 +31,12 @@ millrace_embed_text(millrace_tensorflow ${PROJECT_SOURCE_DIR}/resources/python/e
 millrace_embed_text(millrace_tensorflow ${PROJECT_SOURCE_DIR}/resources/python/export_profiler.py exportProfilerProgram)
 millrace_embed_text(millrace_tensorflow ${PROJECT_SOURCE_DIR}/python/millrace_capture.py captureModule)
 
+# Not every package of libjpeg-turbo has this private header, and that of another installation will not do.
+target_link_libraries(millrace_formats PRIVATE JPEG::JPEG)
+if(EXISTS ${JPEG_INCLUDE_DIR}/jpegint.h)
+  target_compile_definitions(millrace_formats PRIVATE MILLRACE_HAS_JPEGINT)
+endif()
+
 set_source_files_properties(core/vector_loops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -ffp-contract=off)
 
 # Integers wrap as they do in TensorFlow, and loops over tensors vectorize whatever their length.

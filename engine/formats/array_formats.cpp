@@ -61,6 +61,35 @@ Tensor decodeNpyStrings(std::string_view data, const Shape& shape, int width, bo
   return strings.finish(shape);
 }
 
+std::string_view takeWavBytes(std::string_view& rest, std::size_t count) {
+  if (count > rest.size()) {
+    invalid("the WAV file is truncated, or has stray bytes after a chunk (TensorFlow allows no padding there)");
+  }
+  return std::exchange(rest, rest.substr(count)).substr(0, count);
+}
+
+std::uint32_t takeWavChunkSize(std::string_view& rest) {
+  return loadLittleEndian<std::uint32_t>(takeWavBytes(rest, 4).data());
+}
+
+std::string_view takeWavFormat(std::string_view& rest) {
+  static const std::vector<std::string> skipped = {"JUNK", "bext", "iXML", "qlty", "mext", "levl", "link", "axml"};
+  for (std::string_view kind = takeWavBytes(rest, 4); kind != "fmt "; kind = takeWavBytes(rest, 4)) {
+    if (std::ranges::find(skipped, kind) == skipped.end()) {
+      invalid("the WAV file has the chunk {} before its format, where TensorFlow allows only {}; save it without "
+              "metadata",
+              excerpt(kind), joined(skipped));
+    }
+    takeWavBytes(rest, takeWavChunkSize(rest));
+  }
+  const std::string_view format = takeWavBytes(rest, takeWavChunkSize(rest));
+  if (format.size() != 16 && format.size() != 18) {
+    invalid("only plain 16-bit PCM WAV files can be decoded, whose format chunk has 16 or 18 bytes, but this has {}",
+            format.size());
+  }
+  return format;
+}
+
 } // namespace
 
 Tensor tensorFromBytes(DType dtype, const Shape& shape, std::string_view bytes) {
@@ -83,27 +112,42 @@ WavSound decodeWav(std::string_view bytes) {
   if (!bytes.starts_with("RIFF") || bytes.find("WAVE") != 8) {
     invalid("expected a WAV file, but the data {}", describeUnknownData(bytes));
   }
-  WireReader reader(bytes.substr(12), "WAV file");
-  std::int64_t channels = 0;
-  WavSound sound;
-  while (true) {
-    const std::string_view kind = reader.take(4);
-    const std::string_view chunk = reader.take(loadLittleEndian<std::uint32_t>(reader.take(4).data()));
-    if (kind == "fmt " && chunk.size() >= 16) {
-      const auto format = loadLittleEndian<std::uint16_t>(chunk.data());
-      const auto bits = loadLittleEndian<std::uint16_t>(&chunk[14]);
-      if (format != 1 || bits != 16) {
-        invalid("only 16-bit PCM WAV files can be decoded, but this has format {} with {} bits", format, bits);
-      }
-      channels = loadLittleEndian<std::uint16_t>(&chunk[2]);
-      sound.sampleRate = loadLittleEndian<std::int32_t>(&chunk[4]);
-    } else if (kind == "data" && channels > 0) {
-      const std::int64_t frames = std::ssize(chunk) / (2 * channels);
-      sound.samples = tensorFromBytes(DType::Int16, {frames, channels}, chunk.substr(0, frames * channels * 2));
-      return sound;
-    }
-    reader.take(chunk.size() % 2);
+  std::string_view rest = bytes.substr(12);
+  const std::string_view format = takeWavFormat(rest);
+  const auto code = loadLittleEndian<std::uint16_t>(format.data());
+  const auto bits = loadLittleEndian<std::uint16_t>(&format[14]);
+  if (code != 1 || bits != 16) {
+    invalid("only 16-bit PCM WAV files can be decoded, but this has format {} with {} bits", code, bits);
   }
+  const std::int64_t channels = loadLittleEndian<std::uint16_t>(&format[2]);
+  const std::int64_t rate = loadLittleEndian<std::uint32_t>(&format[4]);
+  const std::int64_t secondBytes = loadLittleEndian<std::uint32_t>(&format[8]);
+  const std::int64_t frameBytes = loadLittleEndian<std::uint16_t>(&format[12]);
+  if (channels == 0 || frameBytes != 2 * channels || secondBytes != frameBytes * rate) {
+    invalid("the WAV header contradicts itself: {} channels at {} Hz, but {} bytes a frame and {} a second", channels,
+            rate, frameBytes, secondBytes);
+  }
+
+  std::optional<Tensor> samples;
+  while (!rest.empty()) {
+    const std::string_view kind = takeWavBytes(rest, 4);
+    const std::int64_t size = takeWavChunkSize(rest);
+    if (!std::in_range<std::int32_t>(size)) {
+      invalid("the WAV chunk {} claims {} bytes; was the file written to a pipe?", excerpt(kind), size);
+    }
+    if (kind != "data") {
+      rest.remove_prefix(std::min(size, std::ssize(rest)));
+    } else if (samples) {
+      invalid("the WAV file has more than one data chunk");
+    } else {
+      const std::int64_t frames = size / frameBytes;
+      samples = tensorFromBytes(DType::Int16, {frames, channels}, takeWavBytes(rest, frames * frameBytes));
+    }
+  }
+  if (!samples) {
+    invalid("the WAV file has no data chunk, or a chunk of odd length hides it from TensorFlow");
+  }
+  return {*samples, static_cast<std::int32_t>(rate)};
 }
 
 Tensor decodeNpy(std::string_view bytes) {

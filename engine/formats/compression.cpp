@@ -2,17 +2,25 @@
 
 #include "engine/formats/file_kind.h"
 #include <isa-l/igzip_lib.h>
+#include <zlib.h>
 
 namespace millrace {
 
 namespace {
 
+/// zlib reads each header and ISA-L the rest, since ISA-L loses its place in a header that comes in pieces.
 class InflatingStream final : public InputStream {
 public:
   InflatingStream(std::unique_ptr<InputStream> source, Compression compression, std::string_view path)
       : source_(std::move(source)), compression_(compression), path_(path) {
     isal_inflate_init(&state_);
+    if (inflateInit2(&header_, compression == Compression::Gzip ? MAX_WBITS + 16 : MAX_WBITS) != Z_OK) {
+      throw std::bad_alloc();
+    }
   }
+  InflatingStream(const InflatingStream&) = delete;
+  InflatingStream& operator=(const InflatingStream&) = delete;
+  ~InflatingStream() override { inflateEnd(&header_); }
 
   std::int64_t read(char* into, std::int64_t size) override {
     size = std::min<std::int64_t>(size, 1 << 30);
@@ -28,6 +36,8 @@ public:
   }
 
 private:
+  enum class Place : std::uint8_t { Start, Header, Body, AfterMember };
+
   bool advance() {
     const std::uint32_t room = state_.avail_out;
     if (state_.avail_in == 0) {
@@ -35,15 +45,13 @@ private:
       state_.avail_in = static_cast<std::uint32_t>(source_->read(input_.data(), input_.capacity()));
     }
     const bool starved = state_.avail_in == 0;
-    if (!insideMember_ && (starved || !startMember())) {
+    if ((place_ == Place::Start || place_ == Place::AfterMember) && (starved || !startMember())) {
       return false;
     }
-    if (isal_inflate(&state_) != ISAL_DECOMP_OK) {
+    if (!(place_ == Place::Header ? readHeader() : readBody())) {
       problem_.text = fmt::format("holds damaged {} data, or data after the end of the compressed stream",
                                   compressionName(compression_));
-    } else if (state_.block_state == ISAL_BLOCK_FINISH) {
-      insideMember_ = false;
-    } else if (starved && state_.avail_out == room) {
+    } else if (place_ != Place::AfterMember && starved && state_.avail_out == room) {
       problem_.text = "ends in the middle of its compressed stream: it is truncated, or its writer was never closed";
     }
     return true;
@@ -51,18 +59,45 @@ private:
 
   bool startMember() {
     const std::string_view start(reinterpret_cast<const char*>(state_.next_in), state_.avail_in);
-    const Compression found = sniffCompression(start);
-    if (std::exchange(atStart_, false) && found != compression_) {
+    if (const Compression found = sniffCompression(start); place_ == Place::Start && found != compression_) {
       problem_ = found == Compression::None ? diagnosePackaging(start) : Hint();
       if (problem_.text.empty()) {
         problem_ = compressionHint(fmt::format("is not {}-compressed", compressionName(compression_)), found);
       }
       return false;
     }
-    isal_inflate_reset(&state_);
-    state_.crc_flag = compression_ == Compression::Gzip ? ISAL_GZIP : ISAL_ZLIB;
-    insideMember_ = true;
+    if (place_ == Place::AfterMember && compression_ == Compression::Zlib) {
+      problem_.text = "holds data after the end of its ZLIB stream, which TensorFlow never reads; only GZIP files can "
+                      "be joined";
+      return false;
+    }
+    inflateReset(&header_);
+    place_ = Place::Header;
     return true;
+  }
+
+  bool readHeader() {
+    header_.next_in = state_.next_in;
+    header_.avail_in = state_.avail_in;
+    header_.next_out = state_.next_out;
+    const int status = inflate(&header_, Z_BLOCK);
+    state_.next_in += state_.avail_in - header_.avail_in;
+    state_.avail_in = header_.avail_in;
+    constexpr unsigned beforeBlock = 128;
+    if (status == Z_OK && (static_cast<unsigned>(header_.data_type) & beforeBlock) != 0) {
+      isal_inflate_reset(&state_);
+      state_.crc_flag = compression_ == Compression::Gzip ? ISAL_GZIP_NO_HDR_VER : ISAL_ZLIB_NO_HDR_VER;
+      place_ = Place::Body;
+    }
+    return status == Z_OK || status == Z_BUF_ERROR;
+  }
+
+  bool readBody() {
+    const int status = isal_inflate(&state_);
+    if (state_.block_state == ISAL_BLOCK_FINISH) {
+      place_ = Place::AfterMember;
+    }
+    return status == ISAL_DECOMP_OK;
   }
 
   std::unique_ptr<InputStream> source_;
@@ -70,8 +105,8 @@ private:
   std::string path_;
   Buffer input_ = Buffer::allocate(1 << 17);
   inflate_state state_{};
-  bool atStart_ = true;
-  bool insideMember_ = false;
+  z_stream header_{};
+  Place place_ = Place::Start;
   Hint problem_;
 };
 

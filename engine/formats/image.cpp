@@ -9,33 +9,39 @@ namespace millrace {
 
 namespace {
 
-/// giflib allocates each frame by the size that it claims, so the sizes are added up before it sees them.
-void checkGifSize(std::string_view bytes) {
-  WireReader reader(bytes, "GIF image; it is damaged or truncated");
-  const auto takeByte = [&] { return static_cast<std::uint8_t>(reader.take(1).front()); };
-  const auto skipPalette = [&](unsigned flags) { reader.take((flags & 0x80U) != 0 ? 6U << (flags & 7U) : 0); };
-  skipPalette(reader.take(13)[10]);
+/// Where each whole frame ends, up to the first damage. giflib allocates each frame by the size that it claims, so the
+/// sizes are added up and checked before it sees them.
+std::vector<std::size_t> findGifFrameEnds(std::string_view bytes) {
+  std::size_t at = 13;
+  const auto byteAt = [&](std::size_t place) -> unsigned {
+    return place < bytes.size() ? static_cast<std::uint8_t>(bytes[place]) : 0;
+  };
+  const auto skipPalette = [&](unsigned flags) { at += (flags & 0x80U) != 0 ? 6U << (flags & 7U) : 0; };
+  skipPalette(byteAt(10));
+  std::vector<std::size_t> ends;
   std::int64_t frames = 0;
   std::int64_t height = 1;
   std::int64_t width = 1;
-  for (std::uint8_t kind = takeByte(); kind != ';'; kind = takeByte()) {
+  for (unsigned kind = byteAt(at++); kind == ',' || kind == '!'; kind = byteAt(at++)) {
     if (kind == ',') {
-      const std::string_view frame = reader.take(9);
-      width = std::max<std::int64_t>(width, loadLittleEndian<std::uint16_t>(&frame[4]));
-      height = std::max<std::int64_t>(height, loadLittleEndian<std::uint16_t>(&frame[6]));
+      width = std::max<std::int64_t>(width, byteAt(at + 4) + 256 * byteAt(at + 5));
+      height = std::max<std::int64_t>(height, byteAt(at + 6) + 256 * byteAt(at + 7));
       if (++frames * height * width > limits::imagePixels) {
         invalid("a GIF image of {} or more frames of {} by {} pixels is past the limit of {} pixels", frames, height,
                 width, limits::imagePixels);
       }
-      skipPalette(frame[8]);
-    } else if (kind != '!') {
-      reader.malformed();
+      at += 9;
+      skipPalette(byteAt(at - 1));
     }
-    takeByte(); // An extension's label, or a frame's code size.
-    for (std::uint8_t length = takeByte(); length != 0; length = takeByte()) {
-      reader.take(length);
+    ++at; // An extension's label, or a frame's code size.
+    for (unsigned length = byteAt(at++); length != 0; length = byteAt(at++)) {
+      at += length;
+    }
+    if (kind == ',' && at <= bytes.size()) {
+      ends.push_back(at);
     }
   }
+  return ends;
 }
 
 } // namespace
@@ -88,17 +94,21 @@ Tensor decodeBmp(std::string_view bytes, int channels) {
   const std::int64_t signedHeight = loadLittleEndian<std::int32_t>(&bytes[22]);
   const std::int64_t height = std::abs(signedHeight);
   const int stored = loadLittleEndian<std::uint16_t>(&bytes[28]) / 8;
-  channels = channels == 0 ? stored : channels;
   if (stored != 1 && stored != 3 && stored != 4) {
     invalid("a BMP image must have 8, 24 or 32 bits per pixel");
   }
-  if (channels == 1 && stored != 1) {
-    invalid("a colour BMP image cannot be decoded to one channel");
+  if (channels == 1) {
+    invalid("TensorFlow decodes a BMP image with channels=0, 3 or 4, but not 1");
   }
+  channels = channels == 0 ? stored : channels;
+  checkImageSize(height, width);
   const std::int64_t stride = (width * stored + 3) / 4 * 4;
-  if (width <= 0 || height > (std::ssize(bytes) - start + 3) / stride ||
-      start + stride * (height - 1) + width * stored > std::ssize(bytes)) {
-    invalid("the BMP image is truncated");
+  if (const std::int64_t wanted = start + stride * height; wanted != std::ssize(bytes)) {
+    if (bytes[30] == 1) {
+      invalid("the BMP image is run-length encoded, which TensorFlow cannot decode; convert it");
+    }
+    invalid("the BMP image {}: it has {} bytes, and TensorFlow needs exactly {}",
+            wanted > std::ssize(bytes) ? "is truncated" : "has data after its pixels", bytes.size(), wanted);
   }
   Tensor image = allocateImage(DType::UInt8, height, width, channels);
   char* to = image.raw();
@@ -116,32 +126,39 @@ Tensor decodeBmp(std::string_view bytes, int channels) {
   return image;
 }
 
-Tensor decodeGif(std::string_view bytes) {
-  checkGifSize(bytes);
+Tensor decodeGif(std::string_view bytes, std::string& notice) {
+  const std::vector<std::size_t> ends = findGifFrameEnds(bytes);
+  const std::size_t fileBytes = bytes.size();
   const auto readBytes = [](GifFileType* gif, GifByteType* into, int size) {
     auto& rest = *static_cast<std::string_view*>(gif->UserData);
-    const std::size_t count = rest.copy(reinterpret_cast<char*>(into), size);
-    rest.remove_prefix(count);
-    return static_cast<int>(count);
+    const std::size_t copied = rest.copy(reinterpret_cast<char*>(into), size);
+    rest.remove_prefix(copied);
+    return static_cast<int>(copied);
   };
   const auto close = [](GifFileType* gif) { DGifCloseFile(gif, nullptr); };
   int problem = 0;
   const std::unique_ptr<GifFileType, decltype(close)> gif(DGifOpen(&bytes, readBytes, &problem), close);
-  if (!gif || DGifSlurp(gif.get()) != GIF_OK || gif->ImageCount < 1) {
+  const bool isWhole = gif && DGifSlurp(gif.get()) == GIF_OK;
+  // As in TensorFlow, the frames before any damage count.
+  const auto framesRead = static_cast<int>(std::ranges::upper_bound(ends, fileBytes - bytes.size()) - ends.begin());
+  const int count = gif ? std::min(gif->ImageCount, framesRead) : 0;
+  if (count < 1) {
     invalid("the GIF image is damaged or truncated");
   }
+  if (!isWhole) {
+    notice = "is damaged or truncated, so it may have lost frames";
+  }
 
-  const std::span frames(gif->SavedImages, gif->ImageCount);
+  const std::span frames(gif->SavedImages, count);
   std::int64_t height = 0;
   std::int64_t width = 0;
   for (const SavedImage& frame : frames) {
     height = std::max<std::int64_t>(height, frame.ImageDesc.Height);
     width = std::max<std::int64_t>(width, frame.ImageDesc.Width);
   }
-  Tensor result =
-      allocateImage(DType::UInt8, height * gif->ImageCount, width, 3).reshaped({gif->ImageCount, height, width, 3});
+  Tensor result = allocateImage(DType::UInt8, height * count, width, 3).reshaped({count, height, width, 3});
   const std::int64_t frameBytes = height * width * 3;
-  for (int index = 0; index < gif->ImageCount; ++index) {
+  for (int index = 0; index < count; ++index) {
     auto* canvas = result.data<std::uint8_t>() + index * frameBytes;
     if (index == 0) {
       std::fill_n(canvas, frameBytes, 0);

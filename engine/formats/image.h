@@ -23,8 +23,10 @@ struct JpegSettings {
   int ratio = 1;
   bool fancyUpscaling = true;
   bool accurateDct = false;
-  /// With recovery, the least fraction of rows that a truncated file must hold.
-  std::optional<double> acceptableFraction;
+  /// Decodes a truncated file as if it ended there properly.
+  bool recoversTruncated = false;
+  /// Without recovery, the least fraction of rows that a truncated file must hold. The others are black.
+  double acceptableFraction = 1;
   std::optional<CropWindow> crop;
 };
 
@@ -34,7 +36,7 @@ Tensor decodeJpeg(std::string_view bytes, const JpegSettings& settings, std::str
 Tensor decodePng(std::string_view bytes, int channels, DType dtype, std::string& notice);
 Tensor decodeBmp(std::string_view bytes, int channels);
 /// [frames, height, width, 3].
-Tensor decodeGif(std::string_view bytes);
+Tensor decodeGif(std::string_view bytes, std::string& notice);
 
 /// Height, width and channels, from the header alone.
 Shape readJpegShape(std::string_view bytes);

@@ -2,7 +2,6 @@
 #include "engine/formats/jpeg_huffman.h"
 #include "engine/formats/wire.h"
 #include <cstdio>
-#include <jerror.h>
 #include <jpeglib.h>
 
 namespace millrace {
@@ -17,22 +16,62 @@ namespace {
   invalid("the JPEG image is damaged: {}", text.data());
 }
 
-void onJpegMessage(j_common_ptr info, int level) {
-  if (level < 0 && info->err->msg_code == JWRN_JPEG_EOF) {
-    invalid("the JPEG image is truncated");
-  }
-}
+[[noreturn]] void failOnTruncatedJpeg() { invalid("the JPEG image is truncated, or lacks its end marker"); }
 
 jpeg_error_mgr* throwingErrors(jpeg_error_mgr& errors) {
   jpeg_std_error(&errors);
   errors.error_exit = throwJpegError;
-  errors.emit_message = onJpegMessage;
+  errors.emit_message = [](j_common_ptr /*info*/, int /*level*/) {};
   return &errors;
 }
 
+/// Runs out of bytes as TensorFlow's source does, which decides which cut-off files decode.
+struct JpegSource : jpeg_source_mgr {
+  JpegSource(std::string_view bytes, bool recoversTruncated) : jpeg_source_mgr{}, recovers(recoversTruncated) {
+    next_input_byte = reinterpret_cast<const JOCTET*>(bytes.data());
+    bytes_in_buffer = bytes.size();
+    init_source = term_source = [](j_decompress_ptr /*info*/) {};
+    fill_input_buffer = runOut;
+    skip_input_data = skip;
+    resync_to_restart = jpeg_resync_to_restart;
+  }
+
+  /// Bytes are left if libjpeg is in the middle of a marker or a group of blocks. False then suspends it, and
+  /// true has it read them again.
+  static boolean runOut(j_decompress_ptr info) {
+    static constexpr std::array<JOCTET, 2> endMarker = {0xff, JPEG_EOI};
+    auto& source = *static_cast<JpegSource*>(info->src);
+    source.hasRunOut = true;
+    if (source.bytes_in_buffer == 0) {
+      if (!source.recovers) {
+        failOnTruncatedJpeg();
+      }
+      source.next_input_byte = endMarker.data();
+      source.bytes_in_buffer = endMarker.size();
+    } else if (source.recovers && std::all_of(source.next_input_byte, source.next_input_byte + source.bytes_in_buffer,
+                                              [](JOCTET byte) { return byte == 0xff; })) {
+      invalid("the JPEG image is cut off inside a marker, where TensorFlow's try_recover_truncated never returns");
+    }
+    return source.recovers ? TRUE : FALSE;
+  }
+
+  static void skip(j_decompress_ptr info, long count) {
+    if (std::cmp_greater(count, info->src->bytes_in_buffer)) {
+      info->src->bytes_in_buffer = 0;
+      runOut(info);
+    } else if (count > 0) {
+      info->src->next_input_byte += count;
+      info->src->bytes_in_buffer -= count;
+    }
+  }
+
+  bool recovers;
+  bool hasRunOut = false;
+};
+
 class JpegReader {
 public:
-  explicit JpegReader(std::string_view bytes) {
+  explicit JpegReader(std::string_view bytes, bool recoversTruncated = false) : source(bytes, recoversTruncated) {
     if (sniffImageFormat(bytes) != ImageFormat::Jpeg) {
       if (sniffImageFormat(bytes) == ImageFormat::Unknown) {
         failOnUnknownImage(bytes);
@@ -41,12 +80,19 @@ public:
     }
     info.err = throwingErrors(errors_);
     jpeg_create_decompress(&info);
-    jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    info.src = &source;
   }
   JpegReader(const JpegReader&) = delete;
   JpegReader& operator=(const JpegReader&) = delete;
   ~JpegReader() { jpeg_destroy_decompress(&info); }
 
+  void readHeader() {
+    if (jpeg_read_header(&info, TRUE) == JPEG_SUSPENDED) {
+      failOnTruncatedJpeg();
+    }
+  }
+
+  JpegSource source;
   jpeg_decompress_struct info{};
 
 private:
@@ -67,18 +113,10 @@ bool asksForRotation(const jpeg_decompress_struct& info) {
   return false;
 }
 
-void convertCmykRow(const std::uint8_t* from, std::uint8_t* to, std::int64_t width, int channels, bool adobe) {
+void convertCmykRow(const std::uint8_t* from, std::uint8_t* to, std::int64_t width, bool adobe) {
   for (std::int64_t x = 0; x < width; ++x, from += 4) {
-    std::array<int, 3> rgb{};
     for (int c = 0; c < 3; ++c) {
-      rgb[c] = adobe ? from[c] * from[3] / 255 : (255 - from[c]) * (255 - from[3]) / 255;
-    }
-    if (channels == 1) {
-      *to++ = static_cast<std::uint8_t>((299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2]) / 1000);
-    } else {
-      for (const int value : rgb) {
-        *to++ = static_cast<std::uint8_t>(value);
-      }
+      *to++ = static_cast<std::uint8_t>(adobe ? from[c] * from[3] / 255 : (255 - from[c]) * (255 - from[3]) / 255);
     }
   }
 }
@@ -98,10 +136,10 @@ std::int64_t startCropped(jpeg_decompress_struct& info, const CropWindow& window
 }
 
 Tensor decodeJpegOnce(std::string_view bytes, const JpegSettings& settings, bool takesOver, std::string& notice) {
-  JpegReader reader(bytes);
+  JpegReader reader(bytes, settings.recoversTruncated);
   jpeg_decompress_struct& info = reader.info;
   jpeg_save_markers(&info, JPEG_APP0 + 1, 512);
-  jpeg_read_header(&info, TRUE);
+  reader.readHeader();
   if (asksForRotation(info)) {
     notice = "has an EXIF orientation, which TensorFlow ignores, so it is decoded as stored and not as viewers show it";
   }
@@ -110,6 +148,9 @@ Tensor decodeJpegOnce(std::string_view bytes, const JpegSettings& settings, bool
     invalid("a JPEG image decodes to 1 or 3 channels, not {}", channels);
   }
   const bool cmyk = info.jpeg_color_space == JCS_CMYK || info.jpeg_color_space == JCS_YCCK;
+  if (cmyk && channels == 1) {
+    invalid("TensorFlow cannot decode a CMYK JPEG to 1 channel; decode it to 3, then use tf.image.rgb_to_grayscale");
+  }
   info.out_color_space = cmyk ? JCS_CMYK : channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
   info.do_fancy_upsampling = settings.fancyUpscaling ? TRUE : FALSE;
   info.scale_denom = settings.ratio;
@@ -119,12 +160,14 @@ Tensor decodeJpegOnce(std::string_view bytes, const JpegSettings& settings, bool
   // Huffman coding spends a bit at least on each block, so a large image in a few bytes has a damaged header.
   constexpr std::int64_t mostPixelsPerByte = 8192;
   constexpr std::int64_t harmlessPixels = 1 << 24;
-  if (info.arith_code == FALSE && !settings.acceptableFraction &&
+  if (info.arith_code == FALSE && !settings.recoversTruncated &&
       std::int64_t{info.image_height} * info.image_width > harmlessPixels + mostPixelsPerByte * std::ssize(bytes)) {
     invalid("the JPEG image is truncated: {} bytes cannot hold {} by {} pixels", bytes.size(), info.image_height,
             info.image_width);
   }
-  jpeg_start_decompress(&info);
+  if (jpeg_start_decompress(&info) == FALSE) {
+    failOnTruncatedJpeg();
+  }
   const std::shared_ptr<void> huffmanDecoder = takesOver ? takeOverHuffmanDecoding(info) : nullptr;
 
   const CropWindow window = settings.crop.value_or(CropWindow{0, 0, info.output_height, info.output_width});
@@ -136,32 +179,31 @@ Tensor decodeJpegOnce(std::string_view bytes, const JpegSettings& settings, bool
   constexpr std::uintptr_t vectorBytes = 16;
   std::vector<std::uint8_t> scratch(std::size_t{info.output_width} * info.output_components + 1);
   std::int64_t y = 0;
-  try {
-    for (; y < window.height; ++y) {
-      std::uint8_t* row = image.data<std::uint8_t>() + y * rowBytes;
-      const bool direct =
-          !cmyk && info.output_width == window.width && reinterpret_cast<std::uintptr_t>(row) % vectorBytes != 0;
-      JSAMPROW target = direct ? row : scratch.data() + 1;
-      jpeg_read_scanlines(&info, &target, 1);
-      if (cmyk) {
-        convertCmykRow(target + margin * 4, row, window.width, channels, info.saw_Adobe_marker != 0);
-      } else if (!direct) {
-        std::copy_n(target + margin * channels, rowBytes, row);
-      }
+  for (; y < window.height; ++y) {
+    std::uint8_t* row = image.data<std::uint8_t>() + y * rowBytes;
+    const bool direct =
+        !cmyk && info.output_width == window.width && reinterpret_cast<std::uintptr_t>(row) % vectorBytes != 0;
+    JSAMPROW target = direct ? row : scratch.data() + 1;
+    if (jpeg_read_scanlines(&info, &target, 1) == 0) {
+      break;
     }
-  } catch (const Error&) {
-    if (!settings.acceptableFraction ||
-        static_cast<double>(y) < *settings.acceptableFraction * static_cast<double>(window.height)) {
-      throw;
+    if (cmyk) {
+      convertCmykRow(target + margin * 4, row, window.width, info.saw_Adobe_marker != 0);
+    } else if (!direct) {
+      std::copy_n(target + margin * channels, rowBytes, row);
     }
-    for (; y < window.height; ++y) {
-      if (y == 0) {
-        std::memset(image.raw(), 0, rowBytes);
-      } else {
-        image.copyFrom(y * rowBytes, image, (y - 1) * rowBytes, rowBytes);
-      }
+  }
+  if (y < window.height) {
+    if (static_cast<float>(y) / static_cast<float>(window.height) < static_cast<float>(settings.acceptableFraction)) {
+      failOnTruncatedJpeg();
     }
-    notice = "is truncated; its missing rows repeat the last good one";
+    std::fill_n(image.raw() + y * rowBytes, (window.height - y) * rowBytes, 0);
+  } else if (info.output_scanline == info.output_height && !huffmanDecoder) {
+    // What follows the last row can be at fault too. Our decoder has seen the end marker there.
+    jpeg_finish_decompress(&info);
+  }
+  if (reader.source.hasRunOut) {
+    notice = "is truncated, so its last rows may not be the picture's";
   }
   return image;
 }
@@ -178,7 +220,7 @@ Tensor decodeJpeg(std::string_view bytes, const JpegSettings& settings, std::str
 
 Shape readJpegShape(std::string_view bytes) {
   JpegReader reader(bytes);
-  jpeg_read_header(&reader.info, TRUE);
+  reader.readHeader();
   return {reader.info.image_height, reader.info.image_width, reader.info.num_components};
 }
 

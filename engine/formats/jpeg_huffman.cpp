@@ -1,5 +1,7 @@
 #include "engine/formats/jpeg_huffman.h"
 
+#ifdef MILLRACE_HAS_JPEGINT
+
 #include "engine/core/buffer.h"
 #include <algorithm>
 #include <array>
@@ -7,7 +9,9 @@
 #include <cstdio>
 #include <cstring>
 #include <jpeglib.h>
+#include <link.h>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -238,12 +242,39 @@ private:
   std::array<std::optional<CoefficientTable>, NUM_HUFF_TBLS> acTables_;
 };
 
+#define MILLRACE_SPELLED(tokens) #tokens
+#define MILLRACE_EXPANDED(macro) MILLRACE_SPELLED(macro)
+
+/// What jpegint.h declares may change in any release. No function tells the loaded library's release, but its name
+/// lies among its other texts, in the segment that holds `text`.
+bool isLibraryOfOurHeaders(const char* text) {
+  const auto searchSegments = [](dl_phdr_info* object, std::size_t /*size*/, void* known) -> int {
+    const char* inside = *static_cast<const char**>(known);
+    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(inside) - object->dlpi_addr - segment.p_vaddr;
+      if (segment.p_type == PT_LOAD && offset < segment.p_filesz) {
+        const std::string_view texts(inside - offset, segment.p_filesz);
+        return static_cast<int>(texts.find("libjpeg-turbo version " MILLRACE_EXPANDED(LIBJPEG_TURBO_VERSION) " ") !=
+                                std::string_view::npos);
+      }
+    }
+    return 0;
+  };
+  return dl_iterate_phdr(searchSegments, static_cast<void*>(&text)) != 0;
+}
+
+/// A lossless scan has a predictor and no coefficients in place of the range from 0 to 63.
+bool isOneSequentialHuffmanScan(jpeg_decompress_struct& info) {
+  return info.arith_code == FALSE && info.progressive_mode == FALSE && info.data_precision == 8 && info.Ss == 0 &&
+         info.Se == DCTSIZE2 - 1 && jpeg_has_multiple_scans(&info) == FALSE;
+}
+
 } // namespace
 
 std::shared_ptr<void> takeOverHuffmanDecoding(jpeg_decompress_struct& info) {
-
+  static const bool isKnownLibrary = isLibraryOfOurHeaders(info.err->jpeg_message_table[0]);
   const std::string_view scan(reinterpret_cast<const char*>(info.src->next_input_byte), info.src->bytes_in_buffer);
-  if (info.arith_code == FALSE && jpeg_has_multiple_scans(&info) == FALSE) {
+  if (isKnownLibrary && isOneSequentialHuffmanScan(info)) {
     if (auto decoder = std::make_shared<JpegHuffmanDecoder>(); decoder->loadScan(scan)) {
       decoder->attachTo(info);
       return decoder;
@@ -253,3 +284,9 @@ std::shared_ptr<void> takeOverHuffmanDecoding(jpeg_decompress_struct& info) {
 }
 
 } // namespace millrace
+
+#else
+
+std::shared_ptr<void> millrace::takeOverHuffmanDecoding(jpeg_decompress_struct& /*info*/) { return nullptr; }
+
+#endif

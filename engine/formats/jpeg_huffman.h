@@ -11,8 +11,8 @@ namespace millrace {
 struct IrregularJpegScan {};
 
 /// Huffman decoding is most of a JPEG's cost. This replaces libjpeg's with a faster one that gives the same
-/// coefficients, if the image is one complete sequential scan. Call it just after `jpeg_start_decompress`, and keep the
-/// result while reading.
+/// coefficients, if the image is one complete sequential scan and the library is the release whose jpegint.h we were
+/// built with; otherwise it gives null. Call it just after `jpeg_start_decompress`, and keep the result while reading.
 std::shared_ptr<void> takeOverHuffmanDecoding(jpeg_decompress_struct& info);
 
 } // namespace millrace

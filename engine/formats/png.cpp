@@ -34,12 +34,12 @@ private:
   std::string_view rest_;
 };
 
-void requestPngChannels(png_structp png, int colourType, bool hasAlpha, int channels) {
+void requestPngChannels(png_structp png, int colourType, bool hasAlpha, int channels, png_uint_32 opaque) {
   const bool wantsAlpha = channels % 2 == 0;
   const bool isGrey = (colourType & PNG_COLOR_MASK_COLOR) == 0;
   png_set_expand(png);
   if (wantsAlpha && !hasAlpha) {
-    png_set_add_alpha(png, 0xffff, PNG_FILLER_AFTER);
+    png_set_add_alpha(png, opaque, PNG_FILLER_AFTER);
   }
   if (!wantsAlpha) {
     png_set_strip_alpha(png);
@@ -75,7 +75,10 @@ Tensor decodePng(std::string_view bytes, int channels, DType dtype, std::string&
   if (channels == 0) {
     channels = colourType == PNG_COLOR_TYPE_PALETTE ? (transparent ? 4 : 3) : png_get_channels(reader.png, reader.info);
   }
-  requestPngChannels(reader.png, colourType, transparent || (colourType & PNG_COLOR_MASK_ALPHA) != 0, channels);
+  // TensorFlow's added alpha is the largest value of the file's depth, so 1 for an image of one bit.
+  const unsigned depth = png_get_bit_depth(reader.png, reader.info);
+  const png_uint_32 opaque = ((1U << depth) - 1) * (depth < 16 ? 0x101 : 1);
+  requestPngChannels(reader.png, colourType, transparent || (colourType & PNG_COLOR_MASK_ALPHA) != 0, channels, opaque);
   if (dtype == DType::UInt16) {
     png_set_expand_16(reader.png);
     png_set_swap(reader.png);
@@ -95,6 +98,7 @@ Tensor decodePng(std::string_view bytes, int channels, DType dtype, std::string&
       png_read_row(reader.png, image.data<png_byte>() + y * rowBytes, nullptr);
     }
   }
+  png_read_end(reader.png, reader.info);
   return image;
 }
 

@@ -19,7 +19,7 @@ Tensor decodeAnyImage(KernelCall& in, const JpegSettings& settings, DType dtype)
   Tensor image = format == ImageFormat::Jpeg ? decodeJpeg(bytes, settings, notice)
                  : format == ImageFormat::Png
                      ? decodePng(bytes, settings.channels, dtype == DType::UInt8 ? dtype : DType::UInt16, notice)
-                 : format == ImageFormat::Gif ? decodeGif(bytes)
+                 : format == ImageFormat::Gif ? decodeGif(bytes, notice)
                                               : decodeBmp(bytes, settings.channels);
   if (!notice.empty()) {
     const Origin& origin = in.evaluation().origin;
@@ -44,8 +44,8 @@ Tensor decodeAnyImage(KernelCall& in, const JpegSettings& settings, DType dtype)
 
 int channelsArgument(Call& call) {
   const std::int64_t channels = call.has("channels") ? call.integer("channels") : 0;
-  if (channels < 0 || channels > 4) {
-    invalid("channels must be from 0 to 4, not {}", channels);
+  if (channels < 0 || channels == 2 || channels > 4) {
+    invalid("channels must be 0, 1, 3 or 4, not {}", channels);
   }
   return static_cast<int>(channels);
 }
@@ -56,9 +56,8 @@ JpegSettings jpegArguments(Call& call) {
   if (settings.ratio != 1 && settings.ratio != 2 && settings.ratio != 4 && settings.ratio != 8) {
     invalid("ratio must be 1, 2, 4 or 8, not {}", settings.ratio);
   }
-  if (const double fraction = call.number("acceptable_fraction"); call.flag("try_recover_truncated")) {
-    settings.acceptableFraction = fraction;
-  }
+  settings.recoversTruncated = call.flag("try_recover_truncated");
+  settings.acceptableFraction = call.number("acceptable_fraction");
   return settings;
 }
 

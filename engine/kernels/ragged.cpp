@@ -256,6 +256,25 @@ Value maskRagged(const Value& data, const Value& mask) {
                   });
 }
 
+/// Keeps or drops whole rows.
+Value maskOuterRows(const Value& data, const Operand& mask) {
+  const auto* ragged = data.as<RaggedValue>();
+  if (ragged == nullptr) {
+    return invoke("tf.boolean_mask", {data, mask});
+  }
+  const Operand lengths = rowLengthsOf(ragged->rowSplits[0]);
+  const Operand keptLengths = invokeTensor("tf.boolean_mask", {lengths, mask});
+  return fromRowLengths(maskOuterRows(withoutOuterSplits(*ragged), invokeTensor("tf.repeat", {mask, lengths})),
+                        keptLengths);
+}
+
+Value traceRaggedMask(Call& call) {
+  if (call["mask"].as<RaggedValue>() == nullptr && call.tensorOf("mask", DType::Bool).rank() == 1) {
+    return maskOuterRows(call["data"], call.tensor("mask"));
+  }
+  return maskRagged(call["data"], call["mask"]);
+}
+
 Value traceFromTensor(Call& call) {
   const Operand dense = call.tensor("tensor");
   if (call.has("lengths")) {
@@ -387,8 +406,8 @@ void registerRagged(Library& library) {
                    invoke("tf.gather", {sparse.denseShape, 0})});
   });
   library.add("tf.ragged.concat", "values, axis", "What tf.concat does with ragged tensors.", traceRaggedConcat);
-  library.add("tf.ragged.boolean_mask", "data, mask", "The values of each row where a mask is true.",
-              [](Call& call) { return maskRagged(call["data"], call["mask"]); });
+  library.add("tf.ragged.boolean_mask", "data, mask", "The rows, or the values of each row, where a mask is true.",
+              traceRaggedMask);
   library.add("tf.ragged.map_flat_values", "op, *args, **kwargs", "Applies a function to the innermost values.",
               [](Call& call) {
                 Arguments arguments = spreadArguments(call);

@@ -85,29 +85,108 @@ Value traceUnicodeEncode(Call& call) {
   return invoke("tf.strings.reduce_join", {characters, -1});
 }
 
-Value traceNgrams(Call& call) {
-  const Operand words = call.tensorOf("data", DType::String);
-  if (words.rank() != 1) {
-    unsupported("data must be a vector, not of shape {}", words.shape());
+struct NgramRule {
+  /// Gives how many it added. `bytes` is the running size of them all.
+  std::int64_t addRow(std::span<const std::string_view> words, StringsBuilder& grams, std::int64_t& bytes) const {
+    std::int64_t count = 0;
+    for (const std::int64_t width : widths) {
+      count += addRuns(words, width, std::min(padding, width - 1), grams, bytes);
+    }
+    return count == 0 && keepsShort && !words.empty()
+               ? addRuns(words, std::ssize(words) + 2 * padding, padding, grams, bytes)
+               : count;
   }
-  return emit({words}, {DType::String, {unknownDim}},
-              [widths = call.integers("ngram_width"), separator = call.text("separator")](KernelCall& in) {
-                StringsBuilder builder;
-                for (const std::int64_t width : widths) {
-                  if (width < 1) {
-                    invalid("ngram_width must be at least 1, not {}", width);
+
+  std::int64_t addRuns(std::span<const std::string_view> words, std::int64_t width, std::int64_t pads,
+                       StringsBuilder& grams, std::int64_t& bytes) const {
+    const std::int64_t count = std::max<std::int64_t>(std::ssize(words) + 2 * pads - width + 1, 0);
+    requireTensorBytes(count, width);
+    for (std::int64_t first = -pads; first < count - pads; ++first) {
+      std::string gram;
+      for (std::int64_t i = first; i < first + width; ++i) {
+        const std::string_view word = i < 0                    ? std::string_view(left)
+                                      : i >= std::ssize(words) ? std::string_view(right)
+                                                               : words[i];
+        requireTensorBytes(bytes += std::ssize(word) + std::ssize(separator));
+        gram.append(i == first ? std::string_view() : std::string_view(separator)).append(word);
+      }
+      grams.add(gram);
+    }
+    return count;
+  }
+
+  std::vector<std::int64_t> widths;
+  std::string separator;
+  bool keepsShort = false;
+  std::string left;
+  std::string right;
+  /// On each side, but never so much that a run holds only one side's padding.
+  std::int64_t padding = 0;
+};
+
+NgramRule ngramArguments(Call& call) {
+  NgramRule rule{call.integers("ngram_width"), call.text("separator"), call.flag("preserve_short_sequences")};
+  constexpr std::int64_t widest = std::numeric_limits<std::int32_t>::max();
+  for (const std::int64_t width : rule.widths) {
+    if (width < 1 || width > widest) {
+      invalid("ngram_width must be at least 1 and fit in 32 bits, not {}", width);
+    }
+  }
+  if (call.has("pad_values")) {
+    const Value& pads = call["pad_values"];
+    const bool isPair = pads.as<Sequence>() != nullptr && pads.items().size() == 2;
+    rule.left = (isPair ? pads.items()[0] : pads).toText();
+    rule.right = (isPair ? pads.items()[1] : pads).toText();
+    rule.padding = call.has("padding_width") ? std::min(call.integer("padding_width"), widest) : widest;
+  }
+  if (call.has("padding_width") && rule.padding < 1) {
+    invalid("padding_width must be at least 1, and needs pad_values");
+  }
+  return rule;
+}
+
+Value traceNgrams(Call& call) {
+  const auto* ragged = call["data"].as<RaggedValue>();
+  const Operand words = ragged != nullptr ? ragged->flatValues : call.tensorOf("data", DType::String);
+  if (words.dtype() != DType::String) {
+    failOnDType(words.dtype());
+  }
+  if (words.rank() < 1 || (ragged != nullptr && words.rank() > 1)) {
+    unsupported("data must have a known rank of 1 or more, and end in its ragged dimension if it has one");
+  }
+  if (ragged == nullptr) {
+    return emit({words}, {DType::String, words.shape().withDim(words.rank() - 1, unknownDim)},
+                [rule = ngramArguments(call)](KernelCall& in) {
+                  const int last = in[0].rank() - 1;
+                  StringsBuilder grams;
+                  std::int64_t bytes = 0;
+                  std::int64_t count = 0;
+                  for (std::int64_t row = 0; row < in[0].shape().count(0, last); ++row) {
+                    count = rule.addRow(in[0].texts().subspan(row * in[0].dim(last), in[0].dim(last)), grams, bytes);
                   }
-                  // No word is in more runs than this.
-                  const std::int64_t uses = std::max<std::int64_t>(std::min(width, in[0].size() - width + 1), 0);
-                  requireTensorBytes(uses, in[0].byteSize() + in[0].size() * std::ssize(separator));
-                  for (std::int64_t i = 0; width <= in[0].size() - i; ++i) {
-                    builder.add(
-                        joined(std::vector<std::string>(in[0].texts().begin() + i, in[0].texts().begin() + i + width),
-                               separator));
-                  }
-                }
-                return builder.finish();
-              });
+                  return grams.finish(in[0].shape().withDim(last, count));
+                });
+  }
+  const auto parts = emitMany(
+      {words, ragged->rowSplits.back()},
+      {{DType::String, {unknownDim}}, {DType::Int64, ragged->rowSplits.back().shape()}},
+      [rule = ngramArguments(call)](KernelCall& in) {
+        StringsBuilder grams;
+        std::int64_t bytes = 0;
+        std::vector<std::int64_t> splits = {0};
+        for (std::int64_t row = 0; row + 1 < in[1].size(); ++row) {
+          const std::int64_t first = in[1].integerAt(row);
+          splits.push_back(splits.back() +
+                           rule.addRow(in[0].texts().subspan(first, in[1].integerAt(row + 1) - first), grams, bytes));
+        }
+        in.output(0) = grams.finish();
+        in.output(1) = Tensor::vector(splits);
+      });
+  auto result = std::make_shared<RaggedValue>(parts[0], ragged->rowSplits,
+                                              ragged->outerShape.withDim(ragged->outerShape.rank() - 1, unknownDim));
+  result->rowSplits.back() = parts[1];
+  result->splitsType = ragged->splitsType;
+  return result;
 }
 
 } // namespace
@@ -154,8 +233,9 @@ void registerStringSplitting(Library& library) {
     });
   });
   library.add("tf.strings.unicode_encode", "input, output_encoding", "Text from code points.", traceUnicodeEncode);
-  library.add("tf.strings.ngrams", "data, ngram_width, separator=' '", "Runs of neighbouring strings, joined.",
-              traceNgrams);
+  library.add("tf.strings.ngrams",
+              "data, ngram_width, separator=' ', pad_values=None, padding_width=None, preserve_short_sequences=False",
+              "Runs of neighbouring strings, joined.", traceNgrams);
 }
 
 } // namespace millrace

@@ -13,7 +13,8 @@ std::optional<Value> findInLibrary(const std::string& path) {
                                                             : Value(std::make_shared<LibraryFunction>(*function));
   }
   if (const Value* constant = library().findConstant(path)) {
-    return *constant;
+    // A script may change its own dict, but not the library's.
+    return constant->as<Dict>() != nullptr ? Value(std::make_shared<Dict>(*constant->as<Dict>())) : *constant;
   }
   return library().isModule(path) ? std::optional<Value>(std::make_shared<Module>(path)) : std::nullopt;
 }

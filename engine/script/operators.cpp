@@ -1,6 +1,7 @@
 #include "engine/script/operators.h"
 
 #include "engine/core/tensor_ops.h"
+#include "engine/core/text.h"
 #include "engine/script/containers.h"
 #include "engine/script/formatting.h"
 #include <cmath>
@@ -284,6 +285,14 @@ Value unaryOperator(std::string_view operation, const Value& operand) {
                                             : integerOperator("-", 0, operand.toInteger());
 }
 
+/// Each mention of a library's class or function makes a new value.
+static bool namesSameLibraryItem(const Value& left, const Value& right) {
+  if (const auto *a = left.as<Module>(), *b = right.as<Module>(); a != nullptr && b != nullptr) {
+    return replacedAll(a->path, "compat.v1.", "") == replacedAll(b->path, "compat.v1.", "");
+  }
+  return left.as<LibraryFunction>() != nullptr && right.as<LibraryFunction>() != nullptr && left.repr() == right.repr();
+}
+
 bool valuesEqual(const Value& left, const Value& right) {
   const NestingGuard guard;
   Trace::current().spend();
@@ -322,7 +331,7 @@ bool valuesEqual(const Value& left, const Value& right) {
     };
     return a->items().size() == b->items().size() && std::all_of(a->items().begin(), a->items().end(), isInOther);
   }
-  return left.as<LibraryFunction>() != nullptr && right.as<LibraryFunction>() != nullptr && left.repr() == right.repr();
+  return namesSameLibraryItem(left, right);
 }
 
 bool valueLess(const Value& left, const Value& right) {
@@ -342,7 +351,7 @@ bool valueLess(const Value& left, const Value& right) {
 Value compareValues(std::string_view operation, const Value& left, const Value& right) {
   if (operation == "is" || operation == "is not") {
     left.requireSupported();
-    return left.isSameAs(right) == (operation == "is");
+    return (left.isSameAs(right) || namesSameLibraryItem(left, right)) == (operation == "is");
   }
   if (operation == "in" || operation == "not in") {
     return containsValue(right, left) == (operation == "in");

@@ -1,7 +1,9 @@
 #include "engine/script/python_library.h"
 
 #include "engine/kernels/kernels.h"
+#include "engine/script/objects.h"
 #include "engine/script/operators.h"
+#include "engine/stages/data_api.h"
 #include "engine/stages/registry.h"
 
 namespace millrace {
@@ -10,6 +12,7 @@ const Library& library() {
   static const Library instance = [] {
     Library all;
     registerDataApi(all);
+    registerElementDescriptions(all, resolveLibraryName);
     registerKernels(all);
     all.startFamily("Python");
     registerBuiltins(all);

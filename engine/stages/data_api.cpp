@@ -1,3 +1,5 @@
+#include "engine/stages/data_api.h"
+
 #include "engine/runtime/op_names.h"
 #include "engine/stages/options_value.h"
 #include "engine/stages/registry.h"
@@ -56,14 +58,29 @@ Value traceApply(Call& call) {
   return arguments.positional[1].call({{arguments.positional[0]}});
 }
 
-Value specValue(const ElementSpec& spec) {
-  std::vector<Value> leaves;
-  leaves.reserve(spec.leaves.size());
-  for (const LeafSpec& leaf : spec.leaves) {
-    leaves.push_back(Value::record(std::string(leaf.className()) + "Spec",
-                                   {{"shape", shapeValue(leaf.shape)}, {"dtype", leaf.dtype}}));
-  }
-  return packStructure(spec.structure, leaves);
+Value leafSpecValue(const LeafSpec& leaf) {
+  return Value::record(std::string(leaf.className()) + "Spec",
+                       {{"shape", shapeValue(leaf.shape)}, {"dtype", leaf.dtype}});
+}
+
+/// A function and a property that give `describe` of each part of an element, in the element's structure.
+void addDescription(Library& library, std::string_view function, std::string_view property, std::string_view help,
+                    const std::function<Value(const LeafSpec&)>& describe) {
+  const auto tracerOf = [&](const char* parameter) {
+    return [parameter, describe](Call& call) {
+      const auto& dataset = call.object<DatasetValue>(parameter, "a dataset");
+      dataset.requireHandle();
+      std::vector<Value> leaves;
+      leaves.reserve(dataset.spec.leaves.size());
+      for (const LeafSpec& leaf : dataset.spec.leaves) {
+        // A dataset inside an element is always described by its spec.
+        leaves.push_back(leaf.kind == LeafSpec::Kind::Dataset ? leafSpecValue(leaf) : describe(leaf));
+      }
+      return packStructure(dataset.spec.structure, leaves);
+    };
+  };
+  library.add(function, "dataset_or_iterator", help, tracerOf("dataset_or_iterator"));
+  library.addProperty(property, help, tracerOf("self"));
 }
 
 Operand cardinalityOf(const DatasetValue& dataset) {
@@ -169,21 +186,20 @@ void registerDataApi(Library& library) {
     }
     return count;
   });
-  library.add("tf.{,compat.v1.}data.get_output_shapes", "dataset", "The shape of each part of an element.",
-              [](Call& call) {
-                const auto& dataset = call.object<DatasetValue>("dataset", "a dataset");
-                dataset.requireHandle();
-                std::vector<Value> shapes;
-                for (const LeafSpec& leaf : dataset.spec.leaves) {
-                  shapes.push_back(shapeValue(leaf.shape));
-                }
-                return packStructure(dataset.spec.structure, shapes);
-              });
-  library.addProperty("Dataset.element_spec", "The type and shape of each part of an element.", [](Call& call) {
-    const auto& dataset = call.object<DatasetValue>("self", "a dataset");
-    dataset.requireHandle();
-    return specValue(dataset.spec);
-  });
+}
+
+void registerElementDescriptions(Library& library, Value (*classNamed)(const std::string&)) {
+  addDescription(library, "tf.data.experimental.get_structure", "Dataset.element_spec",
+                 "The type and shape of each part of an element.", leafSpecValue);
+  addDescription(library, "tf.{,compat.v1.}data.get_output_shapes", "Dataset.output_shapes",
+                 "The shape of each part of an element.", [](const LeafSpec& leaf) { return shapeValue(leaf.shape); });
+  addDescription(library, "tf.{compat.v1.,}data.get_output_types", "Dataset.output_types",
+                 "The type of each part of an element.", [](const LeafSpec& leaf) { return Value(leaf.dtype); });
+  addDescription(library, "tf.{compat.v1.,}data.get_output_classes", "Dataset.output_classes",
+                 "The class of each part of an element; of a ragged part, its spec.", [=](const LeafSpec& leaf) {
+                   return leaf.kind == LeafSpec::Kind::Ragged ? leafSpecValue(leaf)
+                                                              : classNamed(fmt::format("tf.{}", leaf.className()));
+                 });
 }
 
 } // namespace millrace

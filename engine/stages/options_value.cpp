@@ -18,14 +18,21 @@ struct StatsAggregatorValue final : Object {
   std::string typeName() const override { return "StatsAggregator"; }
 };
 
-class OptionsValue final : public Object {
+/// A `tf.data.Options` or one of its parts. As in Python, a part is an object of its own, which others may share.
+class OptionsValue final : public Object, public std::enable_shared_from_this<OptionsValue> {
 public:
-  OptionsValue(std::shared_ptr<proto::Options> root, pb::Message* message)
-      : root_(std::move(root)), message_(message) {}
+  explicit OptionsValue(const pb::Message& settings) : message_(copyOf(settings)) {}
 
-  std::string typeName() const override { return "Options"; }
-  std::string repr() const override { return "Options(" + message_->ShortDebugString() + ")"; }
-  const proto::Options& options() const { return *root_; }
+  std::string typeName() const override { return message_->GetDescriptor()->name(); }
+  std::string repr() const override { return typeName() + "(" + settings()->ShortDebugString() + ")"; }
+
+  std::unique_ptr<pb::Message> settings() const {
+    std::unique_ptr<pb::Message> all = copyOf(*message_);
+    for (const auto& [field, part] : parts_) {
+      all->GetReflection()->MutableMessage(all.get(), field)->CopyFrom(*part->settings());
+    }
+    return all;
+  }
 
   std::optional<Value> attribute(std::string_view name) override {
     if (const RenamedOption* renamed = findRenamed(name)) {
@@ -37,7 +44,7 @@ public:
     }
     const pb::Reflection& reflection = *message_->GetReflection();
     if (field->message_type() != nullptr) {
-      return std::make_shared<OptionsValue>(root_, reflection.MutableMessage(message_, field));
+      return partAt(field);
     }
     if (field->is_repeated()) {
       std::vector<Value> items;
@@ -73,14 +80,18 @@ public:
       return;
     }
     const pb::FieldDescriptor* field = findField(name);
-    if (field == nullptr || field->message_type() != nullptr) {
+    if (field == nullptr) {
       failOnAttribute(name);
+    }
+    if (field->message_type() != nullptr) {
+      replacePart(field, value);
+      return;
     }
     const pb::Reflection& reflection = *message_->GetReflection();
     if (field->is_repeated()) {
-      reflection.ClearField(message_, field);
+      reflection.ClearField(message_.get(), field);
       for (const Value& item : value.items()) {
-        reflection.AddString(message_, field, item.toText());
+        reflection.AddString(message_.get(), field, item.toText());
       }
       return;
     }
@@ -89,7 +100,7 @@ public:
       if (value.as<StatsAggregatorValue>() == nullptr) {
         value.failOnType("a tf.data.experimental.StatsAggregator");
       }
-      reflection.SetBool(message_, field, true);
+      reflection.SetBool(message_.get(), field, true);
       return;
     }
     switch (field->cpp_type()) {
@@ -97,29 +108,71 @@ public:
       if (value.get<bool>() == nullptr) {
         value.failOnType("True or False");
       }
-      reflection.SetBool(message_, field, *value.get<bool>());
+      reflection.SetBool(message_.get(), field, *value.get<bool>());
       break;
     case pb::FieldDescriptor::CPPTYPE_INT32:
       if (!std::in_range<std::int32_t>(value.toInteger())) {
         invalid("{} does not fit the 32 bits of the option {}", value.toInteger(), name);
       }
-      reflection.SetInt32(message_, field, static_cast<std::int32_t>(value.toInteger()));
+      reflection.SetInt32(message_.get(), field, static_cast<std::int32_t>(value.toInteger()));
       break;
     case pb::FieldDescriptor::CPPTYPE_INT64:
-      reflection.SetInt64(message_, field, value.toInteger());
+      reflection.SetInt64(message_.get(), field, value.toInteger());
       break;
     case pb::FieldDescriptor::CPPTYPE_ENUM:
       if (field->enum_type()->FindValueByNumber(static_cast<int>(value.toInteger())) == nullptr) {
         value.failOnType("a member of " + field->enum_type()->name());
       }
-      reflection.SetEnumValue(message_, field, static_cast<int>(value.toInteger()));
+      reflection.SetEnumValue(message_.get(), field, static_cast<int>(value.toInteger()));
       break;
     default:
-      reflection.SetString(message_, field, value.toText());
+      reflection.SetString(message_.get(), field, value.toText());
     }
   }
 
 private:
+  std::shared_ptr<OptionsValue> partAt(const pb::FieldDescriptor* field) {
+    std::shared_ptr<OptionsValue>& part = parts_[field];
+    if (!part) {
+      part = std::make_shared<OptionsValue>(message_->GetReflection()->GetMessage(*message_, field));
+      part->owners_.push_back(weak_from_this());
+    }
+    return part;
+  }
+
+  void replacePart(const pb::FieldDescriptor* field, const Value& value) {
+    value.requireSupported();
+    const auto part = value.share<OptionsValue>();
+    if (!part || part->message_->GetDescriptor() != field->message_type()) {
+      value.failOnType("a tf.data.experimental." + field->message_type()->name());
+    }
+    const auto old = partAt(field);
+    std::erase_if(old->owners_, [&](const auto& owner) { return owner.lock().get() == this; });
+    for (const auto& [renamed, setting] : old->movedSettings_) {
+      pb::Message& holder = *partAt(renamed->path.front())->message_;
+      holder.GetReflection()->ClearField(&holder, renamed->path.back());
+    }
+    parts_[field] = part;
+    part->owners_.push_back(weak_from_this());
+    for (const auto& [renamed, setting] : part->movedSettings_) {
+      partAt(renamed->path.front())->setAttribute(renamed->path.back()->name(), setting);
+    }
+  }
+
+  /// The parts in which TensorFlow 2 keeps an option that 1.15 has in this one.
+  std::vector<std::shared_ptr<OptionsValue>> holdersOf(const RenamedOption& renamed) {
+    if (renamed.path.back()->containing_type() == renamed.owner) {
+      return {shared_from_this()};
+    }
+    std::vector<std::shared_ptr<OptionsValue>> holders;
+    for (const auto& owner : owners_) {
+      if (const auto options = owner.lock()) {
+        holders.push_back(options->partAt(renamed.path.front()));
+      }
+    }
+    return holders;
+  }
+
   const RenamedOption* findRenamed(std::string_view name) const {
     for (const RenamedOption& renamed : renamedOptions()) {
       if (renamed.owner == message_->GetDescriptor() && renamed.attribute == name) {
@@ -130,7 +183,10 @@ private:
   }
 
   Value renamedValue(const RenamedOption& renamed) {
-    Value value = *OptionsValue(root_, &mutableHolderOf(*root_, renamed.path)).attribute(renamed.path.back()->name());
+    const auto holders = holdersOf(renamed);
+    Value value = !holders.empty() ? holders.back()->attribute(renamed.path.back()->name()).value_or(Value())
+                  : movedSettings_.contains(&renamed) ? movedSettings_.at(&renamed)
+                                                      : Value();
     if (renamed.values.empty() || value.isNone()) {
       return value;
     }
@@ -139,7 +195,8 @@ private:
         return renamed.isFlag ? Value(old != 0) : Value(old);
       }
     }
-    unsupported("{} of TensorFlow 1.15 has no value for {}", renamed.attribute, settingText(*root_, renamed.path));
+    unsupported("{} of TensorFlow 1.15 has no value for {}", renamed.attribute,
+                renamed.path.back()->enum_type()->FindValueByNumber(static_cast<int>(value.toInteger()))->name());
   }
 
   void setRenamed(const RenamedOption& renamed, Value value) {
@@ -154,7 +211,12 @@ private:
       }
       value = found->second;
     }
-    OptionsValue(root_, &mutableHolderOf(*root_, renamed.path)).setAttribute(renamed.path.back()->name(), value);
+    for (const auto& holder : holdersOf(renamed)) {
+      holder->setAttribute(renamed.path.back()->name(), value);
+    }
+    if (renamed.path.back()->containing_type() != renamed.owner) {
+      movedSettings_[&renamed] = value;
+    }
   }
 
   const pb::FieldDescriptor* findField(std::string_view name) const {
@@ -177,13 +239,29 @@ private:
     unsupported("there is no option {} to set{}", name, suggestion(name, names));
   }
 
-  std::shared_ptr<proto::Options> root_;
-  pb::Message* message_;
+  std::unique_ptr<pb::Message> message_;
+  /// These take the place of the same fields in `message_`.
+  std::map<const pb::FieldDescriptor*, std::shared_ptr<OptionsValue>> parts_;
+  std::vector<std::weak_ptr<OptionsValue>> owners_;
+  /// What was set here under a name of 1.15 and belongs in another part. It goes wherever this object is assigned.
+  std::map<const RenamedOption*, Value> movedSettings_;
 };
 
-Value optionsValue(const proto::Options& options) {
-  auto root = std::make_shared<proto::Options>(options);
-  return std::make_shared<OptionsValue>(root, root.get());
+Value optionsValue(const pb::Message& settings) { return std::make_shared<OptionsValue>(settings); }
+
+void addPartClasses(Library& library, const pb::Message& whole) {
+  for (int i = 0; i < whole.GetDescriptor()->field_count(); ++i) {
+    const pb::FieldDescriptor* field = whole.GetDescriptor()->field(i);
+    if (field->message_type() == nullptr) {
+      continue;
+    }
+    const pb::Message& empty = whole.GetReflection()->GetMessage(whole, field);
+    const std::string& name = field->message_type()->name();
+    library.add("tf.data.experimental." + name + (name == "ThreadingOptions" ? " tf.data." + name : ""), "",
+                fmt::format("Empty options, to assign to `{}`.", pythonAttributeOf(*field)),
+                [&empty](Call&) { return optionsValue(empty); });
+    addPartClasses(library, empty);
+  }
 }
 
 void addEnum(Library& library, const pb::EnumDescriptor& type) {
@@ -196,11 +274,13 @@ void addEnum(Library& library, const pb::EnumDescriptor& type) {
 
 } // namespace
 
-const proto::Options& toOptions(const Value& value) {
-  if (value.as<OptionsValue>() == nullptr) {
+proto::Options toOptions(const Value& value) {
+  if (value.as<OptionsValue>() == nullptr || value.typeName() != "Options") {
     value.failOnType("a tf.data.Options");
   }
-  return value.as<OptionsValue>()->options();
+  proto::Options options;
+  options.CopyFrom(*value.as<OptionsValue>()->settings());
+  return options;
 }
 
 const StageDescriptor& withOptionsStage() {
@@ -224,7 +304,9 @@ const StageDescriptor& withOptionsStage() {
 }
 
 void registerOptions(Library& library) {
-  library.add("tf.data.Options", "", "An empty set of options.", [](Call&) { return optionsValue({}); });
+  library.add("tf.data.Options", "", "An empty set of options.", [](Call&) { return optionsValue(proto::Options()); });
+  addPartClasses(library, proto::Options::default_instance());
+  library.setAfterVersion1("tf.data.{ThreadingOptions,experimental.AutotuneOptions,experimental.ServiceOptions}");
   library.add(
       "Options.merge", "self, options", "New options with the fields of both. Fails if they set one differently.",
       [](Call& call) { return optionsValue(mergedOptions(toOptions(call["self"]), toOptions(call["options"]))); });

@@ -17,7 +17,7 @@ void registerOptions(Library& library);
 /// Carries serialized Options in its argument "options". A plan merges them and removes the stage, so it is in no
 /// document.
 const StageDescriptor& withOptionsStage();
-const proto::Options& toOptions(const Value& value);
+proto::Options toOptions(const Value& value);
 /// Merges the options of each `with_options` call of the pipeline, inputs first.
 void gatherAttachedOptions(const DatasetPtr& output, proto::Options& options, Environment& environment);
 

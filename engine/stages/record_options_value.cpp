@@ -14,6 +14,19 @@ public:
     const auto found = fields.find(name);
     return found == fields.end() ? std::nullopt : std::optional(found->second);
   }
+  void setAttribute(const std::string& name, const Value& value) override {
+    if (!fields.contains(name)) {
+      Object::setAttribute(name, value);
+    }
+    fields[name] = value;
+    // Import writes the object as a call, which must give the fields as they are now.
+    if (recipe) {
+      Recipe current{recipe->callee, {}};
+      std::copy_if(fields.begin(), fields.end(), std::back_inserter(current.arguments.named),
+                   [](const auto& field) { return !field.second.isNone(); });
+      recipe = std::make_shared<const Recipe>(std::move(current));
+    }
+  }
 
   std::map<std::string, Value, std::less<>> fields;
 };
@@ -52,6 +65,19 @@ void registerRecordOptions(Library& library) {
     call.accept({"self"});
     return compressionTypeStringOf(call["options"]);
   });
+  const auto namesByNumber = [] {
+    auto names = std::make_shared<Dict>();
+    for (const std::int64_t number : {1, 2, 0}) {
+      names->set(number, std::string(getCompressionTypeString(number)));
+    }
+    return Value(names);
+  };
+  library.addConstant("tf.{io,compat.v1.python_io}.TFRecordOptions.compression_type_map", namesByNumber());
+  library.addProperty("TFRecordOptions.compression_type_map", "The name of each TFRecordCompressionType.",
+                      [=](Call& call) {
+                        call.accept({"self"});
+                        return namesByNumber();
+                      });
   for (int number = 0; const std::string name : {"NONE", "ZLIB", "GZIP"}) {
     library.addConstant("tf.compat.v1.{io,python_io}.TFRecordCompressionType." + name, number++);
   }

@@ -66,13 +66,41 @@ private:
   std::int64_t extraLines_ = 0;
 };
 
+/// TensorFlow takes whatever compares equal to a column type as that type, and so as a column with no default.
+std::optional<DType> requiredColumnType(const Value& item) {
+  if (item.get<DType>() != nullptr) {
+    return *item.get<DType>();
+  }
+  const auto* array = item.as<Symbol>();
+  const std::string name = item.typeName() == "str" ? item.toText() : item.typeName() == "function" ? item.repr() : "";
+  constexpr std::array<std::pair<int, DType>, 5> numberedTypes = {
+      {{1, DType::Float32}, {2, DType::Float64}, {3, DType::Int32}, {7, DType::String}, {9, DType::Int64}}};
+  for (const auto& [number, dtype] : numberedTypes) {
+    if ((name == "float" ? DType::Float32 : dtypeFromName(name)) == dtype) {
+      return dtype;
+    }
+    if (item.isNumber()
+            ? item.toNumber() == number
+            : array != nullptr && array->isNumpy && array->shape.rank() > 0 && toOperand(item).dtype() == dtype) {
+      Trace::current().environment().warn(
+          {.kind = "odd_csv",
+           .text = fmt::format("TensorFlow takes the default {} to mean a required column of {}; write it as a list of "
+                               "one value to make it a default",
+                               item.repr(), dtype)});
+      return dtype;
+    }
+  }
+  return std::nullopt;
+}
+
 ElementSpec defineCsv(StageCall& stage) {
   defineStringReader(stage);
   Call& call = stage.call();
   std::vector<Operand> defaults;
   std::vector<ElementSpec> columns;
   for (const Value& item : call.converting("record_defaults", [&] { return call["record_defaults"].items(); })) {
-    defaults.push_back(item.get<DType>() != nullptr ? Operand(Tensor(*item.get<DType>(), {0})) : toOperand(item));
+    const std::optional<DType> required = requiredColumnType(item);
+    defaults.push_back(required ? Operand(Tensor(*required, {0})) : toOperand(item));
     columns.push_back(ElementSpec::single(defaults.back().dtype()));
   }
   if (defaults.empty()) {

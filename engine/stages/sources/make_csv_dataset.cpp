@@ -104,7 +104,18 @@ std::set<std::int64_t> selectedColumns(Call& call, const std::vector<std::string
   return selected;
 }
 
-DType narrowestType(const std::string& field) {
+/// TensorFlow infers by Python's syntax for numbers, which has 1_000 and lacks 0x1F, and then reads by its own.
+DType narrowestType(std::string field) {
+  if (field.find_first_of("xX") != std::string::npos) {
+    return DType::String;
+  }
+  const auto isDigit = [&](std::size_t at) { return at < field.size() && field[at] >= '0' && field[at] <= '9'; };
+  for (std::size_t at = field.find('_'); at != std::string::npos; at = field.find('_', at)) {
+    if (!isDigit(at - 1) || !isDigit(at + 1)) {
+      return DType::String;
+    }
+    field.erase(at, 1);
+  }
   if (const auto integer = parseInteger(field)) {
     return std::in_range<std::int32_t>(*integer) ? DType::Int32 : DType::Int64;
   }

@@ -1,9 +1,37 @@
 #include "engine/core/text.h"
+#include "engine/formats/recovering_inflater.h"
 #include "engine/formats/tfrecord.h"
 #include "engine/records/record_scan.h"
 #include "tests/engine/support.h"
 
 namespace millrace {
+
+namespace {
+
+class PiecemealStream final : public InputStream {
+public:
+  PiecemealStream(std::string_view bytes, std::int64_t piece) : rest_(bytes), piece_(piece) {}
+  std::int64_t read(char* into, std::int64_t size) override {
+    const std::size_t count = rest_.copy(into, std::min(size, piece_));
+    rest_.remove_prefix(count);
+    return static_cast<std::int64_t>(count);
+  }
+
+private:
+  std::string_view rest_;
+  std::int64_t piece_;
+};
+
+std::string allBytesOf(const std::unique_ptr<InputStream>& stream) {
+  std::string all;
+  std::array<char, 7> piece{};
+  while (const std::int64_t count = stream->read(piece.data(), piece.size())) {
+    all.append(piece.data(), count);
+  }
+  return all;
+}
+
+} // namespace
 
 class FilesTest : public QObject {
   Q_OBJECT
@@ -41,6 +69,29 @@ private slots:
           QVERIFY(compression != Compression::None);
         }
         VERIFY_CONTAINS(read(good.substr(0, at == 764 || at == 1 ? 2 : at)).back(), "truncated");
+      }
+    }
+  }
+
+  void aCompressedFileMayArriveInPiecesOfAnySize() {
+    const auto fromHex = [](const char* digits) { return QByteArray::fromHex(digits).toStdString(); };
+    // The first member has every optional field, the second a name and no content, and the third neither.
+    const std::string members =
+        fromHex("1f8b081e0000000000030400414200006e616d65006e6f746500560fcbcf4b0500f1866c7a03000000") +
+        fromHex("1f8b08080000000000036e616d650003000000000000000000") +
+        fromHex("1f8b08000000000000032b29cf0700668aca1103000000");
+    for (const auto& [compression, bytes] :
+         {std::pair(Compression::Gzip, members + members),
+          std::pair(Compression::Zlib, fromHex("789ccbcf4b2d29cfcf07930021ce0539"))}) {
+      for (std::int64_t piece = 2; piece <= std::ssize(bytes); ++piece) {
+        QCOMPARE(allBytesOf(decompressing(std::make_unique<PiecemealStream>(bytes, piece), compression, "f")),
+                 "onetwoonetwo");
+        std::string faults;
+        QCOMPARE(allBytesOf(inflatingPastDamage(
+                     std::make_unique<PiecemealStream>(bytes, piece), compression, "f",
+                     [&](const std::string& fault) { faults += fault; }, [] {})),
+                 "onetwoonetwo");
+        QCOMPARE(faults, "");
       }
     }
   }

@@ -65,6 +65,18 @@ std::string libjpegPixels(const std::string& bytes, unsigned top) {
       jpeg_read_scanlines(&info, &start, 1);
       pixels += row;
     }
+    // As in TensorFlow, a file may end inside a marker that follows the last row, but not between two.
+    info.src->fill_input_buffer = [](j_decompress_ptr running) -> boolean {
+      return running->src->bytes_in_buffer > 0 ? FALSE : throw std::runtime_error("cut off");
+    };
+    info.src->skip_input_data = [](j_decompress_ptr running, long count) {
+      if (std::cmp_greater(count, running->src->bytes_in_buffer)) {
+        throw std::runtime_error("cut off");
+      }
+      running->src->next_input_byte += count;
+      running->src->bytes_in_buffer -= count;
+    };
+    jpeg_finish_decompress(&info);
   } catch (const std::runtime_error&) {
     pixels.clear();
   }
