@@ -133,7 +133,8 @@ WavSound decodeWav(std::string_view bytes) {
     const std::string_view kind = takeWavBytes(rest, 4);
     const std::int64_t size = takeWavChunkSize(rest);
     if (!std::in_range<std::int32_t>(size)) {
-      invalid("the WAV chunk {} claims {} bytes; was the file written to a pipe?", excerpt(kind), size);
+      invalid("the bytes are not a valid WAV file: the chunk {} claims {} bytes; was it written to a pipe?",
+              excerpt(kind), size);
     }
     if (kind != "data") {
       rest.remove_prefix(std::min(size, std::ssize(rest)));

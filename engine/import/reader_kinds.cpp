@@ -20,7 +20,7 @@ bool ImageSurvey::add(std::string_view bytes) {
     const Shape shape = format == ImageFormat::Jpeg  ? readJpegShape(bytes)
                         : format == ImageFormat::Png ? decodePng(bytes, 0, DType::UInt8, notice).shape()
                         : format == ImageFormat::Bmp ? decodeBmp(bytes, 0).shape()
-                                                     : decodeGif(bytes).shape().slice(1);
+                                                     : decodeGif(bytes, notice).shape().slice(1);
     formats_.insert(format);
     sizes_.emplace(shape[0], shape[1]);
     hasColour_ = hasColour_ || shape[2] > 2 || format == ImageFormat::Bmp;

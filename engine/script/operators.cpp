@@ -197,6 +197,14 @@ DType widestLeafType(const Value& value) {
   return widest;
 }
 
+/// Each mention of a library's class or function makes a new value.
+bool namesSameLibraryItem(const Value& left, const Value& right) {
+  if (const auto *a = left.as<Module>(), *b = right.as<Module>(); a != nullptr && b != nullptr) {
+    return replacedAll(a->path, "compat.v1.", "") == replacedAll(b->path, "compat.v1.", "");
+  }
+  return left.as<LibraryFunction>() != nullptr && right.as<LibraryFunction>() != nullptr && left.repr() == right.repr();
+}
+
 } // namespace
 
 bool isTensorLike(const Value& value) {
@@ -283,14 +291,6 @@ Value unaryOperator(std::string_view operation, const Value& operand) {
   return operation == "~"                   ? Value(~operand.toInteger())
          : operand.get<double>() != nullptr ? Value(-operand.toNumber())
                                             : integerOperator("-", 0, operand.toInteger());
-}
-
-/// Each mention of a library's class or function makes a new value.
-static bool namesSameLibraryItem(const Value& left, const Value& right) {
-  if (const auto *a = left.as<Module>(), *b = right.as<Module>(); a != nullptr && b != nullptr) {
-    return replacedAll(a->path, "compat.v1.", "") == replacedAll(b->path, "compat.v1.", "");
-  }
-  return left.as<LibraryFunction>() != nullptr && right.as<LibraryFunction>() != nullptr && left.repr() == right.repr();
 }
 
 bool valuesEqual(const Value& left, const Value& right) {

@@ -159,7 +159,7 @@ void fuzzArrays(std::string_view bytes) {
                        : bytes.starts_with("\xff\xd8") ? decodeJpeg(bytes, {}, notice)
                        : bytes.starts_with("\x93")     ? decodeNpy(bytes)
                        : bytes.starts_with("BM")       ? decodeBmp(bytes, bytes.size() % 2 == 0 ? 0 : 4)
-                       : bytes.starts_with("GIF8")     ? decodeGif(bytes)
+                       : bytes.starts_with("GIF8")     ? decodeGif(bytes, notice)
                                                        : decodeTensorProto(bytes);
   if (decodeTensorProto(encodeTensorProto(array)) != array) {
     throw std::logic_error("a tensor changed on its way through a TensorProto");
