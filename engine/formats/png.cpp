@@ -28,6 +28,10 @@ private:
     if (rest.copy(reinterpret_cast<char*>(into), count) != count) {
       invalid("the PNG image is truncated");
     }
+    // TensorFlow's libpng ignores the checksum of the last chunk, which older releases check.
+    if ((png_get_io_state(source) & PNG_IO_CHUNK_HDR) != 0 && rest.substr(0, count).ends_with("IEND")) {
+      png_set_crc_action(source, PNG_CRC_QUIET_USE, PNG_CRC_NO_CHANGE);
+    }
     rest.remove_prefix(count);
   }
 

@@ -29,9 +29,25 @@ public:
   std::unique_ptr<pb::Message> settings() const {
     std::unique_ptr<pb::Message> all = copyOf(*message_);
     for (const auto& [field, part] : parts_) {
-      all->GetReflection()->MutableMessage(all.get(), field)->CopyFrom(*part->settings());
+      all->GetReflection()->ClearField(all.get(), field);
+      if (const auto inner = part->settings(); inner->ByteSizeLong() > 0) {
+        all->GetReflection()->MutableMessage(all.get(), field)->CopyFrom(*inner);
+      }
     }
     return all;
+  }
+
+  /// As in TensorFlow, a merged object shares each part that only one side has set.
+  void sharePartsOf(OptionsValue& first, OptionsValue& second) {
+    for (int i = 0; i < message_->GetDescriptor()->field_count(); ++i) {
+      const pb::FieldDescriptor* field = message_->GetDescriptor()->field(i);
+      const auto sets = [&](OptionsValue& side) { return !settingsOf(*side.partAt(field)->settings()).empty(); };
+      if (field->message_type() != nullptr && sets(first) != sets(second)) {
+        const auto part = (sets(first) ? first : second).partAt(field);
+        parts_[field] = part;
+        part->owners_.push_back(weak_from_this());
+      }
+    }
   }
 
   std::optional<Value> attribute(std::string_view name) override {
@@ -307,9 +323,13 @@ void registerOptions(Library& library) {
   library.add("tf.data.Options", "", "An empty set of options.", [](Call&) { return optionsValue(proto::Options()); });
   addPartClasses(library, proto::Options::default_instance());
   library.setAfterVersion1("tf.data.{ThreadingOptions,experimental.AutotuneOptions,experimental.ServiceOptions}");
-  library.add(
-      "Options.merge", "self, options", "New options with the fields of both. Fails if they set one differently.",
-      [](Call& call) { return optionsValue(mergedOptions(toOptions(call["self"]), toOptions(call["options"]))); });
+  library.add("Options.merge", "self, options",
+              "New options with the fields of both. Fails if they set one differently.", [](Call& call) {
+                Value merged = optionsValue(mergedOptions(toOptions(call["self"]), toOptions(call["options"])));
+                merged.as<OptionsValue>()->sharePartsOf(*call["self"].as<OptionsValue>(),
+                                                        *call["options"].as<OptionsValue>());
+                return merged;
+              });
   library.add("tf.{,compat.v1.}data.experimental.StatsAggregator", "",
               "For `experimental_stats.aggregator`, which turns statistics on.",
               [](Call&) { return Value(std::make_shared<StatsAggregatorValue>()); });
