@@ -26,6 +26,8 @@ add_test(NAME conformance.direct COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/c
 add_test(NAME conformance.via_document
   COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py ${cli} --via-document)
 add_test(NAME conformance.tuned COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py ${cli} --tuned)
+add_test(NAME agreement COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/agreement/test_agreement.py)
+set_tests_properties(agreement PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
 add_test(NAME batching COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/batching/test_rules.py)
 set_tests_properties(batching PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
 add_test(NAME cli COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_commands.py)

@@ -53,6 +53,7 @@ constexpr std::int64_t usualShuffleBuffer = 1024;
 constexpr const char* fixedSeed = "42";
 
 void checkCache(MistakeSearch& search, const DatasetPtr& cache);
+void checkSharedCacheFile(MistakeSearch& search, const DatasetPtr& cache);
 void checkTakeAfterCache(MistakeSearch& search, const DatasetPtr& take);
 void checkShuffle(MistakeSearch& search, const DatasetPtr& shuffle);
 void checkSplit(MistakeSearch& search, const DatasetPtr& take);

@@ -12,6 +12,8 @@ struct TensorSpec {
 
 using KnownItems = std::vector<std::optional<std::int64_t>>;
 
+struct ArrayView;
+
 /// A tensor while tracing: a constant, or a slot of the function being built.
 struct Symbol final : Object {
   std::string typeName() const override { return isNumpy ? "ndarray" : "Tensor"; }
@@ -24,6 +26,8 @@ struct Symbol final : Object {
   KnownItems knownItems;
   /// A NumPy array takes on the type of the tensor that it meets.
   bool isNumpy = false;
+  /// For a NumPy array, the memory that it shares with others.
+  std::shared_ptr<ArrayView> view;
   std::uint64_t graph = 0;
   int slot = 0;
 };

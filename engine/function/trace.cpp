@@ -215,11 +215,27 @@ void Trace::requireItemCount(std::int64_t count) {
 }
 
 void Trace::setGlobalSeed(std::optional<std::int64_t> seed) {
+  unknownStates.erase({Ambient::DerivedSeeds, ""});
+  unknownStates.erase({Ambient::GlobalSeed, ""});
   globalSeed_ = seed;
   seedSource_ = seed ? std::make_unique<PythonRandom>(*seed) : nullptr;
 }
 
+void Trace::requireKnown(Ambient state, const std::string& key) const {
+  for (const std::string& part : {std::string(), key}) {
+    if (const auto found = unknownStates.find({state, part}); found != unknownStates.end()) {
+      Value(std::make_shared<Unsupported>(found->second)).requireSupported();
+    }
+  }
+}
+
 SeedPair Trace::seedPair(std::optional<std::int64_t> opSeed) {
+  if (graph == nullptr) {
+    requireKnown(Ambient::GlobalSeed);
+    if (!opSeed && globalSeed_) {
+      requireKnown(Ambient::DerivedSeeds);
+    }
+  }
   if (!opSeed && !globalSeed_) {
     return {0, 0};
   }
@@ -232,6 +248,9 @@ SeedPair Trace::seedPair(std::optional<std::int64_t> opSeed) {
 
 void Trace::notePath(const Value& path) {
   const NestingGuard guard;
+  if (path.as<Text>() != nullptr && !path.as<Text>()->text.empty() && !path.as<Text>()->text.starts_with('/')) {
+    requireKnown(Ambient::WorkingFolder);
+  }
   if (const auto* text = path.as<Text>(); text != nullptr && isRelativeLiteral(*text)) {
     pathLiterals.insert(text->literal);
   }
@@ -245,6 +264,9 @@ void Trace::notePath(const Value& path) {
 void Trace::notePossiblePath(const Text& text) {
   constexpr int mostProbes = 4;
   const std::string& path = text.text;
+  if (isRelativeLiteral(text) && path.find_first_of("./") != std::string::npos) {
+    requireKnown(Ambient::WorkingFolder);
+  }
   if (!isRelativeLiteral(text) || pathProbes_[text.literal]++ >= mostProbes) {
     return;
   }

@@ -55,6 +55,9 @@ private:
 using SeedPair = std::pair<std::int64_t, std::int64_t>;
 SeedPair makeSeedPair(std::optional<std::int64_t> globalSeed, std::int64_t opSeed);
 
+/// What a script can change besides its variables and objects.
+enum class Ambient : std::uint8_t { PythonRandom, DerivedSeeds, GlobalSeed, WorkingFolder, Environment, GlobalNames };
+
 /// The state of one trace. Like TensorFlow's default graph it is ambient: it serves its thread while it lives.
 class Trace {
 public:
@@ -74,6 +77,9 @@ public:
   void setGlobalSeed(std::optional<std::int64_t> seed);
   SeedPair seedPair(std::optional<std::int64_t> opSeed);
 
+  /// Fails with the reason if code that could not be run may have changed that state, or its part `key`.
+  void requireKnown(Ambient state, const std::string& key = "") const;
+
   /// Records the literals behind a path or a list of paths.
   void notePath(const Value& path);
   /// The same for text that becomes a tensor, if it names something on disk.
@@ -90,6 +96,8 @@ public:
   Value flags;
   /// The state of Python's `random` module.
   std::shared_ptr<PythonRandom> pythonRandom;
+  /// Why each state is unknown. The key names a part of it, or is empty for the whole.
+  std::map<std::pair<Ambient, std::string>, Error> unknownStates;
 
 private:
   Environment& environment_;

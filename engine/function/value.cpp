@@ -38,9 +38,23 @@ std::string hashKey(const Value& key) {
   if (key.get<bool>() != nullptr) {
     return std::to_string(key.toInteger());
   }
-  return key.object() == nullptr || key.as<Sequence>() != nullptr
-             ? key.repr()
-             : fmt::format("@{}", static_cast<void*>(key.object()));
+  if (const auto* sequence = key.as<Sequence>()) {
+    const NestingGuard guard;
+    std::vector<std::string> parts;
+    for (const Value& item : sequence->items) {
+      const std::string part = hashKey(item);
+      parts.push_back(fmt::format("{}:{}", part.size(), part));
+      spendOnItems(part.size());
+    }
+    if (sequence->kind == Sequence::Kind::Set) {
+      std::ranges::sort(parts);
+    }
+    return (sequence->kind == Sequence::Kind::Set ? "{" : "(") + joined(parts);
+  }
+  if (key.object() != nullptr && key.typeName() != "function" && key.object()->attribute("__hash__")) {
+    unsupported("a key with a __hash__ of its own is not supported");
+  }
+  return key.object() == nullptr ? key.repr() : fmt::format("@{}", static_cast<void*>(key.object()));
 }
 
 const Tensor* constantScalar(const Value& value) {
@@ -119,7 +133,17 @@ bool Value::isRecord(std::string_view type) const {
 
 void Value::requireSupported() const {
   if (const auto* missing = as<Unsupported>()) {
-    throw missing->reason;
+    Error error = missing->reason;
+    pointToCapture(error);
+    throw Error(error);
+  }
+}
+
+void pointToCapture(Error& error) {
+  // A message that ends with a question suggests another spelling.
+  if (error.code == ErrorCode::Unimplemented && !error.message.ends_with('?') &&
+      !error.message.ends_with(capturePointer)) {
+    error.message += capturePointer;
   }
 }
 
@@ -234,8 +258,11 @@ Value Object::call(const Arguments& /*arguments*/) { invalid("a {} cannot be cal
 
 std::string Text::repr() const {
   std::string quoted = pythonQuoted(text, kind == Kind::Bytes);
-  if (text.find_first_of("'\"") == std::string::npos) {
-    std::replace(quoted.begin(), quoted.end(), '"', '\'');
+  // Python prefers single quotes, unless only they would need escaping.
+  if (text.find('\'') == std::string::npos || text.find('"') != std::string::npos) {
+    const std::size_t open = quoted.find('"');
+    const std::string body = quoted.substr(open + 1, quoted.size() - open - 2);
+    quoted = quoted.substr(0, open) + "'" + replacedAll(replacedAll(body, "\\\"", "\""), "'", "\\'") + "'";
   }
   return kind == Kind::Path ? "PosixPath(" + quoted + ")" : quoted;
 }
@@ -253,6 +280,9 @@ std::string Sequence::repr() const {
   std::int64_t length = 0;
   for (std::size_t i = 0; i < items.size(); ++i) {
     addToRepr(parts, length, (fields.empty() ? "" : fields[i] + "=") + items[i].repr());
+  }
+  if (kind == Kind::Set && items.empty()) {
+    return "set()";
   }
   if (kind == Kind::List || kind == Kind::Set) {
     return kind == Kind::List ? "[" + joined(parts) + "]" : "{" + joined(parts) + "}";

@@ -45,13 +45,10 @@ public:
   bool isNone() const { return content_.index() == 0; }
   /// For bool, int64_t, double and DType.
   template <class T> const T* get() const { return std::get_if<T>(&content_); }
-  Object* object() const {
-    const auto* held = get<std::shared_ptr<Object>>();
-    return held != nullptr ? held->get() : nullptr;
-  }
+  Object* object() const;
   template <class T> T* as() const { return dynamic_cast<T*>(object()); }
   template <class T> std::shared_ptr<T> share() const {
-    return as<T>() != nullptr ? std::static_pointer_cast<T>(*get<std::shared_ptr<Object>>()) : nullptr;
+    return as<T>() != nullptr ? std::static_pointer_cast<T>(*heldObject()) : nullptr;
   }
   bool isNumber() const { return get<bool>() != nullptr || get<std::int64_t>() != nullptr || get<double>() != nullptr; }
   /// Python's `is`.
@@ -74,6 +71,8 @@ public:
   [[noreturn]] void failOnType(std::string_view expected) const;
 
 private:
+  /// The object, or what stands in for it; null for a plain number.
+  const std::shared_ptr<Object>* heldObject() const;
   /// Without deep recursion, however long a chain of values the object holds.
   static void destroy(std::shared_ptr<Object> object);
 
@@ -102,7 +101,19 @@ public:
   virtual Value call(const Arguments& arguments);
 
   std::shared_ptr<const Recipe> recipe;
+  /// Set once code that could not be run may have changed the object. Every Value that holds it then gives this.
+  std::shared_ptr<Object> standIn;
 };
+
+inline const std::shared_ptr<Object>* Value::heldObject() const {
+  const auto* held = get<std::shared_ptr<Object>>();
+  return held != nullptr && *held && (*held)->standIn ? &(*held)->standIn : held;
+}
+
+inline Object* Value::object() const {
+  const auto* held = heldObject();
+  return held != nullptr ? held->get() : nullptr;
+}
 
 /// A range of bytes in a source text.
 struct SourceSpan {
@@ -146,6 +157,8 @@ struct Sequence final : Object {
   std::vector<Value> items;
   std::string recordType;
   std::vector<std::string> fields;
+  /// Python's type, where a list stands for a range or for a dict's keys, values or items.
+  std::string_view standsFor;
 };
 
 class Dict final : public Object {
@@ -174,7 +187,16 @@ struct Unsupported final : Object {
   std::string typeName() const override { return "unsupported"; }
 
   Error reason;
+  /// The dotted name that it was reached by, calls left out, such as "np.random.default_rng.shuffle"; or empty.
+  std::string origin;
+  /// What it may be, or be a part or a view of. Changing it may change these.
+  std::vector<Value> reaches;
 };
+
+/// Ends a refusal for what only real Python can do.
+constexpr std::string_view capturePointer = "; to profile it in real Python, use millrace_capture";
+/// Adds that pointer, once, if the error is such a refusal.
+void pointToCapture(Error& error);
 
 /// Guards a recursion over values, which a script can make cyclic, arbitrarily deep, or vast by sharing their parts.
 class NestingGuard {

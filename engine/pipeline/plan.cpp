@@ -104,6 +104,7 @@ public:
       }
       datasets_[stage->id()] = built;
     }
+    interpreter_.reportSkipped();
     finishPlan(result, trace_, document_.output());
     return result;
   }

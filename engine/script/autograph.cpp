@@ -24,7 +24,9 @@ public:
   void restore() const {
     scope_.variables = variables_;
     for (const auto& [dict, contents] : dicts_) {
-      *dict = contents;
+      if (!dict->standIn) {
+        *dict = contents;
+      }
     }
     for (const auto& [list, items] : lists_) {
       list->items = items;

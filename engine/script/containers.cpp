@@ -2,8 +2,12 @@
 
 #include "engine/core/text.h"
 #include "engine/kernels/slicing.h"
+#include "engine/script/iterators.h"
+#include "engine/script/numpy_arrays.h"
 #include "engine/script/operators.h"
+#include "engine/script/python_error.h"
 #include "engine/stages/registry.h"
+#include <bit>
 
 namespace millrace {
 
@@ -29,7 +33,7 @@ std::size_t itemPosition(const Value& index, std::size_t count) {
   const std::int64_t position = index.toInteger();
   const auto size = static_cast<std::int64_t>(count);
   if (position < -size || position >= size) {
-    invalid("index {} is out of range for {} items", position, count);
+    raisePython("IndexError", fmt::format("index {} is out of range for {} items", position, count));
   }
   return position < 0 ? position + size : position;
 }
@@ -59,19 +63,41 @@ Value textItem(const Text& text, const Value& index) {
   return std::make_shared<Text>(result, text.kind, index.field("start").isNone() ? text.literal : SourceSpan());
 }
 
-Value numpyItem(const Value& array, const Value& index) {
-  const bool picksRows =
-      index.typeName() == "list" || (index.as<Symbol>() != nullptr && index.as<Symbol>()->shape.rank() > 0);
-  return asNumpy(invoke(!picksRows                                ? "Tensor.__getitem__"
-                        : toOperand(index).dtype() == DType::Bool ? "tf.boolean_mask"
-                                                                  : "tf.gather",
-                        {array, index}));
+/// Raises Python's KeyError if it is missing.
+const Value& dictEntry(const Dict& dict, const Value& key) {
+  const bool isMissing = dict.find(key) == nullptr;
+  try {
+    return dict.at(key);
+  } catch (const Error& error) {
+    if (isMissing) {
+      throw PythonError(error, "KeyError");
+    }
+    throw;
+  }
+}
+
+/// Python's order comes from hashes. Those of strings differ in each run, so any order is one that Python could give;
+/// those of small integers are the integers.
+std::vector<Value> setInOrder(std::vector<Value> items) {
+  const auto slots = std::max<std::int64_t>(8, static_cast<std::int64_t>(std::bit_ceil(items.size() * 5 / 3 + 1)));
+  const auto isSmall = [&](const Value& item) {
+    const bool isWhole = item.get<std::int64_t>() != nullptr || item.get<bool>() != nullptr ||
+                         (isNumpy(item) && isInteger(item.as<Symbol>()->dtype));
+    return isWhole && item.toInteger() >= 0 && item.toInteger() < slots;
+  };
+  const auto holdsText = [](const Value& item) {
+    const auto isText = [](const Value& part) { return part.as<Text>() != nullptr; };
+    return isText(item) || (item.as<Sequence>() != nullptr && std::ranges::any_of(item.items(), isText));
+  };
+  if (std::ranges::all_of(items, isSmall)) {
+    std::ranges::sort(items, {}, &Value::toInteger);
+  } else if (items.size() > 1 && std::ranges::none_of(items, holdsText)) {
+    unsupported("the order of this set is not known; sort it");
+  }
+  return items;
 }
 
 Sequence& mutableList(const Value& container) {
-  if (isNumpy(container)) {
-    unsupported("changing a NumPy array in place is not supported");
-  }
   if (container.typeName() != "list") {
     container.failOnType("a list or dict to change");
   }
@@ -104,8 +130,11 @@ std::vector<Value> iterateValue(const Value& value) {
   if (value.as<DatasetValue>() != nullptr) {
     unsupported("a script cannot read a dataset's elements while it is imported");
   }
-  if (value.isRecord("file")) {
-    return invoke("file.readlines", {value}).items();
+  if (isUsedUp(value)) {
+    return remainingItems(stepThrough(value));
+  }
+  if (value.typeName() == "set") {
+    return setInOrder(itemsInAnyOrder(value));
   }
   std::vector<Value> items;
   if (const auto* dict = value.as<Dict>()) {
@@ -121,6 +150,14 @@ std::vector<Value> iterateValue(const Value& value) {
   }
   Trace::current().requireItemCount(std::ssize(items));
   return items;
+}
+
+std::vector<Value> itemsInAnyOrder(const Value& value) {
+  if (value.typeName() != "set") {
+    return iterateValue(value);
+  }
+  Trace::current().requireItemCount(std::ssize(value.items()));
+  return value.items();
 }
 
 std::int64_t lengthOf(const Value& value) {
@@ -148,19 +185,30 @@ bool containsValue(const Value& container, const Value& item) {
   if (const auto* text = container.as<Text>()) {
     return text->text.find(item.toText()) != std::string::npos;
   }
-  const std::vector<Value> items = iterateValue(container);
-  return std::any_of(items.begin(), items.end(), [&](const Value& other) { return valuesEqual(item, other); });
+  if (isNumpy(container)) {
+    return isTruthy(invoke("np.any", {compareValues("==", container, item)}));
+  }
+  const NextItem next = stepThrough(container.typeName() == "set" ? Value::list(container.items()) : container);
+  while (const std::optional<Value> other = next()) {
+    if (valuesEqual(item, *other)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 Value getItem(const Value& container, const Value& index) {
   if (const auto* dict = container.as<Dict>()) {
-    return dict->at(index);
+    return dictEntry(*dict, index);
   }
   if (const auto* text = container.as<Text>()) {
     return textItem(*text, index);
   }
   if (isNumpy(container)) {
-    return numpyItem(container, index);
+    return arrayItem(container, index);
+  }
+  if (container.isRecord("Match")) {
+    return getItem(container.field("captured"), index);
   }
   if (const auto* sequence = container.as<Sequence>()) {
     if (sequence->kind == Sequence::Kind::UnknownShape) {
@@ -186,12 +234,17 @@ void setItem(const Value& container, const Value& index, const Value& value) {
     dict->set(index, value);
     return;
   }
+  if (isNumpy(container)) {
+    setArrayItems(container, index, value);
+    return;
+  }
   auto& items = mutableList(container).items;
   items[itemPosition(index, items.size())] = value;
 }
 
 void deleteItem(const Value& container, const Value& index) {
   if (auto* dict = container.as<Dict>()) {
+    dictEntry(*dict, index);
     dict->erase(index);
     return;
   }
@@ -223,6 +276,27 @@ std::optional<Value> findAttribute(const Value& object, const std::string& name)
              : Value(std::make_shared<BoundMethod>(object, std::make_shared<LibraryFunction>(*member), name));
 }
 
+std::optional<Value> probeAttribute(const Value& object, const std::string& name) {
+  object.requireSupported();
+  std::optional<Value> found = findAttribute(object, name);
+  const bool isScripts = (object.as<Instance>() != nullptr && !object.isSameAs(Trace::current().flags)) ||
+                         object.as<UserClass>() != nullptr;
+  const bool isPlain = object.object() == nullptr || object.as<Text>() != nullptr || object.as<Dict>() != nullptr ||
+                       object.typeName() == "list" || object.typeName() == "tuple";
+  const bool isKnown = found ? object.as<Module>() == nullptr ||
+                                   (found->as<Unsupported>() == nullptr && name != "contrib" &&
+                                    std::ranges::count(library().membersOf(object.as<Module>()->path), name) > 0)
+                             : (isScripts && !name.starts_with("__")) ||
+                                   (isPlain && (name == "shape" || name == "dtype" || name == "numpy"));
+  if (!isKnown) {
+    unsupported("it is not known whether this {} has the attribute {}", object.typeName(), name);
+  }
+  if (found) {
+    found->requireSupported();
+  }
+  return found;
+}
+
 Value getAttribute(const Value& object, const std::string& name) {
   object.requireSupported();
   if (const auto found = findAttribute(object, name)) {
@@ -244,7 +318,8 @@ Value getAttribute(const Value& object, const std::string& name) {
   const Value reason = unsupportedValue(fmt::format("{}.{} is not supported or does not exist{}",
                                                     type != nullptr ? type->syntax->text : object.typeName(), name,
                                                     suggestion(name, known)));
-  return object.as<DatasetValue>() != nullptr ? unknownDatasetMethod(object, name, reason) : reason;
+  const Value member = unknownMember(object, name, reason.as<Unsupported>()->reason);
+  return object.as<DatasetValue>() != nullptr ? unknownDatasetMethod(object, name, member) : member;
 }
 
 } // namespace millrace

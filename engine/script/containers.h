@@ -6,6 +6,8 @@ namespace millrace {
 
 /// Everything that iterating over `value` gives.
 std::vector<Value> iterateValue(const Value& value);
+/// The same for a use to which their order does not matter.
+std::vector<Value> itemsInAnyOrder(const Value& value);
 std::int64_t lengthOf(const Value& value);
 bool containsValue(const Value& container, const Value& item);
 Value getItem(const Value& container, const Value& index);
@@ -15,7 +17,9 @@ Value makeSet(const std::vector<Value>& items);
 
 /// An attribute, method or property; nothing if there is none.
 std::optional<Value> findAttribute(const Value& object, const std::string& name);
-/// The same, but Unsupported, with a suggestion, if there is none.
+/// The same for `hasattr`: fails unless it is certain whether Python has the attribute.
+std::optional<Value> probeAttribute(const Value& object, const std::string& name);
+/// As findAttribute, but Unsupported, with a suggestion, if there is none.
 Value getAttribute(const Value& object, const std::string& name);
 
 /// New text of the same kind that still starts with the same literal.

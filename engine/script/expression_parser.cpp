@@ -379,6 +379,9 @@ Syntax ExpressionParser::parseNumber() {
     node.constant = integer;
   } else if (const auto real = parseDouble(digits); real && digits.find_first_of(".e") != std::string::npos) {
     node.constant = *real;
+  } else if (end == digits.data() + digits.size() ||
+             (digits.ends_with('j') && parseDouble(digits.substr(0, digits.size() - 1)))) {
+    node.text = digits;
   } else {
     source_.failAt(start, digits + " is not a float or an integer that fits in 64 bits");
   }
@@ -454,7 +457,8 @@ Syntax ExpressionParser::parseFormatField(std::string_view& body, bool isRaw) {
   valueEnd = valueEnd == 0 ? end : valueEnd;
   ExpressionParser inner(source_, body.substr(1, valueEnd - 1), true, nesting_ + 1);
   Syntax value = inner.parseList();
-  inner.accept("=");
+  const bool showsItself = inner.accept("=");
+  const std::string label(body.substr(1, valueEnd - 1));
   if (inner.peek().kind != Token::Kind::End) {
     inner.failHere("the end of the field");
   }
@@ -468,7 +472,14 @@ Syntax ExpressionParser::parseFormatField(std::string_view& body, bool isRaw) {
   leaveNesting();
   const char* start = body.data();
   body.remove_prefix(end + 1);
-  return make(Kind::FormatField, start, conversion, std::move(value), std::move(spec));
+  const bool showsRepr = showsItself && conversion.empty() && spec.children.empty();
+  Syntax field = make(Kind::FormatField, start, showsRepr ? "r" : conversion, std::move(value), std::move(spec));
+  if (!showsItself) {
+    return field;
+  }
+  return make(Kind::FormatField, start, "",
+              make(Kind::Format, start, "", textConstant(label, Text::Kind::Str, {}), std::move(field)),
+              Syntax{.kind = Kind::Format});
 }
 
 } // namespace millrace

@@ -5,6 +5,7 @@
 #include "engine/script/formatting.h"
 #include "engine/script/interpreter.h"
 #include "engine/script/operators.h"
+#include "engine/script/outside_code.h"
 #include "engine/stages/registry.h"
 
 namespace millrace {
@@ -41,8 +42,58 @@ bool isMadeBy(const Value& callee, const Arguments& arguments, const Value& resu
       (method->self.as<Dict>() != nullptr || method->self.typeName() == "list" || isResult(method->self))) {
     return false;
   }
-  return (method != nullptr ? method->function : callee).as<UserFunction>() == nullptr &&
-         std::none_of(arguments.positional.begin(), arguments.positional.end(), isResult);
+  // An iterator that was given has been used up, and np.float32 cannot be written as a dtype.
+  return (method != nullptr ? method->function : callee).as<UserFunction>() == nullptr && callee.object() != nullptr &&
+         std::ranges::none_of(arguments.positional, isResult) && std::ranges::none_of(arguments.positional, isUsedUp);
+}
+
+/// With the arguments as they are now.
+std::shared_ptr<Recipe> recipeOf(const Value& callee, Arguments arguments) {
+  const auto keep = [](Value& value) { value = value.as<Instance>() != nullptr ? value : snapshotOf(value); };
+  std::ranges::for_each(arguments.positional, keep);
+  std::ranges::for_each(arguments.named, keep, &std::pair<std::string, Value>::second);
+  const auto* method = callee.as<BoundMethod>();
+  return std::make_shared<Recipe>(
+      Recipe{method != nullptr && isNumpy(method->self) ? snapshotOf(callee) : callee, std::move(arguments)});
+}
+
+/// Marks the seed of a stage that would draw it from a state that is not known, so that import cannot lose the fault.
+void markUnknownSeed(const Value& callee, Arguments& arguments) {
+  const Trace& trace = Trace::current();
+  if (trace.unknownStates.empty() || trace.graph != nullptr || callee.as<Unsupported>() != nullptr) {
+    return;
+  }
+  const std::string name = outsideNameOf(callee);
+  const StageDescriptor* stage =
+      name.find("Dataset.") != std::string::npos ? findStage(name.substr(name.rfind('.') + 1)) : nullptr;
+  const StageParameter* seed = stage != nullptr ? stage->findParameter("seed") : nullptr;
+  const auto named = [&](std::string_view wanted) {
+    return std::ranges::find(arguments.named, wanted, &std::pair<std::string, Value>::first);
+  };
+  if (seed == nullptr || (named("shuffle") != arguments.named.end() && named("shuffle")->second.isSameAs(false))) {
+    return;
+  }
+  const std::size_t position = seed - stage->parameters.data() - (callee.as<BoundMethod>() != nullptr ? 1 : 0);
+  Value* given = position < arguments.positional.size()   ? &arguments.positional[position]
+                 : named("seed") != arguments.named.end() ? &named("seed")->second
+                                                          : nullptr;
+  auto unknown = trace.unknownStates.find({Ambient::GlobalSeed, ""});
+  if (unknown == trace.unknownStates.end() && (given == nullptr || given->isNone())) {
+    unknown = trace.unknownStates.find({Ambient::DerivedSeeds, ""});
+  }
+  if (unknown != trace.unknownStates.end()) {
+    (given != nullptr ? *given : arguments.named.emplace_back("seed", Value()).second) =
+        std::make_shared<Unsupported>(unknown->second);
+  }
+}
+
+/// Whether a failure can leave parts of it unevaluated.
+bool evaluatesLazily(const Syntax& expression) {
+  const auto isSpread = [](const Syntax& part) { return part.is(Syntax::Kind::Starred); };
+  return expression.is(Syntax::Kind::Conditional) || expression.is(Syntax::Kind::Comprehension) ||
+         (expression.is(Syntax::Kind::Binary) && (expression.text == "and" || expression.text == "or")) ||
+         (expression.is(Syntax::Kind::Comparison) && expression.children.size() > 2) ||
+         expression.is(Syntax::Kind::Format) || std::ranges::any_of(expression.children, isSpread);
 }
 
 Value chooseBetween(const Value& condition, const std::function<Value()>& whenTrue,
@@ -75,19 +126,28 @@ Value Interpreter::evaluate(const Syntax& expression) {
       recorder->noteExpression(expression.span, value);
     }
     const auto* missing = value.as<Unsupported>();
-    return missing != nullptr && !missing->recipe && !expression.is(Kind::Name) ? quoted(expression, missing->reason)
-                                                                                : value;
+    return missing != nullptr && !missing->recipe && !expression.is(Kind::Name) ? quoted(expression, *missing) : value;
   } catch (Error& error) {
     error.locate(trace.position);
     // Inside a function, only calling what is unsupported is a fault: its name may merely be passed around.
-    if (isSkippable(error) && (isOutsideStages() || expression.is(Kind::Attribute))) {
-      return quoted(expression, error);
+    const bool isName = expression.is(Kind::Attribute) && error.code == ErrorCode::Unimplemented;
+    if (!isSkippable(error) || !(isOutsideStages() || isName)) {
+      throw;
     }
-    throw;
+    Unsupported result(error);
+    Effects::describeResult(result, expression, expression, *frame_->scope);
+    Value value = quoted(expression, result);
+    if (evaluatesLazily(expression)) {
+      forget(expression, error);
+    }
+    return value;
   }
 }
 
-Value Interpreter::quoted(const Syntax& expression, const Error& reason) {
+Value Interpreter::quoted(const Syntax& expression, const Unsupported& value) {
+  if (!frame_->gap && isOutsideStages()) {
+    frame_->gap = value.reason;
+  }
   auto quote = std::make_shared<QuotedExpression>();
   quote->source = frame_->source;
   quote->syntax = &expression;
@@ -96,18 +156,25 @@ Value Interpreter::quoted(const Syntax& expression, const Error& reason) {
     Scope* holder = frame_->scope->find(name->text);
     // A global that is unsupported itself may be about to be reassigned, as in `x = x / 255`.
     if (holder != nullptr && (holder != globals_.get() || expression.kind < Kind::Function)) {
-      quote->scope->variables[name->text] = holder->variables[name->text];
+      const Value& held = quote->scope->variables[name->text] = holder->variables[name->text];
+      if (isChangeable(held)) {
+        quotedIn_.emplace(held.object(), std::pair(quote->scope, name->text));
+      }
     }
   }
-  auto value = std::make_shared<Unsupported>(reason);
-  value->recipe = std::make_shared<Recipe>(Recipe{quote});
-  return value;
+  auto result = std::make_shared<Unsupported>(value);
+  result->recipe = std::make_shared<Recipe>(Recipe{quote});
+  return result;
 }
 
 Value Interpreter::compute(const Syntax& expression) {
   switch (expression.kind) {
   case Kind::Empty:
+    return {};
   case Kind::Constant:
+    if (!expression.text.empty()) {
+      unsupported("{} is not a float or an integer that fits in 64 bits", expression.text);
+    }
     return expression.constant;
   case Kind::Name:
     return lookUp(expression.text);
@@ -141,12 +208,18 @@ Value Interpreter::compute(const Syntax& expression) {
   case Kind::Tuple:
   case Kind::Set:
   case Kind::Dict:
-  case Kind::Comprehension:
     return evaluateCollection(expression);
+  case Kind::Comprehension:
+    return evaluateComprehension(expression);
   case Kind::Format:
     return evaluateFormat(expression);
   case Kind::NamedValue: {
     Value value = evaluate(expression[1]);
+    std::shared_ptr<Scope> holder = frame_->scope;
+    while (holder->isComprehension) {
+      holder = holder->parent;
+    }
+    const ScopedValue outer(frame_->scope, holder);
     assign(expression[0], value);
     return value;
   }
@@ -171,25 +244,38 @@ Value Interpreter::lookUp(const std::string& name) {
   if (library().findFunction(name) != nullptr) {
     return resolveLibraryName(name);
   }
+  if (isPythonBuiltin(name)) {
+    Value builtin = unsupportedValue(name + " is not supported");
+    builtin.as<Unsupported>()->origin = name;
+    return builtin;
+  }
   std::vector<std::string> known;
   for (const Scope* scope = frame_->scope.get(); scope != nullptr; scope = scope->parent.get()) {
     for (const auto& [other, value] : scope->variables) {
       known.push_back(other);
     }
   }
-  return unsupportedValue(fmt::format("the name {} is not defined{}", name, suggestion(name, known)),
-                          ErrorCode::NotFound);
+  const std::string message = fmt::format("the name {} is not defined{}", name, suggestion(name, known));
+  if (isOutsideStages() && !Trace::current().unknownStates.contains({Ambient::GlobalNames, ""}) &&
+      isHandled(PythonError({ErrorCode::NotFound, message}, "NameError"))) {
+    raisePython("NameError", message, ErrorCode::NotFound);
+  }
+  return unsupportedValue(message, ErrorCode::NotFound);
 }
 
 Value Interpreter::evaluateAttribute(const Syntax& expression) {
   Value object = evaluate(expression[0]);
-  // A stage's method on the result of an unsupported call, such as tfds.load, shows that the result is a dataset.
-  const auto* missing = object.as<Unsupported>();
-  const auto* quote = missing != nullptr && missing->recipe ? missing->recipe->callee.as<QuotedExpression>() : nullptr;
-  const bool isResult =
-      missing != nullptr && (quote == nullptr || quote->syntax->is(Kind::Call) || quote->syntax->is(Kind::Subscript));
-  if (isResult && isOutsideStages() && findStage(expression.text) != nullptr &&
-      library().findFunction("Dataset." + expression.text) != nullptr) {
+  if (const auto* missing = object.as<Unsupported>()) {
+    const auto* quote = missing->recipe ? missing->recipe->callee.as<QuotedExpression>() : nullptr;
+    const bool isResult = quote == nullptr || quote->syntax->is(Kind::Call) || quote->syntax->is(Kind::Subscript);
+    // Other things have `shuffle` and `map` too. So it must come from such as tfds.load, or the method must be telling.
+    const bool isDataset = OutsideName(missing->origin).mayGiveDataset() || expression.text == "prefetch" ||
+                           expression.text == "padded_batch" || expression.text == "interleave" ||
+                           (expression.text == "batch" && missing->origin.ends_with("shuffle"));
+    if (!isResult || !isDataset || !isOutsideStages() || findStage(expression.text) == nullptr ||
+        library().findFunction("Dataset." + expression.text) == nullptr) {
+      return unknownMember(object, expression.text, missing->reason);
+    }
     object = invoke("__dataset__", {object});
   }
   Value attribute = getAttribute(object, expression.text);
@@ -226,13 +312,44 @@ Value Interpreter::evaluateCall(const Syntax& call) {
 
   const ScopedValue current(callSite_, &site);
   const std::size_t seedsBefore = Trace::current().derivedSeeds.size();
-  Value result = callee.call(arguments);
+  markUnknownSeed(callee, arguments);
+  // TensorFlow 1's `app.run()` looks for the script's `main`.
+  if (callee.as<LibraryFunction>() != nullptr && callee.repr() == "absl.app.run" && call.children.size() == 1) {
+    arguments.positional.push_back(lookUp("main"));
+  }
+  Value result = callOrSkip(call, callee, arguments);
   // What was drawn from the global seed would differ if it were drawn again on its own.
   const bool repeats = Trace::current().derivedSeeds.size() == seedsBefore || result.as<DatasetValue>() != nullptr;
   if (repeats && isOutsideStages() && needsRecipe(result) && isMadeBy(callee, arguments, result)) {
-    result.object()->recipe = std::make_shared<Recipe>(Recipe{callee, std::move(arguments)});
+    result.object()->recipe = result.as<DatasetValue>() != nullptr
+                                  ? std::make_shared<Recipe>(Recipe{callee, std::move(arguments)})
+                                  : recipeOf(callee, std::move(arguments));
   }
   return result;
+}
+
+Value Interpreter::callOrSkip(const Syntax& call, const Value& callee, const Arguments& arguments) {
+  try {
+    // NumPy's dtypes make scalars.
+    return callee.get<DType>() != nullptr && arguments.positional.size() == 1
+               ? invoke("np.array", {arguments.positional[0], callee})
+               : callee.call(arguments);
+  } catch (Error& error) {
+    error.locate(Trace::current().position);
+    if (!isOutsideStages() || !isSkippable(error)) {
+      throw;
+    }
+    // A function of the script that has started has seen to its own rest.
+    const auto* method = callee.as<BoundMethod>();
+    const auto* function = (method != nullptr ? method->function : callee).as<UserFunction>();
+    if (function == nullptr || containsSyntax((*function->syntax)[1], Kind::Yield)) {
+      effectsOf(error).addCall(callee, arguments);
+    }
+    auto result = std::make_shared<Unsupported>(error);
+    result->origin = outsideNameOf(callee);
+    Effects::describeResult(*result, call, call, *frame_->scope);
+    return result;
+  }
 }
 
 Value Interpreter::evaluateLogical(const Syntax& expression) {
@@ -264,7 +381,10 @@ Value Interpreter::evaluateFormat(const Syntax& format) {
     if (result->text.empty()) {
       result->literal = value.as<Text>() != nullptr ? value.as<Text>()->literal : format.span;
     }
-    result->text += formatValue(part.text == "r" ? Value(value.repr()) : value, evaluateFormat(part[1]).toText());
+    result->text += formatValue(part.text == "r"   ? Value(reprText(value))
+                                : part.text == "s" ? Value(displayText(value))
+                                                   : value,
+                                evaluateFormat(part[1]).toText());
     Trace::current().requireItemCount(std::ssize(result->text));
   }
   return result;
@@ -272,13 +392,6 @@ Value Interpreter::evaluateFormat(const Syntax& format) {
 
 Value Interpreter::evaluateCollection(const Syntax& expression) {
   std::vector<Value> items;
-  if (expression.is(Kind::Comprehension)) {
-    const ScopedValue inner(frame_->scope, newScope(frame_->scope));
-    generate(expression, 1, items);
-    return expression.text != "{"      ? Value::list(std::move(items))
-           : expression[0].text == ":" ? dictOf(items)
-                                       : makeSet(items);
-  }
   for (const Syntax& item : expression.children) {
     if (!item.is(Kind::Starred)) {
       items.push_back(evaluate(item));
@@ -295,19 +408,61 @@ Value Interpreter::evaluateCollection(const Syntax& expression) {
   return expression.is(Kind::List) ? Value::list(std::move(items)) : Value::tuple(std::move(items));
 }
 
-void Interpreter::generate(const Syntax& comprehension, std::size_t clause, std::vector<Value>& items) {
-  if (clause == comprehension.children.size()) {
-    items.push_back(evaluate(comprehension[0]));
-  } else if (comprehension[clause].is(Kind::If)) {
-    if (isTruthy(evaluate(comprehension[clause][0]))) {
-      generate(comprehension, clause + 1, items);
+Value Interpreter::evaluateComprehension(const Syntax& comprehension) {
+  std::vector<std::pair<std::size_t, NextItem>> loops = {{1, stepThrough(evaluate(comprehension[1][1]))}};
+  const auto scope = newScope(frame_->scope->isClassBody ? frame_->scope->parent : frame_->scope);
+  scope->isComprehension = true;
+  if (comprehension.text != "(") {
+    const ScopedValue inner(frame_->scope, scope);
+    std::vector<Value> items = remainingItems([&] { return generate(comprehension, loops); });
+    return comprehension.text != "{"      ? Value::list(std::move(items))
+           : comprehension[0].text == ":" ? dictOf(items)
+                                          : makeSet(items);
+  }
+  Frame own{frame_->source, scope, frame_->function, frame_->statement};
+  return std::make_shared<ItemStream>([this, &comprehension, loops, own, isRunning = false]() mutable {
+    if (isRunning) {
+      invalid("a generator takes items from itself");
     }
-  } else {
-    for (const Value& item : iterateValue(evaluate(comprehension[clause][1]))) {
-      assign(comprehension[clause][0], item);
-      generate(comprehension, clause + 1, items);
+    const ScopedValue running(isRunning, true);
+    const ScopedValue current(frame_, &own);
+    try {
+      std::optional<Value> item = generate(comprehension, loops);
+      if (const auto gap = std::exchange(own.gap, std::nullopt)) {
+        noteSkipped(own.statement != nullptr ? *own.statement : comprehension, *gap);
+      }
+      return item;
+    } catch (const Error& error) {
+      if (isOutsideStages() && isSkippable(error)) {
+        effectsOf(error).addCode(comprehension, *own.scope);
+      }
+      throw;
+    }
+  });
+}
+
+std::optional<Value> Interpreter::generate(const Syntax& comprehension,
+                                           std::vector<std::pair<std::size_t, NextItem>>& loops) {
+  const std::size_t end = comprehension.children.size();
+  while (!loops.empty()) {
+    const std::optional<Value> item = loops.back().second();
+    if (!item) {
+      loops.pop_back();
+      continue;
+    }
+    std::size_t clause = loops.back().first;
+    assign(comprehension[clause++][0], *item);
+    while (clause < end && comprehension[clause].is(Kind::If) && isTruthy(evaluate(comprehension[clause][0]))) {
+      ++clause;
+    }
+    if (clause == end) {
+      return evaluate(comprehension[0]);
+    }
+    if (comprehension[clause].is(Kind::For)) {
+      loops.emplace_back(clause, stepThrough(evaluate(comprehension[clause][1])));
     }
   }
+  return std::nullopt;
 }
 
 } // namespace millrace

@@ -2,6 +2,8 @@
 #include "engine/io/file_pattern.h"
 #include "engine/io/input_stream.h"
 #include "engine/script/containers.h"
+#include "engine/script/iterators.h"
+#include "engine/script/python_error.h"
 #include "engine/script/python_library.h"
 
 namespace millrace {
@@ -21,6 +23,34 @@ std::string usedPath(Call& call) {
 fs::file_status statusOf(Call& call) {
   std::error_code ignored;
   return fs::status(Trace::current().environment().resolve(usedPath(call)), ignored);
+}
+
+/// Runs `read`. A path that is missing is missing in Python too.
+template <class Read> auto raisingIfMissing(Read read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.code == ErrorCode::NotFound && !Trace::current().functionName.starts_with("tf.")) {
+      throw PythonError(error, "FileNotFoundError");
+    }
+    throw;
+  }
+}
+
+std::vector<std::string> listedNames(Call& call) {
+  return raisingIfMissing([&] { return listFolderAsStored(Trace::current().environment(), usedPath(call)); });
+}
+
+/// Where the extension starts, or the size. Dots at the start of a name do not count.
+std::size_t extensionStart(const std::string& path) {
+  const std::size_t dot = path.rfind('.');
+  return dot != std::string::npos && dot > path.find_first_not_of('.', path.rfind('/') + 1) ? dot : path.size();
+}
+
+/// The same for pathlib, to which a lone dot is no extension.
+std::size_t suffixStart(const std::string& name) {
+  const std::size_t dot = name.rfind('.');
+  return dot > 0 && dot < name.size() - 1 && !name.empty() ? dot : name.size();
 }
 
 Value joinPaths(const std::vector<Value>& parts, Text::Kind kind) {
@@ -56,37 +86,52 @@ fs::path absolutePath(std::string_view path) {
   return fs::absolute(Trace::current().environment().resolve(path) / ".");
 }
 
-Value globPaths(const std::vector<Value>& patterns, GlobStyle style, Text::Kind kind) {
+Value globPaths(const std::vector<Value>& patterns, GlobStyle style) {
   std::vector<Value> paths;
   for (const Value& pattern : patterns) {
     Trace::current().notePath(pattern);
-    for (std::string& path : matchFiles(Trace::current().environment(), pattern.toText(), style)) {
-      paths.emplace_back(std::make_shared<Text>(std::move(path), kind));
-    }
+    std::ranges::copy(matchFilesAsStored(Trace::current().environment(), "", pattern.toText(), style),
+                      std::back_inserter(paths));
   }
   return Value::list(std::move(paths));
 }
 
-Value globBelow(Call& call, const std::vector<Value>& pattern) {
-  std::vector<Value> parts = pattern;
-  parts.insert(parts.begin(), call["path"]);
-  return globPaths({joinPaths(parts, Text::Kind::Path)}, GlobStyle::PythonRecursive, Text::Kind::Path);
+Value pathsBelow(Call& call, const std::vector<std::string>& paths, bool areNames) {
+  std::vector<Value> items;
+  items.reserve(paths.size());
+  for (const std::string& path : paths) {
+    items.push_back(joinPaths({areNames ? call.text("path") : "", path}, Text::Kind::Path));
+  }
+  return std::make_shared<ItemStream>(stepThrough(Value::list(std::move(items))));
 }
 
-Value openForReading(Call& call) {
+Value globBelow(Call& call, const std::string& pattern) {
+  return pathsBelow(
+      call, matchFilesAsStored(Trace::current().environment(), usedPath(call) + "/", pattern, GlobStyle::Pathlib),
+      false);
+}
+
+Value openForReading(Call& call, bool translatesLineEnds) {
   const std::string mode = call.text("mode");
   if (mode.find_first_of("wax+") != std::string::npos) {
     unsupported("a script cannot write files");
   }
-  if (call.has("encoding")) {
-    call.choice("encoding", {"utf-8", "utf8", "ascii"});
+  std::string text(
+      raisingIfMissing([&] { return readWholeFile(Trace::current().environment(), usedPath(call)); }).text());
+  if (mode.find('b') != std::string::npos) {
+    return std::make_shared<OpenFile>(std::move(text), Text::Kind::Bytes);
   }
-  const Tensor bytes = readWholeFile(Trace::current().environment(), usedPath(call));
-  const Value content = mode.find('b') != std::string::npos
-                            ? Value(std::make_shared<Text>(std::string(bytes.text()), Text::Kind::Bytes))
-                            : Value(replacedAll(bytes.text(), "\r\n", "\n"));
-  return Value::record("file", {{"content", content}});
+  std::string encoding = call.has("encoding") ? asciiLower(call.text("encoding")) : "utf-8";
+  if (encoding.ends_with("sig")) {
+    text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    encoding = "utf-8";
+  }
+  requireUtf8(text, encoding);
+  return std::make_shared<OpenFile>(
+      translatesLineEnds ? replacedAll(replacedAll(text, "\r\n", "\n"), "\r", "\n") : text, Text::Kind::Str);
 }
+
+OpenFile& selfFile(Call& call) { return call.object<OpenFile>("self", "a file"); }
 
 void registerPathNames(Library& library) {
   library.addConstant("os.sep os.path.sep", "/");
@@ -97,20 +142,31 @@ void registerPathNames(Library& library) {
   library.add("os.path.basename", "path", "The last part of a path.",
               [](Call& call) -> Value { return fs::path(call.text("path")).filename().string(); });
   library.add("os.path.dirname", "path", "A path without its last part.", [](Call& call) {
-    return derivedText(pathText(call), fs::path(call.text("path")).parent_path().string());
+    return Value(std::make_shared<Text>(fs::path(call.text("path")).parent_path().string(), Text::Kind::Str,
+                                        pathText(call).literal));
   });
   library.add("os.path.split", "path", "The folder and the last part.", [](Call& call) {
     return Value::tuple({invoke("os.path.dirname", {call["path"]}), invoke("os.path.basename", {call["path"]})});
   });
   library.add("os.path.splitext", "path", "A path without its extension, and the extension.", [](Call& call) {
-    return Value::tuple({derivedText(pathText(call), fs::path(call.text("path")).replace_extension().string()),
-                         fs::path(call.text("path")).extension().string()});
+    const std::string path = call.text("path");
+    return Value::tuple(
+        {std::make_shared<Text>(path.substr(0, extensionStart(path)), Text::Kind::Str, pathText(call).literal),
+         path.substr(extensionStart(path))});
   });
   library.add("os.path.normpath", "path", "A path without . and .. parts.", [](Call& call) {
     return derivedText(pathText(call), normalPath(call.text("path"), Text::Kind::Str).toText());
   });
-  library.add("os.path.{abspath,realpath} Path.{resolve,absolute}", "path", "An absolute path.",
+  library.add("os.path.abspath Path.absolute", "path", "An absolute path.",
               [](Call& call) { return normalPath(absolutePath(usedPath(call)), pathText(call).kind); });
+  library.add("os.path.realpath Path.resolve", "path", "An absolute path without links.", [](Call& call) {
+    std::error_code problem;
+    const fs::path path = fs::weakly_canonical(absolutePath(usedPath(call)), problem);
+    if (problem) {
+      unsupported("{} cannot be resolved: {}", call.text("path"), problem.message());
+    }
+    return normalPath(path, pathText(call).kind);
+  });
   library.add("os.path.relpath", "path, start='.'", "A path as seen from a folder.", [](Call& call) {
     return normalPath(absolutePath(call.text("path"))
                           .lexically_normal()
@@ -125,15 +181,19 @@ void registerPathNames(Library& library) {
                            : call["path"];
               });
   library.add("os.getcwd", "", "The folder where relative paths start.",
-              [](Call&) { return normalPath(absolutePath("."), Text::Kind::Str); });
+              [](Call&) { return invoke("os.path.abspath", {"."}); });
   library.add("Path.as_posix", "path", "The path as a string.",
               [](Call& call) { return invoke("str", {call["path"]}); });
   library.addProperty("Path.name", "The last part.",
                       [](Call& call) { return invoke("os.path.basename", {call["self"]}); });
-  library.addProperty("Path.stem", "The last part without its extension.",
-                      [](Call& call) -> Value { return fs::path(call.text("self")).stem().string(); });
-  library.addProperty("Path.suffix", "The extension.",
-                      [](Call& call) -> Value { return fs::path(call.text("self")).extension().string(); });
+  library.addProperty("Path.stem", "The last part without its extension.", [](Call& call) -> Value {
+    const std::string name = fs::path(call.text("self")).filename();
+    return name.substr(0, suffixStart(name));
+  });
+  library.addProperty("Path.suffix", "The extension.", [](Call& call) -> Value {
+    const std::string name = fs::path(call.text("self")).filename();
+    return name.substr(suffixStart(name));
+  });
   library.addProperty("Path.parent", "The folder.",
                       [](Call& call) { return invoke("pathlib.Path", {invoke("os.path.dirname", {call["self"]})}); });
 }
@@ -148,40 +208,44 @@ void registerFileModules(Library& library) {
               [](Call& call) -> Value { return fs::is_directory(statusOf(call)); });
   library.add("os.path.isfile Path.is_file", "path", "Whether it is a file.",
               [](Call& call) -> Value { return fs::is_regular_file(statusOf(call)); });
-  library.add("os.listdir tf.io.gfile.listdir", "path='.'", "The names in a folder, sorted.",
-              [](Call& call) { return textList(listFolder(Trace::current().environment(), usedPath(call))); });
-  library.add("glob.{glob,iglob}", "pathname, recursive=False", "The paths that match, sorted.", [](Call& call) {
-    return globPaths({call["pathname"]}, call.flag("recursive") ? GlobStyle::PythonRecursive : GlobStyle::Python,
-                     Text::Kind::Str);
+  library.add("os.path.getsize", "path", "A file's size in bytes.", [](Call& call) -> Value {
+    std::error_code problem;
+    const auto size = fs::file_size(Trace::current().environment().resolve(usedPath(call)), problem);
+    if (problem) {
+      invalid("{} has no size: {}", call.text("path"), problem.message());
+    }
+    return static_cast<std::int64_t>(size);
   });
-  library.add("tf.io.gfile.glob tf.compat.v1.gfile.Glob", "pattern", "The paths that match, sorted.", [](Call& call) {
+  library.add("os.listdir", "path='.'", "The names in a folder, in the file system's order.",
+              [](Call& call) { return textList(listedNames(call)); });
+  library.add("tf.io.gfile.listdir", "path", "The same.", [](Call& call) { return textList(listedNames(call)); });
+  library.add("glob.{glob,iglob}", "pathname, recursive=False", "The paths that match, in the file system's order.",
+              [](Call& call) {
+                return globPaths({call["pathname"]},
+                                 call.flag("recursive") ? GlobStyle::PythonRecursive : GlobStyle::Python);
+              });
+  library.add("tf.io.gfile.glob tf.compat.v1.gfile.Glob", "pattern", "The same.", [](Call& call) {
     return globPaths(call["pattern"].as<Sequence>() != nullptr ? call["pattern"].items() : std::vector{call["pattern"]},
-                     GlobStyle::TensorFlow, Text::Kind::Str);
+                     GlobStyle::TensorFlow);
   });
-  library.add("Path.glob", "path, pattern", "The paths below that match, sorted.",
-              [](Call& call) { return globBelow(call, {call["pattern"]}); });
+  library.add("Path.glob", "path, pattern", "The same below a folder.",
+              [](Call& call) { return globBelow(call, call.text("pattern")); });
   library.add("Path.rglob", "path, pattern", "The same at any depth.",
-              [](Call& call) { return globBelow(call, {"**", call["pattern"]}); });
-  library.add("Path.iterdir", "path", "The paths in a folder, sorted.",
-              [](Call& call) { return globBelow(call, {"*"}); });
-  library.add("open Path.open tf.io.gfile.GFile", "path, mode='r', encoding=None", "Opens a file for reading.",
-              openForReading);
+              [](Call& call) { return globBelow(call, "**/" + call.text("pattern")); });
+  library.add("Path.iterdir", "path", "The paths in a folder.",
+              [](Call& call) { return pathsBelow(call, listedNames(call), true); });
+  library.add("open Path.open", "path, mode='r', encoding=None", "Opens a file for reading.",
+              [](Call& call) { return openForReading(call, true); });
+  library.add("tf.io.gfile.GFile", "path, mode='r', encoding=None", "The same, with line ends as they are.",
+              [](Call& call) { return openForReading(call, false); });
   library.add("Path.read_text", "path, encoding=None", "A file's text.",
-              [](Call& call) { return invoke("open", {call["path"], "r", call["encoding"]}).field("content"); });
-  library.add("file.read", "self", "The whole content.", [](Call& call) { return call["self"].field("content"); });
+              [](Call& call) { return invoke("file.read", {invoke("open", {call["path"], "r", call["encoding"]})}); });
+  library.add("file.read", "self", "The rest of the content.", [](Call& call) { return selfFile(call).readRest(); });
+  library.add("file.readline", "self", "The next line, with its end.",
+              [](Call& call) { return selfFile(call).readLine(); });
+  library.add("file.readlines", "self", "The rest of the lines.",
+              [](Call& call) { return Value::list(iterateValue(call["self"])); });
   library.add("file.close", "self", "Does nothing, as the file is already read.", [](Call&) { return Value(); });
-  library.add("file.readlines", "self", "The lines, with their ends.", [](Call& call) {
-    const std::string content = call["self"].field("content").toText();
-    std::vector<std::string> lines;
-    for (const std::string_view line : splitText(content, '\n')) {
-      lines.push_back(std::string(line) + "\n");
-    }
-    lines.back().pop_back();
-    if (lines.back().empty()) {
-      lines.pop_back();
-    }
-    return textList(lines);
-  });
 }
 
 } // namespace millrace

@@ -1,6 +1,7 @@
 #include "engine/script/formatting.h"
 
 #include "engine/core/text.h"
+#include "engine/script/containers.h"
 #include "engine/script/operators.h"
 #include <re2/re2.h>
 
@@ -22,12 +23,49 @@ std::string withThousands(std::string number) {
   return number;
 }
 
+/// Fails where Python's text is not known. Inside a function such text is only a message, so anything will do there.
+void requirePrintable(const Value& value) {
+  const NestingGuard guard;
+  value.requireSupported();
+  if (const auto* dict = value.as<Dict>()) {
+    for (const auto& [key, item] : dict->items()) {
+      requirePrintable(key);
+      requirePrintable(item);
+    }
+  } else if (const auto* sequence = value.as<Sequence>(); sequence != nullptr && sequence->standsFor.empty()) {
+    std::ranges::for_each(sequence->kind == Sequence::Kind::Set ? iterateValue(value) : sequence->items,
+                          requirePrintable);
+  } else if (!value.isNone() && !value.isNumber() && value.as<Text>() == nullptr && Trace::current().graph == nullptr) {
+    unsupported("the text of a {} is not supported", value.typeName());
+  }
+}
+
+/// Pads to a width in characters, on the left unless the spec says otherwise.
+std::string paddedNumber(const std::string& number, const std::string& alignment, const std::string& width) {
+  return fmt::format(fmt::runtime("{:" + (alignment.empty() ? ">" : alignment) + width + "}"), number);
+}
+
 } // namespace
+
+std::string reprText(const Value& value) {
+  if (const auto method = value.as<Instance>() != nullptr ? value.object()->attribute("__repr__") : std::nullopt) {
+    return method->call({}).toText();
+  }
+  requirePrintable(value);
+  return value.repr();
+}
 
 std::string displayText(const Value& value) {
   value.requireSupported();
   const auto* text = value.as<Text>();
-  std::string shown = text != nullptr && text->kind != Text::Kind::Bytes ? text->text : value.repr();
+  if (const auto method = value.as<Instance>() != nullptr ? value.object()->attribute("__str__") : std::nullopt) {
+    return method->call({}).toText();
+  }
+  // NumPy writes a narrower float with fewer digits.
+  const bool isNarrow =
+      isNumpy(value) && isFloating(value.as<Symbol>()->dtype) && value.as<Symbol>()->dtype != DType::Float64;
+  std::string shown =
+      text != nullptr && text->kind != Text::Kind::Bytes ? text->text : reprText(isNarrow ? value : plainValue(value));
   spendOnItems(shown.size());
   return shown;
 }
@@ -42,8 +80,21 @@ std::string formatValue(const Value& value, std::string_view spec) {
   if (spec.find('{') != std::string_view::npos || spec.find('}') != std::string_view::npos || spec.ends_with("%%")) {
     invalid("the format {} does not suit a {}", excerpt(spec), value.typeName());
   }
-  if (spec.find(',') != std::string_view::npos) {
-    return withThousands(formatValue(value, replacedAll(spec, ",", "")));
+  static const RE2 padding(R"(((?:[^{}]?[<>^])?)([1-9]\d*|)(,?)(.*))");
+  std::string alignment;
+  std::string width;
+  std::string comma;
+  std::string rest;
+  RE2::FullMatch(std::string(spec), padding, &alignment, &width, &comma, &rest);
+  const bool isBareFloat = plainValue(value).get<double>() != nullptr && spec.back() != '%' &&
+                           std::string_view("eEfFgG").find(spec.back()) == std::string_view::npos;
+  if (!comma.empty() || (isBareFloat && rest.empty())) {
+    const std::string number = formatValue(plainValue(value), rest);
+    return paddedNumber(comma.empty() ? number : withThousands(number), alignment, width);
+  }
+  if (isBareFloat || spec.find(',') != std::string_view::npos ||
+      (spec.back() == '%' && !spec.starts_with('.') && spec != "%")) {
+    unsupported("the format {} is not supported", excerpt(spec));
   }
   if (spec.back() == '%') {
     return formatValue(100 * value.toNumber(), std::string(spec.substr(0, spec.size() - 1)) + "f") + "%";
@@ -81,7 +132,7 @@ std::string percentFormat(std::string_view pattern, const Value& values) {
     Value value = key.empty() ? items[next++] : values.as<Dict>()->at(key);
     const bool isText = type == "s" || type == "r";
     if (isText) {
-      value = type == "s" ? displayText(value) : value.repr();
+      value = type == "s" ? displayText(value) : reprText(value);
     } else if (type == "d" || type == "i") {
       value = invoke("int", {value});
     }
@@ -119,7 +170,10 @@ std::string braceFormat(std::string_view pattern, const Arguments& arguments) {
       invalid("the format {} has no value for {}", excerpt(pattern), whole);
     }
     const Value& value = position < arguments.positional.size() ? arguments.positional[position] : named->second;
-    result += formatValue(conversion == "r" ? Value(value.repr()) : value, spec);
+    result += formatValue(conversion == "r"   ? Value(reprText(value))
+                          : conversion == "s" ? Value(displayText(value))
+                                              : value,
+                          spec);
   }
   return result.append(rest.data(), rest.size());
 }

@@ -4,7 +4,8 @@
 
 namespace millrace {
 
-/// Python's `str(value)`.
+/// Python's `repr(value)` and `str(value)`.
+std::string reprText(const Value& value);
 std::string displayText(const Value& value);
 /// Python's `format(value, spec)`.
 std::string formatValue(const Value& value, std::string_view spec);

@@ -29,6 +29,12 @@ Interpreter::Interpreter(const std::string& fileName)
 Interpreter::~Interpreter() {
   // Counting references cannot free a cycle, such as a function and its scope, so everything reachable is emptied.
   std::vector<Value> reachable;
+  for (const auto& weak : replaced_) {
+    if (const auto object = weak.lock()) {
+      reachable.emplace_back(std::exchange(object->standIn, nullptr));
+      reachable.emplace_back(object);
+    }
+  }
   const auto drain = [&](Variables& variables) {
     for (const auto& [name, value] : std::exchange(variables, {})) {
       reachable.push_back(value);
@@ -46,6 +52,10 @@ Interpreter::~Interpreter() {
       drain(instance->attributes);
     } else if (auto* type = value.as<UserClass>()) {
       drain(type->members);
+    } else if (auto* missing = value.as<Unsupported>()) {
+      std::ranges::move(std::exchange(missing->reaches, {}), std::back_inserter(reachable));
+    } else if (auto* stream = value.as<ItemStream>()) {
+      stream->next = nullptr;
     } else if (auto* sequence = value.as<Sequence>()) {
       for (const Value& item : std::exchange(sequence->items, {})) {
         reachable.push_back(item);
@@ -127,10 +137,18 @@ Value Interpreter::callFunction(const UserFunction& function, const Arguments& a
   if (body.is(Kind::Block) && containsSyntax(body, Kind::Yield)) {
     unsupported("the generator {} cannot be run", function.syntax->text);
   }
-  if (body.is(Kind::Block)) {
-    executeBlock(body);
-  } else {
-    frame.result = evaluate(body);
+  try {
+    if (body.is(Kind::Block)) {
+      executeBlock(body);
+    } else {
+      frame.result = evaluate(body);
+    }
+  } catch (Error& error) {
+    pointToCapture(error);
+    throw;
+  }
+  if (frame.gap) {
+    noteSkipped(body, *frame.gap);
   }
   if (frame.watcher != nullptr) {
     frame.watcher->see("return", frame.result, frame.statement != nullptr ? frame.statement->position : body.position);
@@ -159,7 +177,7 @@ Value Interpreter::define(const Syntax& definition) {
   }
   for (auto decorator = definition[2].children.rbegin(); decorator != definition[2].children.rend(); ++decorator) {
     const Value function = evaluate(*decorator);
-    value = function.as<Unsupported>() != nullptr ? quoted(definition, function.as<Unsupported>()->reason)
+    value = function.as<Unsupported>() != nullptr ? quoted(definition, *function.as<Unsupported>())
                                                   : function.call({{value}});
   }
   return value;
@@ -170,11 +188,12 @@ Value Interpreter::defineClass(const Syntax& definition) {
   for (const Syntax& expression : definition[0].children) {
     const Value base = evaluate(expression.is(Kind::Keyword) ? expression[0] : expression);
     if (const auto* missing = base.as<Unsupported>()) {
-      return quoted(definition, missing->reason);
+      return quoted(definition, *missing);
     }
     if (base.as<UserClass>() != nullptr && !type->base) {
       type->base = base.share<UserClass>();
       type->fields = type->base->fields;
+      type->isDataclass = type->base->isDataclass;
       int depth = 0;
       for (const UserClass* ancestor = type->base.get(); ancestor != nullptr; ancestor = ancestor->base.get()) {
         if (++depth > limits::scriptNesting) {
@@ -183,6 +202,12 @@ Value Interpreter::defineClass(const Syntax& definition) {
       }
     } else if (base.repr() != "object") {
       unsupported("a class may derive only from one class of the script");
+    }
+  }
+  for (const char* hook : {"__getattr__", "__getattribute__", "__setattr__", "__new__", "__init_subclass__"}) {
+    if (boundNames(definition[1]).contains(hook)) {
+      return quoted(definition,
+                    *unsupportedValue(fmt::format("a class with {} is not supported", hook)).as<Unsupported>());
     }
   }
   const ScopedValue body(frame_->scope, newScope(frame_->scope));
@@ -195,7 +220,7 @@ Value Interpreter::defineClass(const Syntax& definition) {
     }
   }
   for (const Syntax& statement : definition[1].children) {
-    if (statement.is(Kind::Annotated)) {
+    if (statement.is(Kind::Annotated) && std::ranges::count(type->fields, statement[1].text) == 0) {
       type->fields.push_back(statement[1].text);
     }
   }

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "engine/script/objects.h"
+#include "engine/script/effects.h"
+#include "engine/script/iterators.h"
+#include "engine/script/python_error.h"
 
 namespace millrace {
 
@@ -14,11 +16,18 @@ struct CallSite {
   const Syntax* statement = nullptr;
 };
 
+/// A statement that was not run, or only in part.
+struct SkippedStatement {
+  SourcePosition position;
+  std::string text;
+  std::string reason;
+};
+
 /// Runs a subset of Python. Plain values are computed at once, and tensor operations go to the current Trace.
 /// It can list and read files, and has no way to write one or to start a program.
 ///
-/// Outside the pipeline's functions, what it cannot run becomes an Unsupported value or is skipped with a note, so
-/// that a script which also builds a model or draws plots still gives its dataset.
+/// Outside the pipeline's functions, what it cannot run is skipped, and all that this could have changed becomes an
+/// Unsupported value. So a script which also builds a model or draws plots still gives its dataset, and never another.
 class Interpreter {
 public:
   explicit Interpreter(const std::string& fileName);
@@ -42,6 +51,10 @@ public:
   /// The dataset assigned to a global last or, failing that, to any variable.
   Value lastDataset() const { return lastGlobalDataset_.isNone() ? lastLocalDataset_ : lastGlobalDataset_; }
   const CallSite* callSite() const { return callSite_; }
+  /// Each once, in the order in which they were reached.
+  const std::vector<SkippedStatement>& skipped() const { return skipped_; }
+  /// Sums them up in one warning of the kind "skipped", if there are any.
+  void reportSkipped() const;
 
 private:
   using Kind = Syntax::Kind;
@@ -58,23 +71,58 @@ private:
     std::vector<Continuation> pending;
     Value result;
     VariableWatcher* watcher = nullptr;
+    /// Why a part of the current statement could not be run.
+    std::optional<Error> gap;
+  };
+
+  /// A `try` whose body is running.
+  struct ActiveTry {
+    const Syntax* statement = nullptr;
+    const Frame* frame = nullptr;
+    /// Why something in the body was skipped, and the offset of the first statement that this concerns.
+    std::optional<Error> gap;
+    std::size_t firstUncertain = 0;
   };
 
   // statements.cpp
   Flow executeBlock(const Syntax& block, std::size_t first = 0);
-  Flow executeOrSkip(const Syntax& statement);
   Flow execute(const Syntax& statement);
   Flow executeLoop(const Syntax& loop);
-  Flow executeTry(const Syntax& statement);
+  void executeUpdate(const Syntax& statement);
   void executeAssignment(const Syntax& statement);
   void executeImport(const Syntax& statement);
   void executeDeclaration(const Syntax& statement);
-  [[noreturn]] void raise(const Syntax& message, std::string_view fallback);
   void assign(const Syntax& target, const Value& value);
   void unpack(const Syntax& target, const Value& value);
   void setVariable(const std::string& name, const Value& value);
+  void setVariableIn(Scope& scope, const std::string& name, const Value& value);
   void erase(const Syntax& target);
-  void skip(const Syntax& statement, const Error& reason);
+
+  // skipping.cpp
+  Flow executeOrSkip(const Syntax& statement);
+  /// Whether the script goes on without the code that failed so.
+  bool isSkippable(const Error& error) const;
+  /// Whether it may leave the loop or function that it is in.
+  static bool mayJump(const Syntax& code);
+  void noteSkipped(const Syntax& statement, const Error& reason);
+  /// Makes unknown what `code` could have changed, except the names `kept`.
+  void forget(const Syntax& code, const Error& reason, const std::set<std::string>& kept = {});
+  /// The same for the rest of a block.
+  void abandon(const Syntax& block, std::size_t first, const Error& reason);
+  /// What is added to these is applied between statements.
+  Effects& effectsOf(const Error& reason);
+  void applyEffects();
+
+  // exceptions.cpp
+  Flow executeTry(const Syntax& statement);
+  Flow executeHandled(const Syntax& statement);
+  Flow executeWith(const Syntax& statement);
+  [[noreturn]] void executeRaise(const Syntax& statement);
+  [[noreturn]] void raise(std::string type, const Syntax& message, std::string_view fallback);
+  /// Whether an `except` clause is certain to catch it.
+  bool isHandled(const PythonError& error) const;
+  /// For a module that the script does without if it is missing.
+  void raiseIfAbsent(const std::string& module);
 
   // expressions.cpp
   Value evaluate(const Syntax& expression);
@@ -86,8 +134,12 @@ private:
   Value evaluateComparison(const Syntax& expression);
   Value evaluateFormat(const Syntax& format);
   Value evaluateCollection(const Syntax& expression);
-  void generate(const Syntax& comprehension, std::size_t clause, std::vector<Value>& items);
-  Value quoted(const Syntax& expression, const Error& reason);
+  Value evaluateComprehension(const Syntax& comprehension);
+  /// `loops` holds the index and the source of each `for` clause that is under way.
+  std::optional<Value> generate(const Syntax& comprehension, std::vector<std::pair<std::size_t, NextItem>>& loops);
+  Value callOrSkip(const Syntax& call, const Value& callee, const Arguments& arguments);
+  /// The same unknown value, with the source that would give it.
+  Value quoted(const Syntax& expression, const Unsupported& value);
 
   // interpreter.cpp
   std::shared_ptr<Scope> newScope(std::shared_ptr<Scope> parent, Variables variables = {});
@@ -95,10 +147,6 @@ private:
   Value defineClass(const Syntax& definition);
   Value superObject();
   static bool isOutsideStages();
-  /// Something that is missing is missing in Python too, so a `try` around it gets to handle it.
-  bool isSkippable(const Error& error) const {
-    return error.code == ErrorCode::Unimplemented || (error.code == ErrorCode::NotFound && !isInsideTry_);
-  }
 
   // autograph.cpp
   Flow executeTensorIf(const Syntax& statement, const Operand& condition);
@@ -114,7 +162,18 @@ private:
   const CallSite* callSite_ = nullptr;
   Value lastGlobalDataset_;
   Value lastLocalDataset_;
-  bool isInsideTry_ = false;
+  std::vector<ActiveTry> tries_;
+  /// The exception whose handler is running, and the name that it has there.
+  const PythonError* handled_ = nullptr;
+  std::string handledName_;
+  std::vector<SkippedStatement> skipped_;
+  std::set<const Syntax*> skippedSyntax_;
+  Effects effects_;
+  std::optional<Error> effectsReason_;
+  /// For a changeable object, the variables of quoted expressions that hold it.
+  std::unordered_multimap<const Object*, std::pair<std::weak_ptr<Scope>, std::string>> quotedIn_;
+  /// The objects that have a stand-in.
+  std::vector<std::weak_ptr<Object>> replaced_;
   int callDepth_ = 0;
   int evaluationDepth_ = 0;
 };

@@ -3,7 +3,9 @@
 #include "engine/script/containers.h"
 #include "engine/script/formatting.h"
 #include "engine/script/operators.h"
+#include "engine/script/python_error.h"
 #include "engine/script/python_library.h"
+#include <re2/re2.h>
 
 namespace millrace {
 
@@ -13,14 +15,41 @@ const Text& selfText(Call& call) { return call.object<Text>("self", "a string");
 std::vector<Value>& selfItems(Call& call) { return call.object<Sequence>("self", "a list").items; }
 Dict& selfDict(Call& call) { return call.object<Dict>("self", "a dict"); }
 
+/// For the few characters that Python treats specially.
+void refuseCharacters(const std::string& text, const RE2& special) {
+  if (std::string found; RE2::PartialMatch(text, special, &found)) {
+    unsupported("this is not supported for text that holds {}", pythonQuoted(found));
+  }
+}
+
+void refuseUnusualSpaces(const Text& self, const std::string& text, bool onlyAtEnds) {
+  static const RE2 anywhere(R"(([^\P{Z} ]|[\x1c-\x1f\x{85}]))");
+  static const RE2 atEnds(fmt::format("(^{0}|{0}$)", anywhere.pattern()));
+  if (self.kind == Text::Kind::Str) {
+    refuseCharacters(text, onlyAtEnds ? atEnds : anywhere);
+  }
+}
+
+Value changedCase(Call& call, bool toUpper) {
+  static const RE2 special(R"(([ßİΣŉǰΐΰ\x{587}\x{1e96}-\x{1e9a}\x{1f50}-\x{1ffc}\x{fb00}-\x{fb17}]))");
+  static const RE2 specialInLower("([İΣ])");
+  refuseCharacters(selfText(call).text, toUpper ? special : specialInLower);
+  return derivedText(selfText(call), changeUnicodeCase(selfText(call).text, toUpper));
+}
+
 Value stripText(Call& call, bool left, bool right) {
   const std::string set = call.has("chars") ? call.text("chars") : " \t\n\r\f\v";
+  static const RE2 wide(R"(([^\x00-\x7f]))");
+  refuseCharacters(set, wide);
   std::string text = selfText(call).text;
   if (right) {
     text.erase(text.find_last_not_of(set) + 1);
   }
   if (left) {
     text.erase(0, text.find_first_not_of(set));
+  }
+  if (!call.has("chars")) {
+    refuseUnusualSpaces(selfText(call), text, true);
   }
   return derivedText(selfText(call), text);
 }
@@ -30,6 +59,11 @@ Value splitMethod(Call& call, bool fromRight) {
     return fromRight ? std::string(text.rbegin(), text.rend()) : std::string(text);
   };
   const std::string text = oriented(selfText(call).text);
+  if (!call.has("sep")) {
+    refuseUnusualSpaces(selfText(call), selfText(call).text, false);
+  } else if (call.text("sep").empty()) {
+    unsupported("an empty separator is not supported");
+  }
   std::vector<std::string_view> pieces;
   splitLikePython(text, oriented(call.has("sep") ? call.text("sep") : ""), call.integer("maxsplit"), pieces);
   Trace::current().requireItemCount(std::ssize(pieces));
@@ -81,17 +115,19 @@ std::int64_t positionIn(const std::vector<Value>& items, const Value& wanted) {
   const auto found =
       std::find_if(items.begin(), items.end(), [&](const Value& item) { return valuesEqual(item, wanted); });
   if (found == items.end()) {
-    invalid("{} is not among the items", wanted.repr());
+    raisePython("ValueError", wanted.repr() + " is not among the items");
   }
   return found - items.begin();
 }
 
-Value dictColumn(Call& call, const std::function<Value(const Dict::Item&)>& pick) {
+Value dictColumn(Call& call, std::string_view type, const std::function<Value(const Dict::Item&)>& pick) {
   std::vector<Value> items;
   for (const Dict::Item& item : selfDict(call).items()) {
     items.push_back(pick(item));
   }
-  return Value::list(std::move(items));
+  Value column = Value::list(std::move(items));
+  column.as<Sequence>()->standsFor = type;
+  return column;
 }
 
 /// The text before the first occurrence of the `sub` argument, the occurrence, and the rest.
@@ -129,12 +165,15 @@ void registerStringSearches(Library& library) {
 }
 
 void registerDictMethods(Library& library) {
-  library.add("dict.keys", "self", "The keys.",
-              [](Call& call) { return dictColumn(call, [](const Dict::Item& item) { return item.first; }); });
-  library.add("dict.values", "self", "The values.",
-              [](Call& call) { return dictColumn(call, [](const Dict::Item& item) { return item.second; }); });
+  library.add("dict.keys", "self", "The keys.", [](Call& call) {
+    return dictColumn(call, "dict_keys", [](const Dict::Item& item) { return item.first; });
+  });
+  library.add("dict.values", "self", "The values.", [](Call& call) {
+    return dictColumn(call, "dict_values", [](const Dict::Item& item) { return item.second; });
+  });
   library.add("dict.items", "self", "Pairs of key and value.", [](Call& call) {
-    return dictColumn(call, [](const Dict::Item& item) { return Value::tuple({item.first, item.second}); });
+    return dictColumn(call, "dict_items",
+                      [](const Dict::Item& item) { return Value::tuple({item.first, item.second}); });
   });
   library.add("dict.copy", "self", "A shallow copy.", [](Call& call) -> Value {
     Trace::current().spend(std::ssize(selfDict(call).items()));
@@ -149,7 +188,7 @@ void registerDictMethods(Library& library) {
     if (call.wasGiven("default") && selfDict(call).find(call["key"]) == nullptr) {
       return call["default"];
     }
-    Value value = selfDict(call).at(call["key"]);
+    Value value = getItem(call["self"], call["key"]);
     selfDict(call).erase(call["key"]);
     return value;
   });
@@ -179,7 +218,10 @@ void registerStringMethods(Library& library) {
   library.add("str.rsplit", "self, sep=None, maxsplit=-1", "Splits from the right.",
               [](Call& call) { return splitMethod(call, true); });
   library.add("str.splitlines", "self", "The lines.", [](Call& call) {
-    Value lines = invoke("str.split", {replacedAll(selfText(call).text, "\r\n", "\n"), "\n"});
+    static const RE2 lineEnd(R"(\r\n|[\r\v\f\x1c-\x1e\x{85}\x{2028}\x{2029}])");
+    std::string text = selfText(call).text;
+    RE2::GlobalReplace(&text, lineEnd, "\n");
+    Value lines = invoke("str.split", {text, "\n"});
     if (lines.items().back().toText().empty()) {
       lines.as<Sequence>()->items.pop_back();
     }
@@ -191,28 +233,35 @@ void registerStringMethods(Library& library) {
               [](Call& call) { return stripText(call, true, false); });
   library.add("str.rstrip", "self, chars=None", "Removes characters from the end.",
               [](Call& call) { return stripText(call, false, true); });
-  library.add("str.lower", "self", "In lower case.",
-              [](Call& call) { return derivedText(selfText(call), changeUnicodeCase(selfText(call).text, false)); });
-  library.add("str.upper", "self", "In upper case.",
-              [](Call& call) { return derivedText(selfText(call), changeUnicodeCase(selfText(call).text, true)); });
-  library.add("str.replace", "self, old, new", "Replaces every occurrence.", [](Call& call) {
-    return invoke("str.join", {call["new"], invoke("str.split", {call["self"], call["old"]})});
+  library.add("str.lower", "self", "In lower case.", [](Call& call) { return changedCase(call, false); });
+  library.add("str.upper", "self", "In upper case.", [](Call& call) { return changedCase(call, true); });
+  library.add("str.replace", "self, old, new, count=-1", "Replaces occurrences.", [](Call& call) {
+    return invoke("str.join", {call["new"], invoke("str.split", {call["self"], call["old"], call["count"]})});
   });
   library.add("str.startswith", "self, affix", "Whether it starts so.",
               [](Call& call) { return hasAffix(call, true); });
   library.add("str.endswith", "self, affix", "Whether it ends so.", [](Call& call) { return hasAffix(call, false); });
   library.add("str.isdigit", "self", "Whether it is all digits.", [](Call& call) -> Value {
     const std::string& text = selfText(call).text;
+    static const RE2 otherDigit(R"(([^\PN0-9]))");
+    refuseCharacters(text, otherDigit);
     return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
   });
   library.add("str.zfill", "self, width", "Pads with zeros on the left.", [](Call& call) -> Value {
-    return formatValue(call["self"], fmt::format("0>{}", call.integer("width")));
+    const std::string& text = selfText(call).text;
+    const std::size_t sign = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+    const std::int64_t zeros = std::max<std::int64_t>(call.integer("width") - lengthOf(call["self"]), 0);
+    Trace::current().requireItemCount(zeros);
+    return text.substr(0, sign) + std::string(zeros, '0') + text.substr(sign);
   });
   library.add("str.encode", "self, encoding='utf-8'", "The UTF-8 bytes.", [](Call& call) -> Value {
+    requireUtf8(selfText(call).text, call.text("encoding"));
     return std::make_shared<Text>(selfText(call).text, Text::Kind::Bytes, selfText(call).literal);
   });
-  library.add("bytes.decode", "self, encoding='utf-8'", "The UTF-8 text.",
-              [](Call& call) -> Value { return selfText(call).text; });
+  library.add("bytes.decode", "self, encoding='utf-8'", "The UTF-8 text.", [](Call& call) -> Value {
+    requireUtf8(selfText(call).text, call.text("encoding"));
+    return selfText(call).text;
+  });
 }
 
 void registerContainerMethods(Library& library) {

@@ -18,6 +18,12 @@ std::optional<Value> findInLibrary(const std::string& path) {
   return library().isModule(path) ? std::optional<Value>(std::make_shared<Module>(path)) : std::nullopt;
 }
 
+Value unknownName(const std::string& path, const std::string& reason) {
+  Value value = unsupportedValue(reason);
+  value.as<Unsupported>()->origin = path;
+  return value;
+}
+
 void fillDataclass(const UserClass& type, Instance& instance, const Arguments& arguments) {
   if (arguments.positional.size() > type.fields.size()) {
     invalid("{} takes at most {} arguments", type.syntax->text, type.fields.size());
@@ -32,8 +38,12 @@ void fillDataclass(const UserClass& type, Instance& instance, const Arguments& a
     instance.attributes[name] = value;
   }
   for (const std::string& name : type.fields) {
-    if (!instance.attribute(name)) {
+    const std::optional<Value> value = instance.attribute(name);
+    if (!value && type.isDataclass) {
       invalid("{} needs the argument {}", type.syntax->text, name);
+    }
+    if (type.isDataclass) {
+      instance.attributes[name] = *value;
     }
   }
 }
@@ -44,6 +54,29 @@ Value unsupportedValue(const std::string& reason, ErrorCode code) {
   Error error(code, reason);
   error.locate(Trace::current().position);
   return std::make_shared<Unsupported>(error);
+}
+
+Value unknownMember(const Value& owner, const std::string& name, const Error& reason) {
+  auto member = std::make_shared<Unsupported>(reason);
+  if (const auto* missing = owner.as<Unsupported>()) {
+    constexpr std::size_t longestOrigin = 200;
+    member->origin = missing->origin.substr(0, longestOrigin) + "." + name;
+    member->reaches = missing->reaches;
+    return member;
+  }
+  const bool isScripts = owner.as<Instance>() != nullptr || owner.as<Definition>() != nullptr;
+  member->origin = name == "__dict__" ? "dict" : isScripts ? "" : owner.typeName() + "." + name;
+  member->reaches = {owner};
+  return member;
+}
+
+bool isAccessor(const Value& member) {
+  if (const auto* function = member.as<UserFunction>()) {
+    return function->binding == UserFunction::Binding::Property;
+  }
+  const auto* missing = member.as<Unsupported>();
+  const auto* quote = missing != nullptr && missing->recipe ? missing->recipe->callee.as<Definition>() : nullptr;
+  return quote != nullptr && quote->syntax->is(Syntax::Kind::Function);
 }
 
 Value resolveLibraryName(const std::string& path) {
@@ -69,13 +102,13 @@ Value resolveLibraryName(const std::string& path) {
   const std::string written = isVersion1 ? other : path;
   const std::size_t dot = written.rfind('.');
   if (dot == std::string::npos) {
-    return unsupportedValue(fmt::format("the module {} is not available", path));
+    return unknownName(path, fmt::format("the module {} is not available", path));
   }
   const std::string nearest = suggestion(written.substr(dot + 1), library().membersOf(written.substr(0, dot)));
   const bool runsPython = written.ends_with("py_function") || written.ends_with("numpy_function") ||
                           written.ends_with("py_func") || written.ends_with("from_generator");
-  return unsupportedValue(
-      fmt::format("{} is not supported{}", written, runsPython ? ": it runs arbitrary Python" : nearest));
+  return unknownName(
+      written, fmt::format("{} is not supported{}", written, runsPython ? ": it runs arbitrary Python" : nearest));
 }
 
 Value importModule(std::string_view dottedName) {
@@ -83,8 +116,13 @@ Value importModule(std::string_view dottedName) {
   Value value = resolveLibraryName(parts[0] == "tensorflow" ? "tf"
                                    : parts[0] == "numpy"    ? "np"
                                                             : std::string(parts[0]));
-  for (std::size_t i = 1; i < parts.size() && value.as<Module>() != nullptr; ++i) {
-    value = resolveLibraryName(value.as<Module>()->path + "." + std::string(parts[i]));
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const std::string part(parts[i]);
+    if (const auto* missing = value.as<Unsupported>()) {
+      value = unknownMember(value, part, missing->reason);
+    } else if (value.as<Module>() != nullptr) {
+      value = resolveLibraryName(value.as<Module>()->path + "." + part);
+    }
   }
   return value;
 }
@@ -100,6 +138,9 @@ std::optional<Value> LibraryFunction::attribute(std::string_view name) {
 }
 
 std::optional<Value> UserFunction::attribute(std::string_view name) {
+  if (name == "__name__" && !wrappedName.isNone()) {
+    return wrappedName;
+  }
   return name == "__name__" ? std::optional<Value>(syntax->text.empty() ? "<lambda>" : syntax->text) : std::nullopt;
 }
 
@@ -152,22 +193,23 @@ Variables UserFunction::bindArguments(const Arguments& arguments) const {
   return bound;
 }
 
+const Value* UserClass::findMember(std::string_view name) const {
+  const auto found = members.find(name);
+  return found != members.end() ? &found->second : base ? base->findMember(name) : nullptr;
+}
+
 std::optional<Value> UserClass::member(std::string_view name, const Value& instance) {
-  for (const UserClass* type = this; type != nullptr; type = type->base.get()) {
-    const auto found = type->members.find(name);
-    if (found == type->members.end()) {
-      continue;
-    }
-    const auto* function = found->second.as<UserFunction>();
+  if (const Value* found = findMember(name)) {
+    const auto* function = found->as<UserFunction>();
     if (function != nullptr && function->binding == UserFunction::Binding::Class) {
-      return std::make_shared<BoundMethod>(shared_from_this(), found->second, name);
+      return std::make_shared<BoundMethod>(shared_from_this(), *found, name);
     }
     if (function == nullptr || function->binding == UserFunction::Binding::Static || instance.isNone()) {
-      return found->second;
+      return *found;
     }
     return function->binding == UserFunction::Binding::Property
-               ? found->second.call({{instance}})
-               : Value(std::make_shared<BoundMethod>(instance, found->second, name));
+               ? found->call({{instance}})
+               : Value(std::make_shared<BoundMethod>(instance, *found, name));
   }
   if (name == "__new__") {
     return Value::function([type = shared_from_this()](const Arguments&) {
@@ -194,8 +236,26 @@ Value UserClass::call(const Arguments& arguments) {
 }
 
 std::optional<Value> Instance::attribute(std::string_view name) {
+  // absl's FLAGS can be told to parse the command line, which is empty here.
+  if ((name == "__call__" || name == "mark_as_parsed") && Trace::current().flags.object() == this) {
+    return Value::function([](const Arguments& arguments) {
+      if (!arguments.positional.empty() && arguments.positional[0].as<Unsupported>() == nullptr &&
+          arguments.positional[0].items().size() > 1) {
+        unsupported("only the flags' defaults can be read");
+      }
+      return Value::list({"script"});
+    });
+  }
   const auto found = attributes.find(name);
   return found != attributes.end() ? found->second : type ? type->member(name, shared_from_this()) : std::nullopt;
+}
+
+void Instance::setAttribute(const std::string& name, const Value& value) {
+  if (const Value* member = type ? type->findMember(name) : nullptr; member != nullptr && isAccessor(*member)) {
+    unsupported("assigning to the property {} is not supported", name);
+  }
+  attributes[name] = value;
+  recipe = nullptr;
 }
 
 Value Instance::call(const Arguments& arguments) {

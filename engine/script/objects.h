@@ -18,6 +18,7 @@ struct Scope {
   /// Names declared `global` or `nonlocal`, and where they live.
   std::map<std::string, Scope*> outerNames;
   bool isClassBody = false;
+  bool isComprehension = false;
 };
 
 /// A dotted prefix of the library, such as "tf.io".
@@ -44,6 +45,10 @@ Value resolveLibraryName(const std::string& path);
 Value importModule(std::string_view dottedName);
 /// Unsupported, located where the trace is.
 Value unsupportedValue(const std::string& reason, ErrorCode code = ErrorCode::Unimplemented);
+/// The attribute `name` of `owner`, which is not known.
+Value unknownMember(const Value& owner, const std::string& name, const Error& reason);
+/// Whether assigning to this member of a class would run code, as a property's setter does.
+bool isAccessor(const Value& member);
 
 /// A function or class of the script, with the text that defines it.
 struct Definition : Object {
@@ -65,6 +70,8 @@ struct UserFunction final : Definition {
 
   Interpreter* interpreter = nullptr;
   Variables defaults;
+  /// As `functools.wraps` sets it.
+  Value wrappedName;
   Binding binding = Binding::Method;
   /// The class whose body defines it, for `super()`.
   std::weak_ptr<UserClass> owner;
@@ -80,6 +87,8 @@ struct UserClass final : Definition, std::enable_shared_from_this<UserClass> {
   Value call(const Arguments& arguments) override;
   /// Looks through the bases too, and binds a method to `instance`.
   std::optional<Value> member(std::string_view name, const Value& instance);
+  /// The same without binding; null if there is none.
+  const Value* findMember(std::string_view name) const;
   bool derivesFrom(const UserClass& other) const { return this == &other || (base && base->derivesFrom(other)); }
 
   Variables members;
@@ -87,16 +96,14 @@ struct UserClass final : Definition, std::enable_shared_from_this<UserClass> {
   std::shared_ptr<UserClass> base;
   /// The annotated names, in order, which a dataclass takes as arguments.
   std::vector<std::string> fields;
+  bool isDataclass = false;
 };
 
 /// An instance of a script's class or, without one, a plain namespace.
 struct Instance final : Object, std::enable_shared_from_this<Instance> {
   std::string typeName() const override { return type ? type->syntax->text : "SimpleNamespace"; }
   std::optional<Value> attribute(std::string_view name) override;
-  void setAttribute(const std::string& name, const Value& value) override {
-    attributes[name] = value;
-    recipe = nullptr;
-  }
+  void setAttribute(const std::string& name, const Value& value) override;
   Value call(const Arguments& arguments) override;
 
   std::shared_ptr<UserClass> type;

@@ -1,8 +1,11 @@
 #include "engine/script/operators.h"
 
 #include "engine/core/tensor_ops.h"
+#include "engine/core/text.h"
 #include "engine/script/containers.h"
 #include "engine/script/formatting.h"
+#include "engine/script/numpy_arrays.h"
+#include "engine/script/python_error.h"
 #include <cmath>
 
 namespace millrace {
@@ -15,15 +18,14 @@ namespace {
   invalid("{} cannot be applied to a {} and a {}", operation, left.typeName(), right.typeName());
 }
 
-/// NumPy's promotion, simplified: a Python number takes the array's type if it fits that kind.
+/// NumPy's promotion: a Python number takes the array's type if it fits that kind.
 DType promotedType(const Value& left, const Value& right, DType a, DType b) {
   if (left.isNumber() != right.isNumber()) {
     const DType array = left.isNumber() ? b : a;
     const DType number = left.isNumber() ? a : b;
     return isFloating(array) || (isInteger(array) && !isFloating(number)) ? array : number;
   }
-  return a == b || isFloating(a) == isFloating(b) ? (itemSize(a) >= itemSize(b) && a != DType::Bool ? a : b)
-                                                  : DType::Float64;
+  return commonArrayType(a, b);
 }
 
 /// Whether &, |, ^ and ~ are the logical operators for it. On a ragged tensor they are never the bitwise ones.
@@ -102,7 +104,7 @@ Value integerOperator(std::string_view operation, std::int64_t a, std::int64_t b
   }
   if (operation == "//" || operation == "%") {
     if (b == 0) {
-      invalid("division by zero");
+      raisePython("ZeroDivisionError", "division by zero");
     }
     const std::int64_t remainder = b == -1 ? 0 : a % b;
     const bool roundsDown = remainder != 0 && (remainder < 0) != (b < 0);
@@ -136,6 +138,9 @@ Value numberOperator(std::string_view operation, const Value& left, const Value&
   if (operation == "+" || operation == "-") {
     return operation == "+" ? a + b : a - b;
   }
+  if (operation == "**" && std::isfinite(a) && std::isfinite(b) && !std::isfinite(std::pow(a, b))) {
+    unsupported("{} ** {} is not a float", a, b);
+  }
   if (operation == "*" || operation == "**") {
     return operation == "*" ? a * b : std::pow(a, b);
   }
@@ -143,7 +148,7 @@ Value numberOperator(std::string_view operation, const Value& left, const Value&
     failOnOperands(operation, left, right);
   }
   if (b == 0) {
-    invalid("division by zero");
+    raisePython("ZeroDivisionError", "division by zero");
   }
   const double remainder = std::fmod(a, b) + (std::fmod(a, b) != 0 && (a < 0) != (b < 0) ? b : 0);
   return operation == "/" ? a / b : operation == "%" ? remainder : std::round((a - remainder) / b);
@@ -166,19 +171,56 @@ Value repeated(const Value& value, std::int64_t times) {
                          : Value(std::make_shared<Sequence>(value.as<Sequence>()->kind, std::move(items)));
 }
 
+bool actsAsSet(const Value& value) {
+  const auto* sequence = value.as<Sequence>();
+  return sequence != nullptr && (sequence->kind == Sequence::Kind::Set || sequence->standsFor == "dict_keys" ||
+                                 sequence->standsFor == "dict_items");
+}
+
+bool isSubset(const Value& part, const Value& whole) {
+  return std::ranges::all_of(part.items(), [&](const Value& item) { return containsValue(whole, item); });
+}
+
+/// In a container, Python takes a NaN as equal to the very same NaN.
+bool itemsEqual(const Value& left, const Value& right) {
+  if (left.get<double>() != nullptr && right.get<double>() != nullptr && std::isnan(left.toNumber()) &&
+      std::isnan(right.toNumber())) {
+    unsupported("containers that hold NaN cannot be compared");
+  }
+  return valuesEqual(left, right);
+}
+
+bool instancesEqual(const Value& left, const Value& right) {
+  Instance& first = *left.as<Instance>();
+  if (const auto method = first.attribute("__eq__")) {
+    return isTruthy(method->call({{right}}));
+  }
+  auto* second = right.as<Instance>();
+  if (second == nullptr || second->type != first.type || (first.type && !first.type->isDataclass)) {
+    return false;
+  }
+  const auto isInSecond = [&](const auto& attribute) {
+    const bool counts = !first.type || std::ranges::count(first.type->fields, attribute.first) > 0;
+    const std::optional<Value> other = second->attribute(attribute.first);
+    return !counts || (other && itemsEqual(attribute.second, *other));
+  };
+  return (first.type || first.attributes.size() == second->attributes.size()) &&
+         std::ranges::all_of(first.attributes, isInSecond);
+}
+
 Value sequenceOperator(std::string_view operation, const Value& left, const Value& right) {
   const Sequence& first = *left.as<Sequence>();
   std::vector<Value> items = left.items();
-  if (first.kind == Sequence::Kind::Set && (operation == "-" || operation == "&")) {
+  const bool isSet = actsAsSet(left);
+  if (isSet && (operation == "-" || operation == "&")) {
     std::erase_if(items, [&](const Value& item) { return containsValue(right, item) == (operation == "-"); });
-  } else if (operation == (first.kind == Sequence::Kind::Set ? "|" : "+")) {
+  } else if (operation == (isSet ? "|" : "+")) {
     items.insert(items.end(), right.items().begin(), right.items().end());
   } else {
     failOnOperands(operation, left, right);
   }
   Trace::current().requireItemCount(std::ssize(items));
-  return first.kind == Sequence::Kind::Set ? makeSet(items)
-                                           : Value(std::make_shared<Sequence>(first.kind, std::move(items)));
+  return isSet ? makeSet(items) : Value(std::make_shared<Sequence>(first.kind, std::move(items)));
 }
 
 DType widestLeafType(const Value& value) {
@@ -191,7 +233,7 @@ DType widestLeafType(const Value& value) {
   }
   DType widest = value.items().empty() ? DType::Float64 : DType::Bool;
   for (const Value& item : value.items()) {
-    widest = std::max(widest, widestLeafType(item));
+    widest = commonArrayType(widest, widestLeafType(item));
   }
   return widest;
 }
@@ -214,6 +256,14 @@ bool isTruthy(const Value& value) {
   }
   if (const auto* dict = value.as<Dict>()) {
     return !dict->items().empty();
+  }
+  if (value.as<Instance>() != nullptr) {
+    for (const char* name : {"__bool__", "__len__"}) {
+      if (const auto method = value.object()->attribute(name)) {
+        const NestingGuard guard;
+        return isTruthy(method->call({}));
+      }
+    }
   }
   return value.isNumber() || value.as<Symbol>() != nullptr ? value.toNumber() != 0 : !value.isNone();
 }
@@ -299,6 +349,15 @@ bool valuesEqual(const Value& left, const Value& right) {
     return left.get<double>() != nullptr || right.get<double>() != nullptr ? left.toNumber() == right.toNumber()
                                                                            : left.toInteger() == right.toInteger();
   }
+  if (left.as<Instance>() != nullptr || right.as<Instance>() != nullptr) {
+    return left.as<Instance>() != nullptr ? instancesEqual(left, right) : instancesEqual(right, left);
+  }
+  if (right.get<DType>() != nullptr && left.get<DType>() == nullptr) {
+    return valuesEqual(right, left);
+  }
+  if (left.get<DType>() != nullptr && right.as<LibraryFunction>() != nullptr) {
+    unsupported("a dtype cannot be compared with {}", right.repr());
+  }
   if (left.get<DType>() != nullptr && right.as<Text>() != nullptr) {
     return dtypeFromName(right.toText()) == *left.get<DType>();
   }
@@ -308,13 +367,15 @@ bool valuesEqual(const Value& left, const Value& right) {
   if (left.as<Sequence>() != nullptr && right.as<Sequence>() != nullptr) {
     const auto& a = left.items();
     const auto& b = right.items();
-    if (left.typeName() == "set") {
-      return a.size() == b.size() &&
-             std::all_of(a.begin(), a.end(), [&](const Value& item) { return containsValue(right, item); });
+    if (actsAsSet(left) || actsAsSet(right)) {
+      return actsAsSet(left) && actsAsSet(right) && a.size() == b.size() && isSubset(left, right);
+    }
+    if (left.as<Sequence>()->standsFor != right.as<Sequence>()->standsFor) {
+      return false;
     }
     const bool comparable = left.typeName() == "TensorShape" || right.typeName() == "TensorShape" ||
                             (left.typeName() == "list") == (right.typeName() == "list");
-    return comparable && std::equal(a.begin(), a.end(), b.begin(), b.end(), valuesEqual);
+    return comparable && std::equal(a.begin(), a.end(), b.begin(), b.end(), itemsEqual);
   }
   if (const auto *a = left.as<Dict>(), *b = right.as<Dict>(); a != nullptr && b != nullptr) {
     const auto isInOther = [&](const Dict::Item& item) {
@@ -328,7 +389,14 @@ bool valuesEqual(const Value& left, const Value& right) {
 bool valueLess(const Value& left, const Value& right) {
   const NestingGuard guard;
   if (left.as<Text>() != nullptr && right.as<Text>() != nullptr) {
-    return left.as<Text>()->text < right.as<Text>()->text;
+    // Paths compare part by part.
+    const auto key = [](const Text& text) {
+      return text.kind == Text::Kind::Path ? replacedAll(text.text, "/", std::string(1, '\0')) : text.text;
+    };
+    return key(*left.as<Text>()) < key(*right.as<Text>());
+  }
+  if (actsAsSet(left) && actsAsSet(right)) {
+    return left.items().size() < right.items().size() && isSubset(left, right);
   }
   if (left.as<Sequence>() != nullptr && right.as<Sequence>() != nullptr) {
     return std::lexicographical_compare(left.items().begin(), left.items().end(), right.items().begin(),
@@ -342,7 +410,13 @@ bool valueLess(const Value& left, const Value& right) {
 Value compareValues(std::string_view operation, const Value& left, const Value& right) {
   if (operation == "is" || operation == "is not") {
     left.requireSupported();
-    return left.isSameAs(right) == (operation == "is");
+    right.requireSupported();
+    const bool areEqual = (left.as<LibraryFunction>() != nullptr || left.as<Text>() != nullptr) &&
+                          left.typeName() == right.typeName() && valuesEqual(left, right);
+    if (areEqual && left.as<Text>() != nullptr && !left.isSameAs(right)) {
+      unsupported("it is not known whether equal strings are the same object; use ==");
+    }
+    return (areEqual || left.isSameAs(right)) == (operation == "is");
   }
   if (operation == "in" || operation == "not in") {
     return containsValue(right, left) == (operation == "in");

@@ -28,6 +28,20 @@ std::shared_ptr<DatasetValue> pipelineOf(Interpreter& interpreter, const std::st
   if ((value.isNone() || isExport) && globals.contains("build_dataset")) {
     value = globals.at("build_dataset").call({});
   }
+  interpreter.reportSkipped();
+  if (!isPipeline(value) && variable.empty() && !interpreter.skipped().empty()) {
+    // Imports are seldom the reason.
+    const auto& all = interpreter.skipped();
+    const auto found = std::ranges::find_if(all, [](const SkippedStatement& statement) {
+      return !statement.text.starts_with("import ") && !statement.text.starts_with("from ");
+    });
+    const SkippedStatement& first = found != all.end() ? *found : all.front();
+    Error error(ErrorCode::Unimplemented,
+                "the script assigns no tf.data dataset to a variable, as far as it can be run: " + first.reason);
+    error.locate(first.position);
+    pointToCapture(error);
+    throw Error(error);
+  }
   if (!isPipeline(value)) {
     invalid("{}: {}", fileName,
             variable.empty() ? "the script assigns no tf.data dataset to a variable" : variable + " is not a dataset");

@@ -1,5 +1,6 @@
 #include "engine/script/python_library.h"
 
+#include "engine/core/text.h"
 #include "engine/kernels/kernels.h"
 #include "engine/script/operators.h"
 #include "engine/stages/registry.h"
@@ -42,6 +43,15 @@ std::vector<Value> sortedItems(const std::vector<Value>& items, Call& call) {
     sorted.push_back(item);
   }
   return sorted;
+}
+
+void requireUtf8(std::string_view text, const std::string& encoding) {
+  const std::string name = replacedAll(replacedAll(asciiLower(encoding), "-", ""), "_", "");
+  const bool extendsAscii = name == "ascii" || name == "latin1" || name == "iso88591" || name == "cp1252";
+  if (name == "utf8" ? !isValidUtf8(text)
+                     : !extendsAscii || std::ranges::any_of(text, [](char c) { return (c & 0x80) != 0; })) {
+    unsupported("this text is not supported in the encoding {}", encoding);
+  }
 }
 
 Value textList(const std::vector<std::string>& texts) { return Value::list({texts.begin(), texts.end()}); }

@@ -15,6 +15,12 @@ Value searchText(Call& call, RE2::Anchor anchor) {
     unsupported("RE2 does not take the pattern {}: {}", excerpt(source), pattern.error());
   }
   const std::string text = call.text("string");
+  // Python's classes hold more than ASCII, and its $ also matches before a last line end.
+  static const RE2 asciiClass(R"(\\[wWdDsSbB])");
+  if ((std::ranges::any_of(text, [](char c) { return (c & 0x80) != 0; }) && RE2::PartialMatch(source, asciiClass)) ||
+      (text.ends_with('\n') && source.find('$') != std::string::npos) || source.find("{,") != std::string::npos) {
+    unsupported("the pattern {} is not supported on the text {}", excerpt(source), excerpt(text));
+  }
   std::vector<re2::StringPiece> pieces(pattern.NumberOfCapturingGroups() + 1);
   if (!pattern.Match(text, 0, text.size(), anchor, pieces.data(), static_cast<int>(pieces.size()))) {
     return {};

@@ -3,6 +3,7 @@
 
 #include "engine/script/containers.h"
 #include "engine/script/operators.h"
+#include "engine/script/python_error.h"
 #include "engine/script/python_library.h"
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -27,6 +28,9 @@ Value fromJson(const nlohmann::ordered_json& json) {
       items.push_back(fromJson(item));
     }
     return Value::list(std::move(items));
+  }
+  if (json.is_number_unsigned() && !std::in_range<std::int64_t>(json.get<std::uint64_t>())) {
+    unsupported("integers must fit in 64 bits");
   }
   if (json.is_number()) {
     return json.is_number_float() ? Value(json.get<double>()) : Value(json.get<std::int64_t>());
@@ -79,6 +83,18 @@ void shuffleLikePython(PythonRandom& random, std::vector<Value>& items) {
   }
 }
 
+/// Python raises an exception where C gives an infinity or a NaN.
+Value mathResult(double argument, double result) {
+  if (std::isfinite(argument) && !std::isfinite(result)) {
+    raisePython(result > 0 ? "OverflowError" : "ValueError", fmt::format("it is not defined for {}", argument));
+  }
+  return result;
+}
+
+Value wholeNumber(Call& call, double (*round)(double)) {
+  return call["x"].get<std::int64_t>() != nullptr ? call["x"] : invoke("int", {round(call.number("x"))});
+}
+
 void registerMath(Library& library) {
   library.addConstant("{math,np}.pi", std::numbers::pi);
   library.addConstant("{math,np}.e", std::numbers::e);
@@ -93,19 +109,21 @@ void registerMath(Library& library) {
        {"cos", std::cos},
        {"tan", std::tan},
        {"fabs", std::fabs},
-       {"radians", [](double degrees) { return degrees * std::numbers::pi / 180; }}}};
+       {"radians", [](double degrees) { return degrees * (std::numbers::pi / 180); }}}};
   for (const auto& function : functions) {
     library.add(std::string("math.") + function.first, "x", "As in Python.",
-                [compute = function.second](Call& call) -> Value { return compute(call.number("x")); });
+                [compute = function.second](Call& call) -> Value {
+                  return mathResult(call.number("x"), compute(call.number("x")));
+                });
   }
   library.add("math.log", "x, base=None", "The logarithm.", [](Call& call) -> Value {
-    return std::log(call.number("x")) / (call.has("base") ? std::log(call.number("base")) : 1);
+    const Value natural = mathResult(call.number("x"), std::log(call.number("x")));
+    return call.has("base") ? binaryOperator("/", natural, invoke("math.log", {call["base"]})) : natural;
   });
   library.add("math.pow", "x, y", "x to the power y.",
-              [](Call& call) -> Value { return std::pow(call.number("x"), call.number("y")); });
-  library.add("math.floor", "x", "Rounds down.",
-              [](Call& call) { return invoke("int", {std::floor(call.number("x"))}); });
-  library.add("math.ceil", "x", "Rounds up.", [](Call& call) { return invoke("int", {std::ceil(call.number("x"))}); });
+              [](Call& call) -> Value { return binaryOperator("**", call.number("x"), call.number("y")); });
+  library.add("math.floor", "x", "Rounds down.", [](Call& call) { return wholeNumber(call, std::floor); });
+  library.add("math.ceil", "x", "Rounds up.", [](Call& call) { return wholeNumber(call, std::ceil); });
   library.add("math.prod", "items", "The product.", [](Call& call) {
     Value product = 1;
     for (const Value& item : iterateValue(call["items"])) {
@@ -117,17 +135,23 @@ void registerMath(Library& library) {
 
 void registerDataclassesAndRandom(Library& library) {
   library.add("dataclasses.dataclass", "cls=None, **kwargs", "A class that takes its annotated fields as arguments.",
-              [](Call& call) { return call.has("cls") ? call["cls"] : resolveLibraryName("dataclasses.dataclass"); });
+              [](Call& call) {
+                if (!call.has("cls")) {
+                  return resolveLibraryName("dataclasses.dataclass");
+                }
+                call.object<UserClass>("cls", "a class").isDataclass = true;
+                return call["cls"];
+              });
   library.add("random.seed", "seed", "Seeds random.shuffle.", [](Call& call) {
     Trace::current().pythonRandom = std::make_shared<PythonRandom>(call.integer("seed"));
+    Trace::current().unknownStates.erase({Ambient::PythonRandom, ""});
     return Value();
   });
   library.add("random.shuffle", "items", "Shuffles a list in place, in Python's order.", [](Call& call) {
-    auto& random = Trace::current().pythonRandom;
-    if (!random) {
-      random = std::make_shared<PythonRandom>(std::random_device()());
-    }
-    shuffleLikePython(*random, call.object<Sequence>("items", "a list").items);
+    Trace::current().requireKnown(Ambient::PythonRandom);
+    const auto& seeded = Trace::current().pythonRandom;
+    PythonRandom unseeded(std::random_device{}());
+    shuffleLikePython(seeded ? *seeded : unseeded, call.object<Sequence>("items", "a list").items);
     return Value();
   });
 }
@@ -139,6 +163,17 @@ void registerStandardModules(Library& library) {
   registerDataclassesAndRandom(library);
   library.add("functools.partial", "function, *args, **kwargs", "A function with some arguments fixed.",
               partialFunction);
+  library.add("functools.wraps", "wrapped", "A decorator that passes a function's name on.", [](Call& call) {
+    const Value name = findAttribute(call["wrapped"], "__name__").value_or(Value());
+    return Value::function([name](const Arguments& arguments) {
+      auto* wrapper = arguments.positional.size() == 1 ? arguments.positional[0].as<UserFunction>() : nullptr;
+      if (wrapper == nullptr) {
+        unsupported("functools.wraps is supported only on a function of the script");
+      }
+      wrapper->wrappedName = name;
+      return arguments.positional[0];
+    });
+  });
   library.add("functools.reduce", "function, items, *args", "Combines items from left to right.", [](Call& call) {
     std::vector<Value> items = iterateValue(call["items"]);
     items.insert(items.begin(), call["args"].items().begin(), call["args"].items().end());
@@ -153,7 +188,7 @@ void registerStandardModules(Library& library) {
   library.add("collections.namedtuple", "typename, field_names", "A type of tuple with named fields.", namedTupleType);
   library.add("json.loads", "text", "Parses JSON text.", [](Call& call) { return parseJson(call.text("text")); });
   library.add("json.load", "file", "Parses a JSON file.",
-              [](Call& call) { return parseJson(call["file"].field("content").toText()); });
+              [](Call& call) { return parseJson(invoke("file.read", {call["file"]}).toText()); });
   library.addConstant("string.punctuation", R"(!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~)");
   library.addConstant("string.digits", "0123456789");
   library.addConstant("string.ascii_lowercase", "abcdefghijklmnopqrstuvwxyz");

@@ -102,11 +102,9 @@ private:
     std::vector<Syntax> parts(3);
     parts[0] = parseSuite();
     for (const char* at = here(); accept("except"); at = here()) {
-      if (!sees(":")) {
-        parseExpression();
-      }
+      Syntax type = sees(":") ? Syntax() : parseExpression();
       Syntax name = accept("as") ? parseExpression() : Syntax();
-      parts.push_back(make(Kind::Handler, at, "", std::move(name), parseSuite()));
+      parts.push_back(make(Kind::Handler, at, "", std::move(name), parseSuite(), std::move(type)));
     }
     parts[1] = parseOptionalSuite("else");
     parts[2] = parseOptionalSuite("finally");

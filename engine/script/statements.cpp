@@ -1,18 +1,58 @@
 #include "engine/function/listing_recorder.h"
 #include "engine/script/containers.h"
-#include "engine/script/formatting.h"
 #include "engine/script/interpreter.h"
+#include "engine/script/numpy_arrays.h"
 #include "engine/script/operators.h"
 #include "engine/script/variable_watcher.h"
 
 namespace millrace {
+
+namespace {
+
+bool appendsToList(const Syntax& node) {
+  return (node.is(Syntax::Kind::Call) && node[0].is(Syntax::Kind::Attribute) && node[0].text == "append") ||
+         std::ranges::any_of(node.children, appendsToList);
+}
+
+/// `current op= value`: the same object, changed, where Python changes it.
+Value updatedValue(const std::string& operation, const Value& current, const Value& value) {
+  if (isNumpy(current) && isChangeable(current)) {
+    updateArray(operation, current, value);
+    return current;
+  }
+  if (current.typeName() == "list" && operation == "+") {
+    invoke("list.extend", {current, value});
+    return current;
+  }
+  if (current.as<Dict>() != nullptr && operation == "|") {
+    invoke("dict.update", {current, value});
+    return current;
+  }
+  Value result = binaryOperator(operation, current, value);
+  if (current.as<Sequence>() == nullptr || !isChangeable(current) || result.as<Sequence>() == nullptr) {
+    return result;
+  }
+  current.as<Sequence>()->items = result.items();
+  return current;
+}
+
+} // namespace
 
 Interpreter::Flow Interpreter::executeBlock(const Syntax& block, std::size_t first) {
   const std::size_t level = frame_->pending.size();
   for (std::size_t i = first; i < block.children.size(); ++i) {
     frame_->pending.resize(level);
     frame_->pending.emplace_back(&block, i + 1);
-    const Flow flow = executeOrSkip(block[i]);
+    Flow flow = Flow::Normal;
+    try {
+      flow = executeOrSkip(block[i]);
+    } catch (const Error& error) {
+      // It is not known whether the statement would have left the block, and so whether the rest would have run.
+      if (isOutsideStages() && isSkippable(error)) {
+        abandon(block, i, error);
+      }
+      throw;
+    }
     frame_->pending.resize(level);
     if (flow != Flow::Normal) {
       return flow;
@@ -21,61 +61,26 @@ Interpreter::Flow Interpreter::executeBlock(const Syntax& block, std::size_t fir
   return Flow::Normal;
 }
 
-Interpreter::Flow Interpreter::executeOrSkip(const Syntax& statement) {
-  Trace& trace = Trace::current();
-  trace.position = statement.position;
-  frame_->statement = &statement;
-  try {
-    trace.spend();
-    return execute(statement);
-  } catch (Error& error) {
-    error.locate(trace.position);
-    if (!isSkippable(error) || !isOutsideStages() || containsSyntax(statement, Kind::Return)) {
-      throw;
-    }
-    skip(statement, error);
-    return Flow::Normal;
-  }
-}
-
-void Interpreter::skip(const Syntax& statement, const Error& reason) {
-  Trace::current().environment().warn({.kind = "skipped",
-                                       .text = "skipped: " + reason.message,
-                                       .position = {statement.position.file, statement.position.line}});
-  // Whatever the statement would have changed is now unknown.
-  const std::set<std::string> bound = boundNames(statement);
-  for (const std::string& name : changedNames(statement)) {
-    Scope* holder = frame_->scope->find(name);
-    const Value current = holder != nullptr ? holder->variables[name] : Value();
-    if (bound.contains(name)) {
-      if (current.as<Unsupported>() == nullptr) {
-        setVariable(name, std::make_shared<Unsupported>(reason));
-      }
-    } else if (current.as<Dict>() != nullptr || current.as<Sequence>() != nullptr || isNumpy(current) ||
-               current.typeName() == "Options") {
-      if (!statement.is(Kind::Assign) || current.typeName() == "Options" || isNumpy(current)) {
-        holder->variables[name] = std::make_shared<Unsupported>(reason);
-      }
-    }
-  }
-}
-
 Interpreter::Flow Interpreter::execute(const Syntax& statement) {
   switch (statement.kind) {
   case Kind::Expression:
     // A call that cannot be made, and whose result is not wanted, is logging or plotting.
     if (statement[0].is(Kind::Call) && !isOutsideStages() && !containsSyntax(statement[0][0], Kind::Call)) {
       if (const Value callee = readPlace(statement[0][0]); callee.as<Unsupported>() != nullptr) {
-        skip(statement, callee.as<Unsupported>()->reason);
+        forget(statement, frame_->gap.emplace(callee.as<Unsupported>()->reason));
         break;
       }
     }
-    evaluate(statement[0]).requireSupported();
+    if (const Value value = evaluate(statement[0]); !isOutsideStages()) {
+      value.requireSupported();
+    }
     break;
   case Kind::Assign:
   case Kind::Annotated:
-  case Kind::AugAssign:
     executeAssignment(statement);
+    break;
+  case Kind::AugAssign:
+    executeUpdate(statement);
     break;
   case Kind::If: {
     const Value condition = evaluate(statement[0]);
@@ -100,22 +105,16 @@ Interpreter::Flow Interpreter::execute(const Syntax& statement) {
     executeImport(statement);
     break;
   case Kind::With:
-    for (std::size_t i = 1; i < statement.children.size(); ++i) {
-      if (statement[i].is(Kind::Assign)) {
-        executeAssignment(statement[i]);
-      }
-    }
-    return executeBlock(statement[0]);
+    return executeWith(statement);
   case Kind::Try:
     return executeTry(statement);
   case Kind::Raise:
-    raise(statement[0].is(Kind::Call) && statement[0].children.size() > 1 ? statement[0][1] : Syntax(),
-          "the script raises an exception");
+    executeRaise(statement);
   case Kind::Assert:
     if (const Value condition = evaluate(statement[0]); isSymbolic(condition)) {
       invoke("tf.Assert", {condition, Value::list({evaluate(statement[1])})});
     } else if (!isTruthy(condition)) {
-      raise(statement[1], "an assertion fails");
+      raise("AssertionError", statement[1], "an assertion fails");
     }
     break;
   case Kind::Global:
@@ -130,16 +129,11 @@ Interpreter::Flow Interpreter::execute(const Syntax& statement) {
   return Flow::Normal;
 }
 
-void Interpreter::raise(const Syntax& message, std::string_view fallback) {
-  const Value text = evaluate(message);
-  invalid("{}{}", fallback, text.isNone() || text.as<Unsupported>() != nullptr ? "" : ": " + displayText(text));
-}
-
 Interpreter::Flow Interpreter::executeLoop(const Syntax& loop) {
   constexpr std::int64_t mostUnrolled = 64;
   const bool isFor = loop.is(Kind::For);
   const Syntax& body = loop[isFor ? 2 : 1];
-  std::vector<Value> items;
+  NextItem next;
   if (isFor) {
     const Value source = evaluate(loop[1]);
     const auto* tensor = source.as<Symbol>();
@@ -148,12 +142,20 @@ Interpreter::Flow Interpreter::executeLoop(const Syntax& loop) {
       executeTensorLoop(loop, source);
       return executeBlock(loop.children.back());
     }
-    items = iterateValue(source);
+    // AutoGraph traces the body once, however many rounds there are.
+    if (tensor != nullptr && !tensor->isNumpy && Trace::current().graph != nullptr && appendsToList(body)) {
+      unsupported("a loop over a tensor cannot append to a Python list");
+    }
+    next = stepThrough(source);
   }
   frame_->pending.emplace_back(nullptr, 0);
-  for (std::size_t round = 0; !isFor || round < items.size(); ++round) {
+  while (true) {
     if (isFor) {
-      assign(loop[0], items[round]);
+      const std::optional<Value> item = next();
+      if (!item) {
+        break;
+      }
+      assign(loop[0], *item);
     } else if (const Value condition = evaluate(loop[0]); isSymbolic(condition)) {
       executeTensorLoop(loop, {});
       break;
@@ -168,46 +170,32 @@ Interpreter::Flow Interpreter::executeLoop(const Syntax& loop) {
   return executeBlock(loop.children.back());
 }
 
-Interpreter::Flow Interpreter::executeTry(const Syntax& statement) {
-  Flow flow = Flow::Normal;
-  try {
-    const ScopedValue handled(isInsideTry_, isInsideTry_ || statement.children.size() > 3);
-    flow = executeBlock(statement[0]);
-    flow = flow == Flow::Normal ? executeBlock(statement[1]) : flow;
-  } catch (const Error& error) {
-    // Python would not have failed where only Millrace does, so the handler must not run for that.
-    if (statement.children.size() == 3 ||
-        (error.code != ErrorCode::InvalidArgument && error.code != ErrorCode::NotFound)) {
-      throw;
-    }
-    if (!statement[3][0].is(Kind::Empty)) {
-      assign(statement[3][0], error.message);
-    }
-    flow = executeBlock(statement[3][1]);
-  }
-  const Flow last = executeBlock(statement[2]);
-  return last == Flow::Normal ? flow : last;
-}
-
 void Interpreter::executeAssignment(const Syntax& statement) {
   if (statement[0].is(Kind::Empty)) {
     return;
   }
-  Value value = evaluate(statement[0]);
-  if (statement.is(Kind::AugAssign)) {
-    const Value current = evaluate(statement[1]);
-    if (statement.text == "+" && current.typeName() == "list") {
-      invoke("list.extend", {current, value});
-      return;
-    }
-    value = binaryOperator(statement.text, current, value);
-  }
+  const Value value = evaluate(statement[0]);
   for (std::size_t i = 1; i < (statement.is(Kind::Assign) ? statement.children.size() : 2); ++i) {
     assign(statement[i], value);
   }
-  if (const auto* missing = value.as<Unsupported>(); missing != nullptr && isOutsideStages()) {
-    skip(statement, missing->reason);
+}
+
+void Interpreter::executeUpdate(const Syntax& statement) {
+  const Syntax& target = statement[1];
+  const auto updated = [&](const Value& current) {
+    return updatedValue(statement.text, current, evaluate(statement[0]));
+  };
+  if (!target.is(Kind::Subscript)) {
+    assign(target, updated(evaluate(target)));
+    return;
   }
+  const Value container = evaluate(target[0]);
+  const Value index = evaluate(target[1]);
+  const Value value = updated(getItem(container, index));
+  if (frame_->watcher != nullptr) {
+    frame_->watcher->see(frame_->source->source.textOf(target.span), value, target.position);
+  }
+  setItem(container, index, value);
 }
 
 void Interpreter::assign(const Syntax& target, const Value& value) {
@@ -263,7 +251,10 @@ void Interpreter::setVariable(const std::string& name, const Value& value) {
     recorder->noteVariable(name, value);
   }
   const auto outer = frame_->scope->outerNames.find(name);
-  Scope& scope = outer != frame_->scope->outerNames.end() ? *outer->second : *frame_->scope;
+  setVariableIn(outer != frame_->scope->outerNames.end() ? *outer->second : *frame_->scope, name, value);
+}
+
+void Interpreter::setVariableIn(Scope& scope, const std::string& name, const Value& value) {
   const Value previous = std::exchange(scope.variables[name], value);
   Value& last = &scope == globals_.get() ? lastGlobalDataset_ : lastLocalDataset_;
   // If a step of the pipeline is skipped, the step before it must not pass for the whole.
@@ -291,11 +282,19 @@ void Interpreter::erase(const Syntax& target) {
 void Interpreter::executeImport(const Syntax& statement) {
   for (const Syntax& alias : statement.children) {
     const std::string path = alias.constant.toText();
+    // `import a.b` binds only a.
+    const std::string_view written = frame_->source->source.textOf(alias.span);
+    const std::string full(written.starts_with(path + ".") ? written : path);
+    const Value package = importModule(alias.text != "*" ? path : path.substr(0, path.size() - 2));
+    if (package.as<Unsupported>() != nullptr) {
+      raiseIfAbsent(full);
+    }
     if (alias.text != "*") {
-      const Value module = importModule(path);
       setVariable(alias.text,
-                  module.as<Unsupported>() != nullptr ? quoted(statement, module.as<Unsupported>()->reason) : module);
-    } else if (const Value package = importModule(path.substr(0, path.size() - 2)); package.as<Module>() != nullptr) {
+                  package.as<Unsupported>() != nullptr ? quoted(statement, *package.as<Unsupported>()) : package);
+    } else if (package.as<Module>() == nullptr) {
+      package.failOnType("a module");
+    } else {
       for (const std::string& name : library().membersOf(package.as<Module>()->path)) {
         setVariable(name, getAttribute(package, name));
       }

@@ -10,7 +10,7 @@ namespace millrace {
 struct Syntax {
   enum class Kind : std::uint8_t {
     Empty,
-    Constant,
+    Constant, ///< `text` is set for a number that cannot be held
     Name,
     List,
     Tuple,
@@ -50,7 +50,7 @@ struct Syntax {
     Alias,      ///< `text` is the name bound, or *; `constant` is what it is bound to
     With,       ///< Block, then Assigns or Expressions
     Try,        ///< body, else and finally Blocks, then Handlers
-    Handler,    ///< Name, Block
+    Handler,    ///< Name, Block, type
     Raise,      ///< value
     Assert,     ///< condition, message
     Global,     ///< Names; `text` is global or nonlocal

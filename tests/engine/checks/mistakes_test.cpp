@@ -66,6 +66,13 @@ class MistakesTest : public QObject {
   }
 
 private slots:
+  void twoCachesWithOneFileAreFoundAndParted() {
+    const std::string body = "r(3).cache('kept').concatenate(r(5).cache('./kept'))";
+    QCOMPARE(kindsIn(planOf(documentOf(body))), "shared_cache_file");
+    QCOMPARE(kindsIn(planOf(fixed(body))), "");
+    QCOMPARE(kindsIn(planOf(documentOf("r(3).cache().concatenate(r(5).cache())"))), "");
+  }
+
   void initTestCase() {
     for (int file = 0; file < 3; ++file) {
       std::string text;

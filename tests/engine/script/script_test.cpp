@@ -1,6 +1,8 @@
 #include "engine/core/text.h"
 #include "engine/export/export.h"
 #include "engine/import/import.h"
+#include "engine/script/interpreter.h"
+#include "engine/stages/stage_call.h"
 #include "tests/engine/support.h"
 
 namespace millrace {
@@ -78,7 +80,19 @@ private slots:
     QCOMPARE(document.stages(1).name(), "double");
     QCOMPARE(findArgument(document.stages(1), "map_func")->source(), function);
     QCOMPARE(findArgument(document.stages(2), "batch_size")->source(), "FACTOR * 1");
-    VERIFY_CONTAINS(workspace_.warnings, "test.py:12: skipped: the module matplotlib is not available");
+    VERIFY_CONTAINS(workspace_.warnings,
+                    "test.py:3: skipped 2 statements (lines 3, 12), the first because the module matplotlib is not");
+  }
+
+  void skippedStatementsAreListedWithTheirText() {
+    const PipelineTrace trace(workspace_.environment, {});
+    Interpreter interpreter("test.py");
+    interpreter.run(interpreter.parse("test.py", "import other\nfor i in range(3):\n    other.show(i)\nn = 1"));
+    std::vector<std::string> listed;
+    for (const SkippedStatement& statement : interpreter.skipped()) {
+      listed.push_back(fmt::format("{}: {}", statement.position.line, statement.text));
+    }
+    QCOMPARE(joined(listed), "1: import other, 3: other.show(i)");
   }
 
   void stagesOfOtherPipelinesAreLeftOutAndFreeTheirNames() {
