@@ -158,7 +158,7 @@ public:
     }
     if (node.is(Kind::Assign) || node.is(Kind::Annotated) || node.is(Kind::AugAssign) || node.is(Kind::Delete)) {
       for (const Syntax* target : assignmentTargets(node)) {
-        readStore(*target, node.is(Kind::Delete), effects);
+        readStore(*target, node, effects);
       }
     }
     for (const Syntax& child : node.children) {
@@ -449,7 +449,7 @@ private:
     }
   }
 
-  void readStore(const Syntax& target, bool deletes, Effects& effects) {
+  void readStore(const Syntax& target, const Syntax& statement, Effects& effects) {
     if (!target.is(Kind::Attribute) && !target.is(Kind::Subscript)) {
       return;
     }
@@ -460,7 +460,7 @@ private:
     }
     for (const Candidate& owner : candidates(target[0])) {
       const auto* dict = owner.value.as<Dict>();
-      const bool isOnePlace = key != nullptr && !deletes && owner.reach == Reach::Itself &&
+      const bool isOnePlace = key != nullptr && !statement.is(Kind::Delete) && owner.reach == Reach::Itself &&
                               (target.is(Kind::Subscript)
                                    ? dict != nullptr && dict->find(*key) != nullptr
                                    : owner.value.as<Instance>() != nullptr || owner.value.as<UserClass>() != nullptr);
@@ -470,6 +470,11 @@ private:
         effects.places.emplace_back(owner.value, *key);
       } else {
         effects.change(owner, false);
+      }
+      if (statement.is(Kind::Assign) && isChangeable(owner.value) && !isNumpy(owner.value)) {
+        for (const Candidate& stored : candidates(statement[0])) {
+          effects.change(stored, true);
+        }
       }
     }
   }
@@ -610,7 +615,8 @@ void Effects::callOutside(std::string_view name, const std::vector<Value>& recei
   }
   const Candidates given = arguments.all();
   for (const Candidate& argument : given) {
-    if (writes || isUsedUp(argument.value)) {
+    // What is put into a container can be changed through it later.
+    if (writes || isUsedUp(argument.value) || (facts.changesReceiver() && !receivers.empty())) {
       change(argument, true);
     }
     // It may call a function that it is given, with any part of the other arguments.

@@ -149,7 +149,18 @@ Interpreter::Flow Interpreter::executeLoop(const Syntax& loop) {
     next = stepThrough(source);
   }
   frame_->pending.emplace_back(nullptr, 0);
-  while (true) {
+  // A training loop may be endless without the calls that are skipped in it, or too long to be worth following.
+  const std::size_t mostRoundsWithSkips = isFor ? 50'000 : 1000;
+  const std::size_t skippedBefore = skipped_.size();
+  const auto liesInLoop = [&](const Syntax* skipped) {
+    return skipped->span.file == loop.span.file && skipped->span.begin > loop.span.begin &&
+           skipped->span.end <= loop.span.end;
+  };
+  for (std::size_t round = 0;; ++round) {
+    if (round == mostRoundsWithSkips && isOutsideStages() &&
+        (skipped_.size() > skippedBefore || std::ranges::any_of(skippedSyntax_, liesInLoop))) {
+      unsupported("this loop is too long to be followed, as parts of it cannot be run");
+    }
     if (isFor) {
       const std::optional<Value> item = next();
       if (!item) {

@@ -84,7 +84,7 @@ class AgreementTest(unittest.TestCase):
         self.assertRegex(run.stderr.decode(), r"error: .*case\.py:4.*heapq is not available.*millrace_capture")
 
     def test_statements_that_the_pipeline_does_not_need_never_end_the_import(self):
-        for rest in ["print([][0])", "x = int(0.8 * len(other))", "x = 1 + 'a'", "assert False", "tf.app.run()"]:
+        for rest in ["print([][0])", "x = int(0.8 * len(other))", "x = 1 + 'a'", "assert False", "tf.app.run()", "while True: other.step()"]:
             with self.subTest(rest):
                 run = self.run_script(f"import tensorflow as tf\nimport other\nds = tf.data.Dataset.range(1)\n{rest}")
                 self.assertEqual((run.returncode, json.loads(run.stdout)["values"]), (0, [0]))
