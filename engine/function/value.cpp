@@ -258,6 +258,11 @@ Value Object::call(const Arguments& /*arguments*/) { invalid("a {} cannot be cal
 
 std::string Text::repr() const {
   std::string quoted = pythonQuoted(text, kind == Kind::Bytes);
+  for (std::size_t at = quoted.find('\\'); at != std::string::npos; at = quoted.find('\\', at + 2)) {
+    if (quoted.compare(at, 4, "\\x0d") == 0) {
+      quoted.replace(at, 4, "\\r");
+    }
+  }
   // Python prefers single quotes, unless only they would need escaping.
   if (text.find('\'') == std::string::npos || text.find('"') != std::string::npos) {
     const std::size_t open = quoted.find('"');

@@ -51,8 +51,9 @@ std::string reprText(const Value& value) {
   if (const auto method = value.as<Instance>() != nullptr ? value.object()->attribute("__repr__") : std::nullopt) {
     return method->call({}).toText();
   }
+  std::string text = value.repr();
   requirePrintable(value);
-  return value.repr();
+  return text;
 }
 
 std::string displayText(const Value& value) {

@@ -238,6 +238,14 @@ DType widestLeafType(const Value& value) {
   return widest;
 }
 
+/// Each mention of a library's class or function makes a new value.
+bool namesSameLibraryItem(const Value& left, const Value& right) {
+  if (const auto *a = left.as<Module>(), *b = right.as<Module>(); a != nullptr && b != nullptr) {
+    return replacedAll(a->path, "compat.v1.", "") == replacedAll(b->path, "compat.v1.", "");
+  }
+  return left.as<LibraryFunction>() != nullptr && right.as<LibraryFunction>() != nullptr && left.repr() == right.repr();
+}
+
 } // namespace
 
 bool isTensorLike(const Value& value) {
@@ -383,7 +391,7 @@ bool valuesEqual(const Value& left, const Value& right) {
     };
     return a->items().size() == b->items().size() && std::all_of(a->items().begin(), a->items().end(), isInOther);
   }
-  return left.as<LibraryFunction>() != nullptr && right.as<LibraryFunction>() != nullptr && left.repr() == right.repr();
+  return namesSameLibraryItem(left, right);
 }
 
 bool valueLess(const Value& left, const Value& right) {
@@ -411,12 +419,11 @@ Value compareValues(std::string_view operation, const Value& left, const Value& 
   if (operation == "is" || operation == "is not") {
     left.requireSupported();
     right.requireSupported();
-    const bool areEqual = (left.as<LibraryFunction>() != nullptr || left.as<Text>() != nullptr) &&
-                          left.typeName() == right.typeName() && valuesEqual(left, right);
-    if (areEqual && left.as<Text>() != nullptr && !left.isSameAs(right)) {
+    if (left.as<Text>() != nullptr && right.as<Text>() != nullptr && !left.isSameAs(right) &&
+        valuesEqual(left, right)) {
       unsupported("it is not known whether equal strings are the same object; use ==");
     }
-    return (areEqual || left.isSameAs(right)) == (operation == "is");
+    return (left.isSameAs(right) || namesSameLibraryItem(left, right)) == (operation == "is");
   }
   if (operation == "in" || operation == "not in") {
     return containsValue(right, left) == (operation == "in");

@@ -30,15 +30,16 @@ std::shared_ptr<DatasetValue> pipelineOf(Interpreter& interpreter, const std::st
   }
   interpreter.reportSkipped();
   if (!isPipeline(value) && variable.empty() && !interpreter.skipped().empty()) {
-    // Imports are seldom the reason.
+    // The likeliest reason is a statement about a dataset or else the last, which may have ended a function.
     const auto& all = interpreter.skipped();
     const auto found = std::ranges::find_if(all, [](const SkippedStatement& statement) {
-      return !statement.text.starts_with("import ") && !statement.text.starts_with("from ");
+      return statement.text.find("import ") == std::string::npos &&
+             asciiLower(statement.text).find("dataset") != std::string::npos;
     });
-    const SkippedStatement& first = found != all.end() ? *found : all.front();
+    const SkippedStatement& cause = found != all.end() ? *found : all.back();
     Error error(ErrorCode::Unimplemented,
-                "the script assigns no tf.data dataset to a variable, as far as it can be run: " + first.reason);
-    error.locate(first.position);
+                "the script assigns no tf.data dataset to a variable, as far as it can be run: " + cause.reason);
+    error.locate(cause.position);
     pointToCapture(error);
     throw Error(error);
   }

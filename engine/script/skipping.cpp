@@ -107,8 +107,8 @@ void Interpreter::reportSkipped() const {
 
 Effects& Interpreter::effectsOf(const Error& reason) {
   if (!effectsReason_) {
-    effectsReason_.emplace(reason.code,
-                           "code that cannot be run may change what the pipeline needs: " + reason.message);
+    const std::string start = "code that cannot be run may change what the pipeline needs: ";
+    effectsReason_.emplace(reason.code, (reason.message.starts_with(start) ? "" : start) + reason.message);
     effectsReason_->locate(Trace::current().position);
   }
   return effects_;
