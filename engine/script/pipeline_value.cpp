@@ -28,6 +28,21 @@ std::shared_ptr<DatasetValue> pipelineOf(Interpreter& interpreter, const std::st
   if ((value.isNone() || isExport) && globals.contains("build_dataset")) {
     value = globals.at("build_dataset").call({});
   }
+  interpreter.reportSkipped();
+  if (!isPipeline(value) && variable.empty() && !interpreter.skipped().empty()) {
+    // The likeliest reason is a statement about a dataset or else the last, which may have ended a function.
+    const auto& all = interpreter.skipped();
+    const auto found = std::ranges::find_if(all, [](const SkippedStatement& statement) {
+      return statement.text.find("import ") == std::string::npos &&
+             asciiLower(statement.text).find("dataset") != std::string::npos;
+    });
+    const SkippedStatement& cause = found != all.end() ? *found : all.back();
+    Error error(ErrorCode::Unimplemented,
+                "the script assigns no tf.data dataset to a variable, as far as it can be run: " + cause.reason);
+    error.locate(cause.position);
+    pointToCapture(error);
+    throw Error(error);
+  }
   if (!isPipeline(value)) {
     invalid("{}: {}", fileName,
             variable.empty() ? "the script assigns no tf.data dataset to a variable" : variable + " is not a dataset");
