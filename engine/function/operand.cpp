@@ -251,12 +251,7 @@ std::vector<Value> toValues(const std::vector<Operand>& operands) { return {oper
 Value pythonValue(const Tensor& tensor, Text::Kind textKind) {
   if (tensor.rank() > 0) {
     std::vector<Value> rows;
-    // Constants are also printed after tracing, so there may be no trace to ask.
-    const std::int64_t count = std::max(tensor.size(), tensor.dim(0));
-    if (count > limits::scriptItems) {
-      fail(ErrorCode::ResourceExhausted, "a list of {} items is past the limit of {}", count, limits::scriptItems);
-    }
-    spendOnItems(count);
+    requireItemCount(std::max(tensor.size(), tensor.dim(0)));
     for (std::int64_t i = 0; i < tensor.dim(0); ++i) {
       rows.push_back(pythonValue(tensor.row(i), textKind));
     }

@@ -206,12 +206,15 @@ void spendOnItems(std::size_t count) {
   }
 }
 
-void Trace::requireItemCount(std::int64_t count) {
+void requireItemCount(std::int64_t count) {
   if (count > limits::scriptItems) {
     fail(ErrorCode::ResourceExhausted, "a list or string of {} items is past the limit of {}", count,
          limits::scriptItems);
   }
-  spend(std::max<std::int64_t>(count, 0) / 8);
+  // Constants are also printed after tracing.
+  if (currentTrace != nullptr) {
+    currentTrace->spend(std::max<std::int64_t>(count, 0) / 8);
+  }
 }
 
 void Trace::setGlobalSeed(std::optional<std::int64_t> seed) {

@@ -68,7 +68,6 @@ public:
   const std::stop_token& stop() const { return stop_; }
   /// Counts work against the limit on steps, and sees the stop signal.
   void spend(std::int64_t steps = 1);
-  void requireItemCount(std::int64_t count);
 
   std::optional<std::int64_t> globalSeed() const { return globalSeed_; }
   void setGlobalSeed(std::optional<std::int64_t> seed);
@@ -114,5 +113,8 @@ private:
   T& variable_;
   T previous_;
 };
+
+/// Refuses a list or string past the limit, and counts it towards the steps of the current trace, if there is one.
+void requireItemCount(std::int64_t count);
 
 } // namespace millrace

@@ -219,7 +219,7 @@ Value traceUnstack(Call& call) {
   if (count < 0) {
     invalid("the size of axis {} of shape {} is not known; pass num", axis, x.shape());
   }
-  Trace::current().requireItemCount(multiplyDims(count, 100));
+  requireItemCount(multiplyDims(count, 100));
   std::vector<Operand> parts =
       emitMany({x}, std::vector<TensorSpec>(count, {x.dtype(), x.shape().withoutAxis(axis)}), [=](KernelCall& in) {
         if (in[0].dim(axis) != count) {

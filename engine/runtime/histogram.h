@@ -23,7 +23,6 @@ public:
   };
 
   void add(int bucket, std::int64_t count) { counts_[bucket] += count; }
-  std::int64_t countIn(int bucket) const { return counts_[bucket]; }
   std::int64_t total() const;
   /// In seconds; 0 when there are no elements.
   double percentile(double fraction) const;

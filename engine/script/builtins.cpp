@@ -23,7 +23,7 @@ Value pythonRange(Call& call) {
       unaryOperator(
           "-", binaryOperator("//", binaryOperator("-", start, bounds[bounds.size() > 1 ? 1 : 0].toInteger()), step))
           .toInteger();
-  Trace::current().requireItemCount(count);
+  requireItemCount(count);
   std::vector<Value> items;
   for (std::int64_t i = 0; i < count; ++i) {
     items.emplace_back(start + i * step);

@@ -11,7 +11,7 @@ namespace {
 
 std::vector<Value> charactersOf(const Text& text) {
   std::vector<Value> characters;
-  Trace::current().requireItemCount(std::ssize(text.text));
+  requireItemCount(std::ssize(text.text));
   for (std::string_view rest = text.text; !rest.empty();) {
     const char* start = rest.data();
     if (text.kind == Text::Kind::Bytes) {
@@ -119,7 +119,7 @@ std::vector<Value> iterateValue(const Value& value) {
   } else {
     items = value.items();
   }
-  Trace::current().requireItemCount(std::ssize(items));
+  requireItemCount(std::ssize(items));
   return items;
 }
 

@@ -265,7 +265,7 @@ Value Interpreter::evaluateFormat(const Syntax& format) {
       result->literal = value.as<Text>() != nullptr ? value.as<Text>()->literal : format.span;
     }
     result->text += formatValue(part.text == "r" ? Value(value.repr()) : value, evaluateFormat(part[1]).toText());
-    Trace::current().requireItemCount(std::ssize(result->text));
+    requireItemCount(std::ssize(result->text));
   }
   return result;
 }

@@ -32,7 +32,7 @@ Value splitMethod(Call& call, bool fromRight) {
   const std::string text = oriented(selfText(call).text);
   std::vector<std::string_view> pieces;
   splitLikePython(text, oriented(call.has("sep") ? call.text("sep") : ""), call.integer("maxsplit"), pieces);
-  Trace::current().requireItemCount(std::ssize(pieces));
+  requireItemCount(std::ssize(pieces));
   std::vector<Value> parts;
   parts.reserve(pieces.size());
   for (const std::string_view piece : pieces) {
@@ -63,7 +63,7 @@ Value joinMethod(Call& call) {
       break;
     }
   }
-  Trace::current().requireItemCount(length);
+  requireItemCount(length);
   return derivedText(!items.empty() && items.front().as<Text>() != nullptr ? *items.front().as<Text>() : selfText(call),
                      joined(parts, selfText(call).text));
 }
@@ -224,7 +224,7 @@ void registerContainerMethods(Library& library) {
   library.add("list.extend", "self, items", "Adds several items.", [](Call& call) {
     const std::vector<Value> added = iterateValue(call["items"]);
     if (std::ssize(selfItems(call)) + std::ssize(added) > limits::scriptItems) {
-      Trace::current().requireItemCount(std::ssize(selfItems(call)) + std::ssize(added));
+      requireItemCount(std::ssize(selfItems(call)) + std::ssize(added));
     }
     selfItems(call).insert(selfItems(call).end(), added.begin(), added.end());
     return Value();

@@ -153,7 +153,7 @@ Value numberOperator(std::string_view operation, const Value& left, const Value&
 Value repeated(const Value& value, std::int64_t times) {
   const auto* text = value.as<Text>();
   const std::int64_t length = text != nullptr ? std::ssize(text->text) : std::ssize(value.items());
-  Trace::current().requireItemCount(checkedProduct(length, times));
+  requireItemCount(checkedProduct(length, times));
   std::string characters;
   std::vector<Value> items;
   for (std::int64_t i = 0; i < times && length > 0; ++i) {
@@ -177,7 +177,7 @@ Value sequenceOperator(std::string_view operation, const Value& left, const Valu
   } else {
     failOnOperands(operation, left, right);
   }
-  Trace::current().requireItemCount(std::ssize(items));
+  requireItemCount(std::ssize(items));
   return first.kind == Sequence::Kind::Set ? makeSet(items)
                                            : Value(std::make_shared<Sequence>(first.kind, std::move(items)));
 }
@@ -252,7 +252,7 @@ Value binaryOperator(std::string_view operation, const Value& left, const Value&
     return tensorOperator(operation, left, right);
   }
   if (const auto* other = right.as<Text>(); text != nullptr && other != nullptr) {
-    Trace::current().requireItemCount(std::ssize(text->text) + std::ssize(other->text));
+    requireItemCount(std::ssize(text->text) + std::ssize(other->text));
     if (operation == "+") {
       return derivedText(text->text.empty() ? *other : *text, text->text + other->text);
     }
