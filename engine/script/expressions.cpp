@@ -385,7 +385,7 @@ Value Interpreter::evaluateFormat(const Syntax& format) {
                                 : part.text == "s" ? Value(displayText(value))
                                                    : value,
                                 evaluateFormat(part[1]).toText());
-    Trace::current().requireItemCount(std::ssize(result->text));
+    requireItemCount(std::ssize(result->text));
   }
   return result;
 }

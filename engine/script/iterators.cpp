@@ -32,7 +32,7 @@ std::vector<Value> remainingItems(const NextItem& next) {
   while (auto item = next()) {
     items.push_back(std::move(*item));
     if (std::ssize(items) > limits::scriptItems) {
-      Trace::current().requireItemCount(std::ssize(items));
+      requireItemCount(std::ssize(items));
     }
   }
   return items;

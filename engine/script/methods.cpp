@@ -66,7 +66,7 @@ Value splitMethod(Call& call, bool fromRight) {
   }
   std::vector<std::string_view> pieces;
   splitLikePython(text, oriented(call.has("sep") ? call.text("sep") : ""), call.integer("maxsplit"), pieces);
-  Trace::current().requireItemCount(std::ssize(pieces));
+  requireItemCount(std::ssize(pieces));
   std::vector<Value> parts;
   parts.reserve(pieces.size());
   for (const std::string_view piece : pieces) {
@@ -97,7 +97,7 @@ Value joinMethod(Call& call) {
       break;
     }
   }
-  Trace::current().requireItemCount(length);
+  requireItemCount(length);
   return derivedText(!items.empty() && items.front().as<Text>() != nullptr ? *items.front().as<Text>() : selfText(call),
                      joined(parts, selfText(call).text));
 }
@@ -251,7 +251,7 @@ void registerStringMethods(Library& library) {
     const std::string& text = selfText(call).text;
     const std::size_t sign = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
     const std::int64_t zeros = std::max<std::int64_t>(call.integer("width") - lengthOf(call["self"]), 0);
-    Trace::current().requireItemCount(zeros);
+    requireItemCount(zeros);
     return text.substr(0, sign) + std::string(zeros, '0') + text.substr(sign);
   });
   library.add("str.encode", "self, encoding='utf-8'", "The UTF-8 bytes.", [](Call& call) -> Value {
@@ -273,7 +273,7 @@ void registerContainerMethods(Library& library) {
   library.add("list.extend", "self, items", "Adds several items.", [](Call& call) {
     const std::vector<Value> added = iterateValue(call["items"]);
     if (std::ssize(selfItems(call)) + std::ssize(added) > limits::scriptItems) {
-      Trace::current().requireItemCount(std::ssize(selfItems(call)) + std::ssize(added));
+      requireItemCount(std::ssize(selfItems(call)) + std::ssize(added));
     }
     selfItems(call).insert(selfItems(call).end(), added.begin(), added.end());
     return Value();
