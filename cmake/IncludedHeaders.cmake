@@ -1,8 +1,8 @@
-# Sets `result` to `header` and all that it includes in quotes, however indirectly, named from the project's root.
+# Sets `result` to the headers after it and all that they include in quotes, however indirectly, named from the project's root.
 # Those under proto/ are generated later, so their declarations' imports are followed instead.
-function(millrace_included_headers result header)
+function(millrace_included_headers result)
   set(found "")
-  set(pending ${header})
+  set(pending ${ARGN})
   while(pending)
     list(POP_FRONT pending name)
     if(name IN_LIST found)

@@ -59,7 +59,8 @@ class InstallTest(unittest.TestCase):
         headers = self.prefix / "include/millrace"
         included = {name for path in headers.rglob("*.h") for name in re.findall(r'#include "(.*)"', path.read_text())}
         self.assertIn("proto/document.pb.h", included)
-        self.assertEqual(files_under(headers), included | {"engine/pipeline/iterators.h"})
+        documented = {"pipeline/iterators", "checks/workers", "formats/record_writer", "options/config_files"}
+        self.assertEqual(files_under(headers), included | {f"engine/{name}.h" for name in documented})
 
     def test_man_pages_hold_the_help(self):
         for program, *command in [*([name] for name in PROGRAMS), ["millrace-cli", "records", "write"]]:

@@ -5,7 +5,7 @@
 namespace millrace {
 
 /// The interpreter that all windows use: the one last chosen in a window, else MILLRACE_PYTHON. With neither,
-/// `isChosen()` is false. Call it on the GUI thread, and give the copy a stop token.
+/// `interpreter` is empty. Call it on the GUI thread, and give the copy a stop token.
 PythonSettings pythonSettings();
 /// An empty `interpreter` forgets the choice.
 void choosePython(const std::string& interpreter);
