@@ -59,14 +59,13 @@ void checkCommand(const CheckLine& line) {
   Diagnostics fixed;
   Plan plan;
   if (line.fixes) {
-    requireDocumentName(line.output);
+    file.requireDocumentOutput();
     Document document = file.document();
     const std::filesystem::path& base = file.environment->baseDirectory();
     fixed = fixMistakes(document, base, request);
     Environment quiet(base);
     plan = planDocument(document, quiet);
-    setBaseDirectory(document, base, line.output);
-    saveDocument(document, line.output);
+    file.writeDocument(std::move(document));
   } else {
     plan = file.uncheckedPlan();
   }
@@ -92,7 +91,7 @@ void declareCheckCommand(CLI::App& app) {
   command->add_flag("--json", line->asJson, "Print the findings as JSON");
   command->add_option("--workers", line->workers, "Check it as auto-sharding would split it for this many workers")
       ->check(CLI::PositiveNumber.description(""));
-  CLI::Option* output = command->add_option("-o,--output", line->output, "The document to write");
+  CLI::Option* output = withForce(command, *line)->add_option("-o,--output", line->output, "The document to write");
   output->needs(command->add_flag("--fix", line->fixes, "Make every safe fix")->needs(output));
 }
 

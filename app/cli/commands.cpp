@@ -29,6 +29,7 @@ void printLine(std::string_view text) {
 }
 
 void runCommand(const CommandLine& line) {
+  requireReplaceable(line, line.checkpointTo, OutputKind::Checkpoint);
   const PipelineFile file(line);
   const auto plan = std::make_shared<const Plan>(file.plan());
   DatasetIterator iterator = makeOneShotIterator(plan, file.environment, {.shard = file.shard()});
@@ -46,6 +47,10 @@ void runCommand(const CommandLine& line) {
     iterator.withRun([&](Run& run) { printLine(elementJson(iterator.elementSpec(), element, run)); });
   }
   if (!line.checkpointTo.empty()) {
+    // The position must not pass elements that were never delivered.
+    if (std::fflush(stdout) != 0) {
+      failFromErrno("write to", "standard output");
+    }
     iterator.saveCheckpoint(line.checkpointTo);
   }
   if (line.limit != 0 && line.restoreFrom.empty()) {
@@ -97,22 +102,15 @@ void simulateCommand(const CommandLine& line) {
   }
 }
 
-void requireDocumentName(const std::string& path) {
-  if (asciiLower(path).ends_with(".py")) {
-    invalid("{} would be taken for a script; give the document a name that ends in .millrace", path);
-  }
-}
-
 void importCommand(const CommandLine& line) {
   const PipelineFile file(line);
-  requireDocumentName(line.output);
+  file.requireDocumentOutput();
   Document document = file.document();
   for (const Error& problem : file.plan().problems) {
     file.environment->warn(
         {.kind = "marked_stage", .text = "a stage is marked and cannot run here: " + problem.describe()});
   }
-  setBaseDirectory(document, file.environment->baseDirectory(), line.output);
-  saveDocument(document, line.output);
+  file.writeDocument(std::move(document));
 }
 
 void exportCommand(const CommandLine& line) {
@@ -135,10 +133,11 @@ void exportCommand(const CommandLine& line) {
                   .isMultiWorker = line.isMultiWorker,
                   .usesService = true,
                   .hasJobs = line.hasJobs});
-  if (const auto foreign = foreignFilesInTheWay(files, line.output); !foreign.empty() && !line.force) {
+  if (const auto foreign = filesToSpare(files, line.output); !foreign.empty() && !line.force) {
     fail(ErrorCode::AlreadyExists,
-         "{} already holds {}, which Millrace did not write; choose another folder, or pass --force", line.output,
-         joined(foreign));
+         "{} already holds {}, which may hold your own work: only writable files that are still as an export wrote "
+         "them are replaced; choose another folder, or pass --force",
+         line.output, joined(foreign));
   }
   writeExport(files, line.output);
   for (const std::string& note : notes) {

@@ -32,7 +32,6 @@ void importCommand(const CommandLine& line);
 
 void exportCommand(const CommandLine& line);
 
-void requireDocumentName(const std::string& path);
 void warnIfEmpty(std::int64_t elements, Environment& environment);
 void printLine(std::string_view text);
 

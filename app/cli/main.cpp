@@ -25,6 +25,11 @@ CLI::App* withSharding(CLI::App* command, CommandLine& line) {
   return command;
 }
 
+CLI::App* withForce(CLI::App* command, CommandLine& line) {
+  command->add_flag("--force", line.force, "Let an output replace a file that would otherwise be spared");
+  return command;
+}
+
 CLI::App* withTiming(CLI::App* command, CommandLine& line, const char* secondsHelp) {
   command->add_option("--seconds", line.seconds, secondsHelp)->check(CLI::Range(1e-6, 1e9).description(""));
   command->add_option("--step-ms", line.stepMilliseconds, "Simulate a training step of this length after each element")
@@ -50,7 +55,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
   run->add_option("--limit", line.limit, "Stop after this many elements")
       ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""));
   run->add_option("--restore", line.restoreFrom, "Continue from this checkpoint");
-  run->add_option("--checkpoint", line.checkpointTo, "Save the position to this file on stopping");
+  withForce(run, line)->add_option("--checkpoint", line.checkpointTo, "Save the position to this file on stopping");
   addPipelineCommand(app, line, "graph", "Print the graph after rewriting, and what each pass did", graphCommand)
       ->add_flag("--serialize", line.serialize, "Print every part with its arguments, if the options allow its state");
   withTiming(addPipelineCommand(app, line, "simulate", "Run all workers at once and show what a straggler costs",
@@ -61,7 +66,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
   withSharding(
       addPipelineCommand(app, line, "spec", "Print the elements' types and shapes, and their number", specCommand),
       line);
-  addPipelineCommand(app, line, "import", "Turn a script into a document", importCommand)
+  withForce(addPipelineCommand(app, line, "import", "Turn a script into a document", importCommand), line)
       ->add_option("-o,--output", line.output, "The document to write")
       ->required();
 
@@ -74,7 +79,7 @@ void declareCommands(CLI::App& app, CommandLine& line) {
       ->check(CLI::IsMember({"2.19", "1.15"}));
   exporting->add_flag("--multi-worker", line.isMultiWorker, "Add multi_worker.py, for MultiWorkerMirroredStrategy");
   exporting->add_flag("--jobs", line.hasJobs, "Add a Keras job and a Session.run job that use the files");
-  exporting->add_flag("--force", line.force, "Replace files that Millrace did not write");
+  withForce(exporting, line);
 
   declareVerifyCommand(app);
   declareCheckCommand(app);

@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "engine/checks/mistakes.h"
 #include "engine/core/text.h"
+#include "engine/formats/spared_files.h"
 #include "engine/import/import.h"
 #include "engine/io/input_stream.h"
 
@@ -16,10 +17,16 @@ namespace millrace {
 void addPipelineFileOptions(CLI::App& command, CommandLine& line);
 /// --workers and --worker-index. It and the next give `command` back.
 CLI::App* withSharding(CLI::App* command, CommandLine& line);
+/// --force.
+CLI::App* withForce(CLI::App* command, CommandLine& line);
 /// --seconds and --step-ms.
 CLI::App* withTiming(CLI::App* command, CommandLine& line, const char* secondsHelp);
 
 inline void printToErrors(const std::string& text) { fmt::print(stderr, "{}\n", text); }
+
+/// Fails if there is a reason to spare the file and no --force. An empty path stands for no output.
+void requireReplaceable(const CommandLine& line, const std::string& path, OutputKind kind,
+                        std::vector<std::filesystem::path> inputs = {});
 
 /// The FILE of a command, with the environment that its relative paths need.
 class PipelineFile {
@@ -54,6 +61,10 @@ public:
     Environment quiet(environment->baseDirectory());
     return checked(planDocument(document, quiet));
   }
+
+  /// Fails if --output is no place for a document. Call it before the work that makes one.
+  void requireDocumentOutput() const;
+  void writeDocument(Document document) const;
 
   std::shared_ptr<Environment> environment;
 

@@ -89,6 +89,18 @@ std::optional<ProfiledRun> baselineOf(const ProfileLine& line) {
   return line.baselineFile.empty() ? std::nullopt : std::optional(loadProfile(line.baselineFile));
 }
 
+void requireReportOutputs(const ProfileLine& line) {
+  std::set<std::filesystem::path> taken;
+  for (const auto& [path, kind] :
+       {std::pair(line.output, OutputKind::Profile), std::pair(line.traceFile, OutputKind::Trace),
+        std::pair(line.csvFile, OutputKind::StageTable)}) {
+    if (!path.empty() && !taken.insert(std::filesystem::absolute(path).lexically_normal()).second) {
+      invalid("{} is given for two outputs", path);
+    }
+    requireReplaceable(line, path, kind, {line.baselineFile});
+  }
+}
+
 void report(const ProfiledRun& run, const Plan& plan, const std::optional<ProfiledRun>& baseline,
             const ProfileLine& line) {
   const Profile& profile = *run.profile;
@@ -119,6 +131,7 @@ void profileCommand(const ProfileLine& line) {
       invalid("{} would be taken for a pipeline; give the profile a name that ends in .millprof", line.output);
     }
   }
+  requireReportOutputs(line);
   const PipelineFile file(line);
   const std::optional<ProfiledRun> baseline = baselineOf(line);
   // A kept profile refers to its stages by their ids in the document that is kept with it.
@@ -152,6 +165,7 @@ void profileCommand(const ProfileLine& line) {
 }
 
 void reportCommand(const ProfileLine& line) {
+  requireReportOutputs(line);
   const ProfiledRun run = loadProfile(line.file);
   if (run.profile->error) {
     printToErrors("warning: the run failed with " + run.profile->error->describe());
@@ -209,7 +223,7 @@ void addRunOptions(CLI::App* command, ProfileLine& line, const char* secondsHelp
 
 void addReportOptions(CLI::App* command, ProfileLine& line) {
   CLI::Option* json = command->add_flag("--json", line.asJson, "Print JSON instead of a table");
-  command->add_option("--trace", line.traceFile, "Write a Chrome trace, for Perfetto");
+  withForce(command, line)->add_option("--trace", line.traceFile, "Write a Chrome trace, for Perfetto");
   command->add_option("--csv", line.csvFile, "Write the stages' figures as CSV");
   command->add_option("--what-if-cores", line.whatIfCores, "Estimate the throughput on this many cores")
       ->check(CLI::Range(1, 4096).description(""))

@@ -53,6 +53,9 @@ void inspectRecordsCommand(const RecordsLine& line) {
       printToErrors("warning: " + file.path + " is empty");
     }
   }
+  for (const std::string& fault : scan.shardFaults) {
+    printToErrors("warning: " + fault);
+  }
   const auto lost = std::ranges::find_if(
       scan.files, [](const ScannedFile& file) { return !file.damage.empty() && file.salvagedTo.empty(); });
   if (lost != scan.files.end()) {
@@ -93,7 +96,7 @@ void declareRecordOptions(CLI::App& command, RecordsLine& line) {
 void declareRecordTarget(CLI::App& command, RecordsLine& line) {
   command.add_option("-o,--output", line.output, "The file to write, or the start of the shards' names")->required();
   command.add_option("--shards", line.shards, "Deal the records out to this many files")->check(CLI::Range(1, 1000));
-  declareRecordOptions(command, line);
+  declareRecordOptions(*withForce(&command, line), line);
 }
 
 std::string idOfStageNamed(const Plan& plan, const std::string& name) {
@@ -114,7 +117,7 @@ void writeRecordsCommand(const RecordsLine& line) {
   options.MergeFrom(line.options);
   const WrittenRecords written =
       writeStageRecords(plan, *file.environment, line.stage.empty() ? "" : idOfStageNamed(plan, line.stage), line.limit,
-                        {line.output, line.shards, recordOptionsFrom(options)});
+                        {line.output, line.shards, recordOptionsFrom(options), line.force});
   if (written.records == 0) {
     file.environment->warn({.kind = "no_elements", .text = "the stage gave no elements"});
   }
@@ -137,10 +140,10 @@ void declareRecordsCommands(CLI::App& app) {
   convert->add_option("IN", line->files, "TFRecord files, of any compression")->required();
   declareRecordTarget(*convert, *line);
   convert->callback([line] {
-    printLine(joined(
-        convertRecords(recordFilesAt(line->files), {line->output, line->shards, recordOptionsFrom(line->options)})
-            .files,
-        "\n"));
+    printLine(joined(convertRecords(recordFilesAt(line->files),
+                                    {line->output, line->shards, recordOptionsFrom(line->options), line->force})
+                         .files,
+                     "\n"));
   });
 
   CLI::App* write = records->add_subcommand("write", "Write the elements of a pipeline, or of one of its stages");

@@ -38,7 +38,7 @@ void adviseCommand(const TuningLine& line) {
 
 void tuneCommand(const TuningLine& line) {
   const PipelineFile file(line);
-  requireDocumentName(line.output);
+  file.requireDocumentOutput();
   TuneRequest request = line.request;
   request.allowed = line.allowed == "values"  ? Fidelity::Values
                     : line.allowed == "order" ? Fidelity::Order
@@ -47,9 +47,8 @@ void tuneCommand(const TuningLine& line) {
   if (isatty(STDERR_FILENO) != 0) {
     request.onProgress = [](const std::string& activity, const std::vector<Trial>&) { printToErrors(activity + "…"); };
   }
-  TuneReport report = tune(runnableDocument(file), file.environment->baseDirectory(), request);
-  setBaseDirectory(report.document, file.environment->baseDirectory(), line.output);
-  saveDocument(report.document, line.output);
+  const TuneReport report = tune(runnableDocument(file), file.environment->baseDirectory(), request);
+  file.writeDocument(report.document);
   for (const Trial& trial : report.trials) {
     printLine(fmt::format("{} {} ({}): {}", trial.isKept ? "kept:" : "left:", trial.title, fidelityText(trial.fidelity),
                           trial.outcome));
@@ -74,7 +73,7 @@ void declareTuningCommands(CLI::App& app) {
   const auto line = std::make_shared<TuningLine>();
   addTuningCommand(app, "advise", "List the changes that should help in TensorFlow", line, adviseCommand);
   CLI::App* command = addTuningCommand(app, "tune", "Try the changes, and keep those that help", line, tuneCommand);
-  command->add_option("-o,--output", line->output, "The document to write")->required();
+  withForce(command, *line)->add_option("-o,--output", line->output, "The document to write")->required();
   command->add_option("--allow", line->allowed, "What may change: nothing (exact), the order, or also values slightly")
       ->check(CLI::IsMember({"exact", "order", "values"}));
   CLI::Option* python =

@@ -321,7 +321,8 @@ void MainWindow::saveGraphImage() {
   dialog.selectFile(QFileInfo(workspace_.document.source().title).completeBaseName());
   connect(&dialog, &QFileDialog::filterSelected, &dialog,
           [&dialog](const QString& filter) { dialog.setDefaultSuffix(filter.left(3).toLower()); });
-  if (dialog.exec() != QDialog::Accepted) {
+  if (dialog.exec() != QDialog::Accepted ||
+      !mayReplace(this, toPath(dialog.selectedFiles().value(0)), OutputKind::Picture)) {
     return;
   }
   const QString path = dialog.selectedFiles().value(0);

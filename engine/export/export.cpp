@@ -7,6 +7,8 @@
 #include "engine/export/options_placement.h"
 #include "engine/export/options_python.h"
 #include "engine/export/sharding_python.h"
+#include "engine/formats/spared_files.h"
+#include "engine/formats/tfrecord.h"
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
 #include "engine/options/config_files.h"
@@ -18,6 +20,13 @@
 namespace millrace {
 
 namespace {
+
+bool isBinary(const ExportedFile& file) { return file.name.ends_with(".pb"); }
+
+/// A binary file cannot carry its checksum, so its text twin does.
+std::string twinLine(const std::string& name, std::string_view content) {
+  return fmt::format("# {} has the checksum {:08x}.\n", name, maskedCrc32c(content));
+}
 
 /// Takes a copy, from which it removes what would keep TensorFlow 2.19 from loading the files.
 template <class Config> void addConfig(std::vector<ExportedFile>& files, const std::string& stem, Config config) {
@@ -31,7 +40,8 @@ template <class Config> void addConfig(std::vector<ExportedFile>& files, const s
     comments += "# Unknown to Millrace: " + field + "\n";
   }
   files.push_back({stem + ".pb", config.SerializeAsString()});
-  files.push_back({stem + ".pbtxt", fmt::format("{}\n{}{}", exportMarker, configText(config), comments)});
+  files.push_back({stem + ".pbtxt", fmt::format("{}\n{}{}{}", exportMarker, configText(config), comments,
+                                                twinLine(files.back().name, files.back().content))});
 }
 
 void addDistributionNotes(std::vector<std::string>& notes, const Document& document,
@@ -147,19 +157,25 @@ Export makeExport(const Document& document, const Plan& plan, const std::filesys
   if (settings.isMultiWorker && !service) {
     addShardHazards(result.notes, document, plan);
   }
+  for (ExportedFile& file : result.files) {
+    file.content = isBinary(file) ? file.content : withChecksumLine(file.content);
+  }
   return result;
 }
 
-std::vector<std::string> foreignFilesInTheWay(const std::vector<ExportedFile>& files,
-                                              const std::filesystem::path& directory) {
+std::vector<std::string> filesToSpare(const std::vector<ExportedFile>& files, const std::filesystem::path& directory) {
+  const auto contentOf = [&](const std::string& name) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(directory / name, ignored) ? std::optional(readTextFile(directory / name))
+                                                                       : std::nullopt;
+  };
   std::vector<std::string> names;
-  std::error_code ignored;
   for (const ExportedFile& file : files) {
-    // A binary file cannot carry the marker, so its text twin speaks for it.
-    const std::filesystem::path marked = directory / (file.name.ends_with(".pb") ? file.name + "txt" : file.name);
-    const bool isOurs =
-        std::filesystem::is_regular_file(marked, ignored) && readTextFile(marked).starts_with(exportMarker);
-    if (!isOurs && std::filesystem::exists(directory / file.name, ignored)) {
+    const std::optional<std::string> old = contentOf(file.name);
+    const std::string text = isBinary(file) ? contentOf(file.name + "txt").value_or("") : old.value_or("");
+    const bool isAsExported = old && isAsWritten(text) && text.starts_with(exportMarker) &&
+                              (!isBinary(file) || text.find(twinLine(file.name, *old)) != std::string::npos);
+    if (old && (isReadOnly(directory / file.name) || (!isAsExported && *old != file.content))) {
       names.push_back(file.name);
     }
   }

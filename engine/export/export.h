@@ -25,7 +25,7 @@ std::string exportPython(const Document& document, const Plan& plan, const std::
                          const std::filesystem::path& directory, const ExportSettings& settings = {});
 
 /// pipeline.py, options.pb, options.pbtxt, run_options.pb and run_options.pbtxt, then the files that the settings and a
-/// service stage add.
+/// service stage add. The last line of each text file holds its checksum.
 Export makeExport(const Document& document, const Plan& plan, const std::filesystem::path& baseDirectory,
                   const std::filesystem::path& directory, const ExportSettings& settings = {});
 inline std::vector<ExportedFile> exportFiles(const Document& document, const Plan& plan,
@@ -38,9 +38,9 @@ inline std::vector<ExportedFile> exportFiles(const Document& document, const Pla
 /// Those of an export's notes that follow from the document alone.
 std::vector<std::string> exportNotes(const Document& document, const ExportSettings& settings = {});
 
-/// The names of the files in `directory` that an export would replace but that no earlier export wrote.
-std::vector<std::string> foreignFilesInTheWay(const std::vector<ExportedFile>& files,
-                                              const std::filesystem::path& directory);
+/// The names of the files in `directory` that an export would replace, but that are read-only or not as an export wrote
+/// them.
+std::vector<std::string> filesToSpare(const std::vector<ExportedFile>& files, const std::filesystem::path& directory);
 
 /// Creates the folder if need be. Each file is replaced whole, and only once all have been written.
 void writeExport(const std::vector<ExportedFile>& files, const std::filesystem::path& directory);

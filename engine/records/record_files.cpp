@@ -3,10 +3,36 @@
 #include "engine/core/text.h"
 #include "engine/formats/example.h"
 #include "engine/formats/record_recovery.h"
+#include "engine/formats/spared_files.h"
 #include "engine/formats/tfrecord.h"
 #include "engine/function/function.h"
+#include "engine/records/shard_names.h"
 
 namespace millrace {
+
+namespace {
+
+/// Equal for two sets of files that hold the same records, in any order.
+std::pair<std::int64_t, std::uint64_t> digestOf(const std::vector<std::string>& paths, const RecordProgress& progress) {
+  std::pair<std::int64_t, std::uint64_t> digest;
+  for (const std::string& path : paths) {
+    forEachRecordIn(path, [&](std::string_view record) {
+      checkStop(progress.stop);
+      digest = {digest.first + 1, digest.second + std::hash<std::string_view>()(record)};
+      return true;
+    });
+  }
+  return digest;
+}
+
+/// A shell turns `-o part-*` into the first match as the output, and the others as inputs.
+bool looksLikeFirstMatch(const std::filesystem::path& output, const std::vector<std::string>& inputs) {
+  return std::ranges::all_of(inputs, [&](const std::filesystem::path& input) {
+    return output < input && (input.parent_path() == output.parent_path() || input.filename() == output.filename());
+  });
+}
+
+} // namespace
 
 void RecordProgress::note(std::int64_t records) const {
   checkStop(stop);
@@ -94,8 +120,35 @@ std::vector<std::string> RecordTarget::fileNames() const {
   return names;
 }
 
+std::vector<std::string> RecordTarget::otherShards() const {
+  const std::filesystem::path path = output;
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(path.has_parent_path() ? path.parent_path() : ".", ignored)) {
+    const std::optional<ShardName> shard = ShardName::of(entry.path().filename().string());
+    if (shards > 1 && shard && shard->start == path.filename().string() && shard->ending.empty() &&
+        shard->count != shards) {
+      names.push_back(path.parent_path() / entry.path().filename());
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> RecordTarget::filesInTheWay() const {
+  std::vector<std::string> names = fileNames();
+  std::error_code ignored;
+  std::erase_if(names, [&](const std::string& name) { return !std::filesystem::is_regular_file(name, ignored); });
+  std::ranges::copy(otherShards(), std::back_inserter(names));
+  return names;
+}
+
 ShardedRecordWriter::ShardedRecordWriter(const RecordTarget& target, RecordProgress progress)
-    : progress_(std::move(progress)), written_{target.fileNames()} {
+    : progress_(std::move(progress)), written_{target.fileNames()}, replaced_(target.otherShards()) {
+  for (const std::string& name : target.replacesAnything ? std::vector<std::string>() : target.filesInTheWay()) {
+    refuseToReplace(name, reasonToSpare(name, OutputKind::Records));
+  }
   for (const std::string& name : written_.files) {
     writers_.push_back(std::make_unique<RecordWriter>(name, target.options));
   }
@@ -114,12 +167,34 @@ WrittenRecords ShardedRecordWriter::commit() {
   for (const auto& writer : writers_) {
     writer->commit();
   }
+  for (const std::string& name : replaced_) {
+    if (std::remove(name.c_str()) != 0) {
+      failFromErrno("remove the old shard", name);
+    }
+  }
   return written_;
 }
 
-WrittenRecords convertRecords(const std::vector<std::string>& inputs, const RecordTarget& target,
+WrittenRecords convertRecords(std::vector<std::string> inputs, const RecordTarget& target,
                               const RecordProgress& progress) {
   ShardedRecordWriter writer(target, progress);
+  const std::vector<std::string> old = target.filesInTheWay();
+  std::vector<std::string> others = inputs;
+  const bool readsOld = std::erase_if(others, [&](const std::string& input) {
+                          std::error_code ignored;
+                          return std::ranges::any_of(old, [&](const std::string& name) {
+                            return std::filesystem::equivalent(input, name, ignored);
+                          });
+                        }) > 0;
+  if (readsOld || (!old.empty() && looksLikeFirstMatch(old.front(), inputs))) {
+    if (!others.empty() && digestOf(old, progress) == digestOf(others, progress)) {
+      inputs = others;
+    } else if (!target.replacesAnything) {
+      refuseToReplace(old.front(),
+                      readsOld ? "is one of the inputs"
+                               : "holds other records, and looks like the first match of a pattern after --output");
+    }
+  }
   for (const std::string& input : inputs) {
     forEachRecordIn(input, [&](std::string_view record) {
       writer.write(record);

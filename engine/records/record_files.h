@@ -65,10 +65,16 @@ std::string describeFeatureLengths(const FeatureSummary& feature, const RecordFi
 struct RecordTarget {
   /// `output` itself, or for several shards names like OUTPUT-00000-of-00004.
   std::vector<std::string> fileNames() const;
+  /// The shards of the same output in another number. Beside the new ones they would be read too, so they are replaced.
+  std::vector<std::string> otherShards() const;
+  /// The files of both kinds that exist.
+  std::vector<std::string> filesInTheWay() const;
 
   std::string output;
   int shards = 1;
   RecordOptions options;
+  /// Even files that there is a reason to spare. Without it, writing fails with AlreadyExists.
+  bool replacesAnything = false;
 };
 
 struct WrittenRecords {
@@ -88,10 +94,12 @@ public:
 private:
   RecordProgress progress_;
   WrittenRecords written_;
+  std::vector<std::string> replaced_;
   std::vector<std::unique_ptr<RecordWriter>> writers_;
 };
 
-WrittenRecords convertRecords(const std::vector<std::string>& inputs, const RecordTarget& target,
+/// Outputs of an earlier run that a folder or pattern has put among the inputs are left out of them.
+WrittenRecords convertRecords(std::vector<std::string> inputs, const RecordTarget& target,
                               const RecordProgress& progress = {});
 
 } // namespace millrace

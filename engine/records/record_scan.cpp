@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/io/file_pattern.h"
+#include "engine/records/shard_names.h"
 #include <nlohmann/json.hpp>
 
 namespace millrace {
@@ -67,7 +68,7 @@ std::vector<std::string> recordFilesAt(const std::vector<std::string>& places) {
 }
 
 RecordScan scanRecords(const std::vector<std::string>& paths, const RecordProgress& progress) {
-  RecordScan scan;
+  RecordScan scan{.shardFaults = shardSetFaults(paths)};
   RecordFileSummary& total = scan.total;
   bool areExamples = true;
   const auto noteProgress = [&] { progress.note(total.recordBytes.count); };
@@ -187,7 +188,8 @@ std::string recordScanJson(const RecordScan& scan) {
                          {"min_bytes", std::min(bytes.least, bytes.most)},
                          {"max_bytes", bytes.most},
                          {"features", features},
-                         {"files", files}};
+                         {"files", files},
+                         {"shard_faults", scan.shardFaults}};
   return json.dump(-1, ' ', false, ScanJson::error_handler_t::replace);
 }
 

@@ -22,6 +22,8 @@ struct RecordScan {
   std::vector<ScannedFile> files;
   /// Of the good records of all files, with the first file's compression.
   RecordFileSummary total;
+  /// Shards that are missing, or there in two sets.
+  std::vector<std::string> shardFaults;
 };
 
 /// The files that names, folders and patterns stand for, each once. Fails if one of them stands for none.

@@ -1,6 +1,8 @@
 #include "engine/records/stage_records.h"
 
+#include "engine/formats/spared_files.h"
 #include "engine/formats/wire.h"
+#include "engine/pipeline/input_files.h"
 #include "engine/pipeline/run.h"
 
 namespace millrace {
@@ -105,7 +107,16 @@ WrittenRecords writeStageRecords(const Plan& plan, Environment& environment, con
   }
   const RecordEncoder encoder(run.dataset().spec());
   ShardedRecordWriter writer(target, progress);
+  const std::vector<std::string> old = target.replacesAnything ? std::vector<std::string>() : target.filesInTheWay();
+  for (const std::string& name : old) {
+    refuseToReplace(name, namesFile(plan, environment, name) ? "is one of the inputs" : "");
+  }
+  // A name that a function puts together shows only as the elements' origin.
+  std::set<const std::string*> read = {nullptr};
   for (Element element; writer.records() != limit && run.next(element);) {
+    for (const std::string& name : read.insert(element.origin.file).second ? old : std::vector<std::string>()) {
+      refuseToReplace(name, reasonToSpare(name, OutputKind::Records, {environment.resolve(*element.origin.file)}));
+    }
     writer.write(encoder.encode(element));
   }
   return writer.commit();

@@ -376,7 +376,10 @@ class FidelityTest(unittest.TestCase):
         table.write_text("1,2\n" * 500 + "\n")
         reader = "tf.data.experimental.CsvDataset({}, [0, 0])"
         direct = "ds = " + reader.format(repr(str(table)))
-        for body in (direct, f"ds = D.list_files({str(table)!r}).repeat().interleave(lambda f: {reader.format('f')}, 1)"):
+        for body in (
+            direct,
+            f"ds = D.list_files({str(table)!r}).repeat().interleave(lambda f: {reader.format('f')}, 1)",
+        ):
             result = self.export(body)
             self.assertEqual(result.returncode, 1)
             self.assertIn("blank lines", result.stderr)

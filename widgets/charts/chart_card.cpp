@@ -3,6 +3,7 @@
 #include "engine/core/error.h"
 #include "engine/io/atomic_file.h"
 #include "widgets/charts/chart_picture.h"
+#include "widgets/common/dialogs.h"
 #include "widgets/common/theme.h"
 #include <qcustomplot.h>
 
@@ -113,7 +114,8 @@ void ChartCard::chooseFileAndSave(const QString& suffix) {
                      suffix.toUpper() + " (*." + suffix + ')');
   dialog.setAcceptMode(QFileDialog::AcceptSave);
   dialog.setDefaultSuffix(suffix);
-  if (dialog.exec() != QDialog::Accepted) {
+  if (dialog.exec() != QDialog::Accepted ||
+      !mayReplace(this, toPath(dialog.selectedFiles().value(0)), OutputKind::Picture)) {
     return;
   }
   try {

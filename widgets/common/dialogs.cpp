@@ -38,4 +38,11 @@ QMessageBox::StandardButton askUser(QWidget* parent, const QString& question, co
   return static_cast<QMessageBox::StandardButton>(box.exec());
 }
 
+bool mayReplace(QWidget* parent, const std::filesystem::path& path, OutputKind kind) {
+  const std::string reason = reasonToSpare(path, kind);
+  return reason.empty() || askUser(parent, "Replace " + toQString(path.filename().string()) + '?',
+                                   toQString(path.string() + ' ' + reason + ". What it holds now will be lost."),
+                                   {QMessageBox::Cancel, QMessageBox::Yes}) == QMessageBox::Yes;
+}
+
 } // namespace millrace

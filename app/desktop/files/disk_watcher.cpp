@@ -25,8 +25,13 @@ void DiskWatcher::watch(const QString& path) {
   if (!path.isEmpty()) {
     // The folder tells when a deleted file comes back.
     watcher_.addPath(QFileInfo(path).path());
-    known_ = read();
+    watched_ = known_ = read();
   }
+}
+
+bool DiskWatcher::hasOtherContent() {
+  const std::optional<QByteArray> now = read();
+  return now && now != watched_;
 }
 
 std::optional<QByteArray> DiskWatcher::read() {

@@ -15,6 +15,8 @@ public:
 
   /// Takes the file's present content as known. An empty path watches nothing.
   void watch(const QString& path);
+  /// Whether the file is there with other content than when `watch` was called.
+  bool hasOtherContent();
   const QString& path() const { return path_; }
 
 signals:
@@ -26,6 +28,7 @@ private:
   void compare();
 
   QString path_;
+  std::optional<QByteArray> watched_;
   std::optional<QByteArray> known_;
   QFileSystemWatcher watcher_;
   /// Lets a program that saves in several steps finish.

@@ -35,7 +35,7 @@ void ExportController::chooseAndExport() {
         const Plan plan = planDocument(document, environment, stop);
         requireSoundCsvFiles(plan, base, stop);
         const auto files = exportFiles(document, plan, base, directory, settings);
-        return [this, files, directory, foreign = foreignFilesInTheWay(files, directory)] {
+        return [this, files, directory, foreign = filesToSpare(files, directory)] {
           confirmAndWrite(files, foreign, directory);
         };
       },
@@ -44,7 +44,7 @@ void ExportController::chooseAndExport() {
 
 void ExportController::confirmAndWrite(const std::vector<ExportedFile>& files, const std::vector<std::string>& foreign,
                                        const std::filesystem::path& directory) {
-  if (!foreign.empty() && askUser(window_, "Replace files that Millrace did not write?",
+  if (!foreign.empty() && askUser(window_, "Replace files that are not as Millrace exported them?",
                                   toQString(directory.string() + " already holds " + joined(foreign) + '.'),
                                   {QMessageBox::Cancel, QMessageBox::Yes}) != QMessageBox::Yes) {
     emit statusChanged("Nothing was exported.");

@@ -154,6 +154,7 @@ void FileController::load(const QString& path, bool isReload) {
     if (isReload && !loaded.source.path.empty() && loaded.source.baseDirectory == document_->source().baseDirectory) {
       document_->edit("Reload", [&](Document& document) { document = loaded.document; });
       document_->markSaved(loaded.source.path);
+      watcher_.watch(path);
       return;
     }
     // The user may have gone on editing during a slow import.
@@ -182,7 +183,20 @@ void FileController::load(const QString& path, bool isReload) {
       });
 }
 
-bool FileController::save() { return document_->source().path.empty() ? saveAs() : saveTo(document_->source().path); }
+bool FileController::save() {
+  const std::filesystem::path path = document_->source().path;
+  if (path.empty()) {
+    return saveAs();
+  }
+  const bool isAllowed =
+      watcher_.hasOtherContent()
+          ? askUser(
+                window_, "Replace the newer " + toQString(path.filename().string()) + '?',
+                "It has changed on disk since it was opened here. Saving discards those changes; Save as keeps both.",
+                {QMessageBox::Cancel, QMessageBox::Yes}) == QMessageBox::Yes
+          : mayReplace(window_, path, OutputKind::Document);
+  return isAllowed && saveTo(path);
+}
 
 bool FileController::saveAs() {
   QFileDialog dialog(window_, "Save the pipeline", startingDirectory().path(), "Millrace pipelines (*.millrace)");
@@ -200,7 +214,7 @@ bool FileController::saveAs() {
                                            "Save profile writes a profile.");
     return false;
   }
-  return saveTo(toPath(path));
+  return mayReplace(window_, toPath(path), OutputKind::Document) && saveTo(toPath(path));
 }
 
 bool FileController::saveTo(const std::filesystem::path& path) {

@@ -58,6 +58,12 @@ void ProfileFiles::chooseAndWrite(const QString& title, const QString& kind, con
                    name + " would be taken for a pipeline. Use a name that ends in ." + suffix + '.');
     return;
   }
+  if (!mayReplace(window_, toPath(path),
+                  suffix == "csv"    ? OutputKind::StageTable
+                  : suffix == "json" ? OutputKind::Trace
+                                     : OutputKind::Profile)) {
+    return;
+  }
   emit statusChanged("Writing " + name + "…");
   const auto report = [this, path, suffix, lacksSpans = kept.isTraceDropped && suffix != "csv"] {
     if (suffix == "millprof") {

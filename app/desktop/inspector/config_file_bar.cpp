@@ -85,7 +85,8 @@ void ConfigFileBar::chooseAndSave() {
   connect(&dialog, &QFileDialog::filterSelected, &dialog,
           [&dialog](const QString& filter) { dialog.setDefaultSuffix(filter.startsWith("Text") ? "pbtxt" : "pb"); });
   dialog.selectFile(toQString(holder_->name()));
-  if (dialog.exec() != QDialog::Accepted) {
+  if (dialog.exec() != QDialog::Accepted ||
+      !mayReplace(window(), toPath(dialog.selectedFiles().value(0)), OutputKind::Config)) {
     return;
   }
   const QString path = dialog.selectedFiles().value(0);

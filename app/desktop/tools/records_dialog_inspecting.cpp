@@ -92,6 +92,9 @@ void RecordsDialog::showScan(RecordScan scan) {
   }
   damagePanel_->setVisible(scan_.isDamaged());
   QString notes = emptyFiles > 0 ? " No records are in " + counted(emptyFiles, "file") + '.' : QString();
+  for (const std::string& fault : scan_.shardFaults) {
+    notes += ' ' + toQString(fault) + '.';
+  }
   if (scan_.isDamaged()) {
     notes +=
         damage_->rowCount() == mostRows ? " The table holds the first " + counted(mostRows, "fault") + '.' : QString();
@@ -99,7 +102,8 @@ void RecordsDialog::showScan(RecordScan scan) {
          "What is good: " + toQString(describeScan(scan_)) + '.' + notes);
   } else {
     notes += scan_.total.features.empty() ? " No Example features were found." : "";
-    tell(BannerMessage::Tone::Good, toQString(describeScan(scan_)), "Every checksum is right." + notes);
+    tell(scan_.shardFaults.empty() ? BannerMessage::Tone::Good : BannerMessage::Tone::Hot,
+         toQString(describeScan(scan_)), "Every checksum is right." + notes);
   }
 }
 

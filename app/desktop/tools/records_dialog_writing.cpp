@@ -6,7 +6,6 @@
 #include "widgets/common/plain_table.h"
 #include "widgets/data/record_options_form.h"
 #include <QComboBox>
-#include <QFileInfo>
 #include <QFormLayout>
 #include <QLineEdit>
 #include <QSpinBox>
@@ -83,11 +82,13 @@ void RecordsDialog::writeStage() {
 
 void RecordsDialog::startWriting(WritingWork work) {
   const RecordTarget target{pathIn(*output_), shards_->value(), recordOptionsFrom(form_->options())};
-  const std::vector<std::string> names = target.fileNames();
-  const auto taken =
-      std::ranges::find_if(names, [](const std::string& name) { return QFileInfo::exists(toQString(name)); });
-  if (taken != names.end() && askUser(this, "Replace what is there?", toQString(*taken) + " already exists.",
-                                      {QMessageBox::Cancel, QMessageBox::Yes}) != QMessageBox::Yes) {
+  const std::vector<std::string> old = target.filesInTheWay();
+  if (!old.empty() &&
+      askUser(this, "Replace what is there?",
+              toQString(old.front()) + (old.size() > 1
+                                            ? " and " + counted(std::ssize(old) - 1, "more file") + " already exist."
+                                            : " already exists."),
+              {QMessageBox::Cancel, QMessageBox::Yes}) != QMessageBox::Yes) {
     return;
   }
   startRecordJob(

@@ -93,7 +93,11 @@ private slots:
     QCOMPARE(app.argument("mix", "seed"), "4712");
     QVERIFY(app.window().isWindowModified());
 
-    app.press(Qt::Key_S, Qt::ControlModifier);
+    for (const auto answer : {QMessageBox::Cancel, QMessageBox::Yes}) {
+      app.willAnswer(answer);
+      app.press(Qt::Key_S, Qt::ControlModifier);
+      QCOMPARE(folder.read("p.millrace").contains("4712"), answer == QMessageBox::Yes);
+    }
     QFile::remove(folder.filePath("p.millrace"));
     QTRY_VERIFY_WITH_TIMEOUT(app.window().isWindowModified(), patienceMs);
   }

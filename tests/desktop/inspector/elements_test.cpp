@@ -36,6 +36,14 @@ class ElementsTest : public QObject {
   Q_OBJECT
 
 private slots:
+  void largeBuffersStayWithinThePreviewsBudget() {
+    const ElementsWindow window(
+        "D.range(10**6).map(lambda x: tf.fill([100000], x)).shuffle(100000, name='mix').map(tf.size).prefetch(100000)");
+    QVERIFY(window.page("Elements 0 to 31").note.startsWith("“mix” is too large for a preview"));
+    QCOMPARE(window.cell(0, 1), "100000");
+    QVERIFY(std::ranges::all_of(window.app.workspace().problems(), &ProblemEntry::isWarning));
+  }
+
   void stepsToTheEndAndRestarts() {
     const ElementsWindow window("D.range(40)");
     window.page("Elements 0 to 31");

@@ -161,9 +161,9 @@ private slots:
     const auto files = exportFiles(document, planDocument(document, workspace_.environment), workspace_.path(),
                                    workspace_.path("job"));
     writeExport(files, workspace_.path("job"));
-    QVERIFY(foreignFilesInTheWay(files, workspace_.path("job")).empty());
+    QVERIFY(filesToSpare(files, workspace_.path("job")).empty());
     workspace_.write("job/pipeline.py", "print('mine')");
-    QCOMPARE(joined(foreignFilesInTheWay(files, workspace_.path("job"))), "pipeline.py");
+    QCOMPARE(joined(filesToSpare(files, workspace_.path("job"))), "pipeline.py");
   }
 };
 
