@@ -63,10 +63,13 @@ class ExportTest(CommandCase):
         self.assertIn("every service worker gives all", notes)
         self.assertIn("has no job_name", notes)
 
-    def test_a_multi_worker_export_warns_of_lost_records(self):
-        body = "ds = tf.data.Dataset.range(9).shuffle(9)"
+    def test_a_multi_worker_export_gives_workers_one_order_or_is_refused(self):
+        python, notes = self.export("ds = tf.data.Dataset.range(9).shuffle(9)", "--multi-worker")
+        self.assertIn("seed=1 if num_workers > 1 else None", python)
+        self.assertEqual(notes, "")
+        body = "ds = tf.data.Dataset.range(9).flat_map(lambda n: tf.data.Dataset.range(n).shuffle(9))"
         self.assertEqual(self.export(body)[1], "")
-        self.assertIn("seed", self.export(body, "--multi-worker")[1])
+        self.assertIn("seed", self.export(body, "--multi-worker", status=1)[1])
 
     def test_service_workers_follow_from_a_profile(self):
         def estimate(profile, *flags):
