@@ -68,7 +68,8 @@ void VerifyDialog::verify(bool isTrusted) {
                         }};
   if (const DocumentSource& source = document_->source();
       !source.scriptPath.empty() && source.scriptFingerprint == document_->fingerprint()) {
-    request.script = {.text = source.scriptText, .fileName = std::filesystem::absolute(source.scriptPath).string()};
+    request.script =
+        Script{.text = source.scriptText, .fileName = std::filesystem::absolute(source.scriptPath).string()};
   }
   request.isTrusted = isTrusted;
   request.howToTrust = "If you trust it, Python can run all of it up to the dataset.";
