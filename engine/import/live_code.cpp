@@ -280,7 +280,11 @@ std::optional<LiveCode> liveArguments(const ParsedSource& script, const CallLog&
       }
       ScriptStep code = steps.describe(*stage.place.call, *argument.written);
       ScriptSlice slice = steps.sliceFor(code, *before);
-      if (!slice.varies() && (!argument.form.isUnknown || stage.options)) {
+      // The form of an unknown value is the code that made it, without what changed it since.
+      const bool isChanged =
+          std::ranges::any_of(slice.steps, [&](std::size_t step) { return !steps.steps()[step].changes.empty(); });
+      const bool formSuffices = !argument.form.lacksCode && !(argument.form.isUnknown && isChanged);
+      if (!slice.varies() && (formSuffices || stage.options)) {
         continue;
       }
       if (steps.isRepeatedOrGuarded(stage.place) || code.holdsOpenedCall ||

@@ -26,11 +26,15 @@ bool needsItsFunction(const Syntax& code) {
 }
 
 /// Null unless the call was written with the function's name and with plain arguments.
-const Syntax* callExpressionOf(const LoggedCall& call) {
+const Syntax* callExpressionOf(const LoggedCall& call, const ScriptIndex& index) {
+  const auto namesIt = [&](const Syntax& callee) {
+    return call.function->text.empty() ? std::ranges::count(index.functionsCalledBy(callee), call.function) > 0
+                                       : callee.text == call.function->text;
+  };
   const Syntax* found = nullptr;
   if (call.origin.statement != nullptr) {
     visitSyntax(*call.origin.statement, [&](const Syntax& node) {
-      if (node.is(StepKind::Call) && node[0].text == call.function->text &&
+      if (node.is(StepKind::Call) && namesIt(node[0]) &&
           (node.children.size() > 1 ? &node[1] : nullptr) == call.firstArgument &&
           std::ranges::count(node.children, StepKind::Starred, &Syntax::kind) == 0) {
         found = &node;
@@ -85,7 +89,7 @@ void ScriptSteps::open(const LoggedCall& call) {
   }
   request_.places.insert(call.origin);
   openedCalls_.emplace(call.origin, &call);
-  openedExpressions_.insert(expressions_[&call] = callExpressionOf(call));
+  openedExpressions_.insert(expressions_[&call] = callExpressionOf(call, index_));
 }
 
 std::string ScriptSteps::variableName(const LoggedCall& call, const std::string& name) const {
@@ -315,6 +319,10 @@ void ScriptSteps::addParameters(const LoggedCall& call) {
       ScriptStep step = describe(*call.origin.call, *call.origin.statement);
       step.binds = {variableName(call, name)};
       step.canStandAlone = false;
+      if (isPlain && (*expression)[0].is(StepKind::Name)) {
+        // Only the arguments reach it.
+        step.reads.erase(variableName(*call.origin.call, (*expression)[0].text));
+      }
       addStep(std::move(step));
       next = positional.size();
     }
