@@ -1,6 +1,7 @@
 #include "engine/document/document.h"
 
 #include "engine/core/text.h"
+#include "engine/formats/file_kind.h"
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
 #include "engine/options/proto_text.h"
@@ -30,6 +31,25 @@ public:
     }
   }
 };
+
+/// The parser would only complain of the first odd character.
+void requireMergedUtf8(std::string_view text, const std::string& fileName) {
+  if (looksLikeUtf16(text)) {
+    invalid("{} is UTF-16, but a Millrace document is UTF-8; save it as UTF-8", fileName);
+  }
+  if (!diagnosePackaging(text).text.empty()) {
+    invalid("{} is not a Millrace document: it {}", fileName, describeUnknownData(text));
+  }
+  const auto lines = splitText(text, '\n');
+  const auto marker = std::ranges::find_if(lines, [](std::string_view line) {
+    return line.starts_with("<<<<<<< ") || line.starts_with("=======") || line.starts_with(">>>>>>> ");
+  });
+  if (marker != lines.end()) {
+    invalid("{}:{}: the document holds a merge conflict; keep one side, and remove the lines of <<<<<<<, ======= and "
+            ">>>>>>>",
+            fileName, marker - lines.begin() + 1);
+  }
+}
 
 void requireKnownVersion(std::string_view text, const std::string& fileName) {
   Document header;
@@ -120,6 +140,7 @@ Document parseDocument(std::string_view text, const std::string& fileName) {
   if (text.starts_with("\xef\xbb\xbf")) {
     text.remove_prefix(3);
   }
+  requireMergedUtf8(text, fileName);
   requireKnownVersion(text, fileName);
   Document document;
   FirstParseError problem;

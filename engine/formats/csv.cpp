@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include <limits>
+#include <re2/re2.h>
 
 namespace millrace {
 
@@ -21,11 +22,11 @@ bool storeNumber(const std::optional<Parsed>& value, Tensor& tensor, std::int64_
   return true;
 }
 
-Hint badNumberHint(std::string_view field, char delimiter) {
+Hint badNumberHint(std::string_view field, const CsvDialect& dialect) {
   if (field.starts_with(utf8ByteOrderMark)) {
     return {"; the file starts with a byte order mark, so save it as plain UTF-8"};
   }
-  if (Hint hint = otherDelimiterHint(field, delimiter);
+  if (Hint hint = otherDelimiterHint(field, dialect.delimiter);
       !hint.text.empty() && !parseDouble(replacedAll(field, ",", ""))) {
     return hint;
   }
@@ -35,8 +36,12 @@ Hint badNumberHint(std::string_view field, char delimiter) {
   if (parseDouble(replacedAll(field, ",", ""))) {
     return {"; save numbers with a decimal point and no thousands separators"};
   }
-  static const std::set<std::string> missingWords = {"na", "n/a", "#n/a", "null", "none", "nan", "?", "-", "\\n"};
-  if (missingWords.contains(asciiLower(field)) || field.starts_with('#')) {
+  if (meansMissingNumber(field) || field.starts_with('#')) {
+    if (!dialect.missing.empty()) {
+      return {fmt::format("; na_value takes one spelling, and is {} already, so read the column as a string and "
+                          "replace both in a map, before tf.strings.to_number",
+                          excerpt(dialect.missing))};
+    }
     return {
         fmt::format("; if that means a missing value, give the column a default and set na_value={}", excerpt(field))};
   }
@@ -163,7 +168,7 @@ void CsvColumns::parse(std::string_view record, const Buffer& owner, std::span<T
       if (!parseNumberInto(field, column, row)) {
         failWithHint(ErrorCode::InvalidArgument,
                      fmt::format("column {} is not a valid {}: {}", position + 1, column.dtype(), excerpt(field)),
-                     badNumberHint(field, dialect_.delimiter));
+                     badNumberHint(field, dialect_));
       }
     } else if (scratch.pointsIntoRecord()) {
       column.data<std::string_view>()[row] = field;
@@ -210,6 +215,11 @@ std::optional<std::string_view> readCsvRecord(BlockReader& reader, const CsvDial
   const std::string_view record = reader.available().substr(0, end);
   reader.consume(std::min(reader.available().size(), end + (crLf ? 2 : 1)));
   return record;
+}
+
+bool meansMissingNumber(std::string_view field) {
+  static const RE2 pattern{std::string(missingNumberPattern)};
+  return RE2::FullMatch(std::string(field), pattern);
 }
 
 bool parseNumberInto(std::string_view text, Tensor& tensor, std::int64_t index) {

@@ -56,6 +56,11 @@ bool parseNumberInto(std::string_view text, Tensor& tensor, std::int64_t index);
 /// "; the fields look separated by ..." when `record` uses another common delimiter, else empty.
 Hint otherDelimiterHint(std::string_view record, char delimiter);
 
+/// A regular expression for the ways in which people and spreadsheets write that a number is missing.
+constexpr std::string_view missingNumberPattern =
+    R"((?i)\s*(|n/?a|n\.a\.|nan|null|none|missing|[-–—?.]+|\\N|#(n/a|nv|div/0!|value!|ref!|num!))\s*)";
+bool meansMissingNumber(std::string_view field);
+
 constexpr std::string_view utf8ByteOrderMark = "\xef\xbb\xbf";
 
 } // namespace millrace

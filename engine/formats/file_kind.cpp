@@ -42,11 +42,21 @@ Hint diagnosePackaging(std::string_view start) {
   return {kind.empty() ? "" : fmt::format("is {}, which tf.data cannot read; unpack or convert it", kind)};
 }
 
+bool looksLikeUtf16(std::string_view start) {
+  constexpr std::size_t sampledBytes = 8;
+  bool alternates = start.size() >= sampledBytes;
+  for (std::size_t i = 0; alternates && i < sampledBytes; ++i) {
+    const bool isLetter = (start[i] >= ' ' && start[i] <= '~') || isAsciiSpace(start[i]);
+    alternates = (i % 2 == 0) == (start[0] == '\0') ? start[i] == '\0' : isLetter;
+  }
+  return alternates || start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff");
+}
+
 Hint diagnoseNonText(std::string_view start) {
   if (startsWithRecordHeader(start)) {
     return {"is a TFRecord file; read it with TFRecordDataset"};
   }
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
+  if (looksLikeUtf16(start)) {
     return {"is UTF-16, which TensorFlow cannot read; save it as UTF-8"};
   }
   return diagnosePackaging(start);

@@ -12,6 +12,9 @@ Hint diagnosePackaging(std::string_view start);
 /// The same for a reader of text, to which TFRecord and UTF-16 files are foreign too.
 Hint diagnoseNonText(std::string_view start);
 
+/// By its byte order mark or, without one, by the zero beside each of its first letters.
+bool looksLikeUtf16(std::string_view start);
+
 /// `words`, and then the advice to read the file as that.
 Hint compressionHint(std::string_view words, Compression found);
 

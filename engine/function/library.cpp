@@ -1,6 +1,7 @@
 #include "engine/function/library.h"
 
 #include "engine/core/text.h"
+#include "engine/function/fingerprint.h"
 #include "engine/function/listing_recorder.h"
 
 namespace millrace {
@@ -116,6 +117,7 @@ Value callFunction(const FunctionDescriptor& function, const Arguments& argument
   // What a function does through others is reported under the name that the user wrote.
   const bool outermost = trace.functionName.empty();
   const ScopedValue name(trace.functionName, outermost ? function.names.front() : trace.functionName);
+  const CallSettings settings(function.names.front(), arguments);
   try {
     const auto traceCall = [&] {
       Call call(function.names.front(), function.parameters, arguments);

@@ -1,6 +1,7 @@
 #include "engine/function/trace.h"
 
 #include "engine/core/philox.h"
+#include "engine/function/fingerprint.h"
 #include "engine/function/python_random.h"
 
 namespace millrace {
@@ -68,7 +69,8 @@ std::vector<Operand> emitMany(const std::vector<Operand>& inputs, const std::vec
       outputs);
 }
 
-GraphBuilder::GraphBuilder() : outer_(Trace::current().graph), id_(freshSeed()) {}
+GraphBuilder::GraphBuilder()
+    : outer_(Trace::current().graph), id_(freshSeed()), function_{.constants = CallSettings::blank()} {}
 GraphBuilder::Scope::Scope(GraphBuilder& builder) : previous_(std::exchange(Trace::current().graph, &builder)) {}
 GraphBuilder::Scope::~Scope() { currentTrace->graph = previous_; }
 
@@ -113,6 +115,7 @@ std::vector<Operand> GraphBuilder::addNode(Node node, const std::vector<Operand>
     node.inputs.push_back({slotOf(input)});
     function_.isTrivial = function_.isTrivial && isAFewNumbers(input.dtype(), input.shape());
   }
+  CallSettings::keepIn(function_);
   node.firstOutput = function_.slotCount;
   node.outputCount = static_cast<int>(outputs.size());
   function_.nodes.push_back(std::move(node));
@@ -157,6 +160,7 @@ Closure GraphBuilder::finish(const std::vector<Operand>& results, ElementSpec re
   std::reverse(needed.begin(), needed.end());
   function_.nodes = std::move(needed);
   if (outer_ != nullptr) {
+    CallSettings::keepInner(function_, outer_->function_);
     outer_->function_.isTrivial = false;
     outer_->function_.statefulOps.insert(outer_->function_.statefulOps.end(), function_.statefulOps.begin(),
                                          function_.statefulOps.end());

@@ -1,203 +1,213 @@
 #include "engine/core/text.h"
-#include "engine/formats/compression.h"
 #include "engine/formats/csv.h"
 #include "engine/import/reader_kinds.h"
-#include <map>
+#include "engine/import/table_sample.h"
 #include <re2/re2.h>
 
 namespace millrace {
 
 namespace {
 
-constexpr std::size_t sampledRows = 5000;
+/// The ways in which a field, or all fields of a column, can be read as numbers.
+struct Readings {
+  static Readings of(const std::string& field) {
+    static const RE2 grouped(R"( *[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)? *)");
+    static const RE2 decimalComma(R"( *[-+]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)? *)");
+    if (parseInteger(field)) {
+      const bool isCode = field.size() > 1 && field.front() == '0' && field[1] != ' ';
+      return {!isCode, !isCode, !isCode, !isCode};
+    }
+    const bool isFloat = parseFloat(field).has_value();
+    return {false, isFloat, isFloat || RE2::FullMatch(field, grouped), RE2::FullMatch(field, decimalComma)};
+  }
+  Readings operator&(const Readings& other) const {
+    return {integer && other.integer, plain && other.plain, commaGroups && other.commaGroups,
+            commaDecimals && other.commaDecimals};
+  }
+  bool any() const { return commaGroups || commaDecimals; }
 
-using CsvRow = std::vector<std::string>;
-
-struct CsvSample {
-  char delimiter = ',';
-  Compression compression = Compression::None;
-  /// Above the header, or above the first row.
-  std::size_t titleLines = 0;
-  bool hasEmptyRows = false;
-  std::size_t width = 0;
-  /// Without the title and the empty rows.
-  std::vector<CsvRow> rows;
-  /// How many of them have `width` fields.
-  std::size_t regularRows = 0;
+  bool integer = true;
+  bool plain = true;
+  /// As in 1,300.25.
+  bool commaGroups = true;
+  /// As in 1.300,25.
+  bool commaDecimals = true;
 };
-
-std::size_t filledFields(const CsvRow& row) {
-  return std::ranges::count_if(row, [](const std::string& field) { return !trimmed(field).empty(); });
-}
-
-CsvSample sampleCsv(const std::string& file, char delimiter) {
-  const Environment here;
-  BlockReader start(openFile(here, file), file, 4096);
-  start.require(2);
-  if (start.available().starts_with("\xff\xfe") || start.available().starts_with("\xfe\xff")) {
-    invalid("{} is UTF-16, which TensorFlow cannot read; save it as UTF-8", file);
-  }
-  CsvSample sample{delimiter,
-                   sniffCompression(start.available()) == Compression::Gzip ? Compression::Gzip : Compression::None};
-  BlockReader reader(decompressing(openFile(here, file), sample.compression, file), file);
-  reader.skip(reader.require(3) && reader.available().starts_with(utf8ByteOrderMark) ? 3 : 0);
-  const CsvDialect dialect(std::string(1, delimiter), true, "");
-  CsvFields fields;
-  std::map<std::size_t, std::size_t> widths;
-  for (std::optional<std::string_view> record;
-       sample.rows.size() < sampledRows && (record = readCsvRecord(reader, dialect));) {
-    try {
-      fields.split(*record, dialect);
-      sample.rows.emplace_back(fields.fields().begin(), fields.fields().end());
-    } catch (const Error&) {
-      // Under the wrong delimiter, quotes look misplaced.
-      sample.rows.push_back({std::string(*record)});
-    }
-    widths[sample.rows.back().size()] += filledFields(sample.rows.back()) > 0 ? 1 : 0;
-  }
-  for (const auto& [width, count] : widths) {
-    if (count >= sample.regularRows) {
-      std::tie(sample.width, sample.regularRows) = std::pair(width, count);
-    }
-  }
-  const auto isTitle = [&](const CsvRow& row) {
-    return row.size() != sample.width || filledFields(row) == 0 ||
-           (sample.width > 2 && filledFields(row) == 1 && !row.front().empty());
-  };
-  sample.titleLines = std::ranges::find_if_not(sample.rows, isTitle) - sample.rows.begin();
-  sample.rows.erase(sample.rows.begin(), sample.rows.begin() + static_cast<std::ptrdiff_t>(sample.titleLines));
-  sample.hasEmptyRows = std::erase_if(sample.rows, [](const CsvRow& row) { return filledFields(row) == 0; }) > 0;
-  return sample;
-}
-
-CsvSample sampleWithBestDelimiter(const std::string& file) {
-  // A comma comes last, since it is also what decimals and prose contain.
-  CsvSample best = sampleCsv(file, ',');
-  for (const char delimiter : {'|', ';', '\t'}) {
-    if (CsvSample other = sampleCsv(file, delimiter);
-        other.width > 1 && (best.width == 1 || other.regularRows >= best.regularRows)) {
-      best = std::move(other);
-    }
-  }
-  if (best.rows.empty()) {
-    invalid("{} has no rows", file);
-  }
-  return best;
-}
-
-enum class ColumnKind : std::uint8_t { Integer, Float, DecimalComma, Text };
-
-ColumnKind kindOfField(const std::string& field, char delimiter) {
-  static const RE2 code(R"(0\d+)");
-  static const RE2 decimalComma(R"([-+]?\d+,\d+)");
-  return RE2::FullMatch(field, code)                               ? ColumnKind::Text
-         : parseInteger(field)                                     ? ColumnKind::Integer
-         : parseFloat(field)                                       ? ColumnKind::Float
-         : delimiter != ',' && RE2::FullMatch(field, decimalComma) ? ColumnKind::DecimalComma
-                                                                   : ColumnKind::Text;
-}
 
 struct CsvColumn {
+  bool holdsNumbers() const { return !numbers.empty() && readings.any(); }
+  bool isAmbiguous() const { return !readings.plain && readings.commaGroups && readings.commaDecimals; }
+  /// It can be turned into numbers without a guess. Between commas, "1,2" is more likely a list.
+  bool isNumeric(char delimiter) const {
+    return holdsNumbers() && !isAmbiguous() && (readings.commaGroups || delimiter != ',');
+  }
+  std::string dtype() const { return readings.integer ? "tf.int64" : "tf.float32"; }
+
   std::string name;
-  ColumnKind kind = ColumnKind::Integer;
-  bool hasGaps = false;
-  /// Every comma is followed by three digits, so it may separate thousands.
-  bool isAmbiguous = true;
+  Readings readings;
+  /// These point into the sample.
+  std::vector<std::string_view> numbers;
+  std::string_view firstWord;
+  std::size_t words = 0;
+  std::size_t gaps = 0;
 };
 
-std::string commonestMissingMarker(const CsvSample& sample) {
-  std::map<std::string, int> counts = {{"", 0}, {"NA", 0}, {"N/A", 0}, {"null", 0}, {"NULL", 0}, {"?", 0}};
-  for (const CsvRow& row : sample.rows) {
-    for (const std::string& field : row) {
-      if (const auto found = counts.find(field); found != counts.end() && !field.empty()) {
-        ++found->second;
-      }
-    }
-  }
-  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
-}
-
-std::vector<CsvColumn> inferColumns(const CsvSample& sample, std::size_t firstRow, const std::string& missing) {
+std::vector<CsvColumn> inferColumns(const TableSample& sample, std::size_t firstRow) {
   std::vector<CsvColumn> columns(sample.width);
   for (std::size_t row = firstRow; row < sample.rows.size(); ++row) {
     for (std::size_t i = 0; i < sample.width && sample.rows[row].size() == sample.width; ++i) {
       const std::string& field = sample.rows[row][i];
-      const bool isGap = field.empty() || field == missing;
-      const ColumnKind kind = isGap ? ColumnKind::Integer : kindOfField(field, sample.delimiter);
-      columns[i].hasGaps = columns[i].hasGaps || isGap;
-      columns[i].kind = std::max(columns[i].kind, kind);
-      columns[i].isAmbiguous =
-          columns[i].isAmbiguous && (kind != ColumnKind::DecimalComma || field.size() - field.find(',') == 4);
+      CsvColumn& column = columns[i];
+      if (meansMissingNumber(field)) {
+        ++column.gaps;
+        continue;
+      }
+      const Readings readings = Readings::of(field);
+      column.readings = column.readings & readings;
+      if (readings.any()) {
+        column.numbers.push_back(field);
+      } else if (column.words++ == 0) {
+        column.firstWord = field;
+      }
     }
   }
   return columns;
 }
 
-bool startsWithHeader(const CsvSample& sample, const std::vector<CsvColumn>& below, const std::string& missing) {
+bool startsWithHeader(const TableSample& sample) {
+  const std::vector<CsvColumn> below = inferColumns(sample, 1);
   bool hasNumbers = false;
   bool recurs = false;
   for (std::size_t i = 0; i < sample.width; ++i) {
     const std::string& first = sample.rows.front()[i];
-    if (below[i].kind != ColumnKind::Text && !first.empty() && first != missing &&
-        kindOfField(first, sample.delimiter) == ColumnKind::Text) {
+    if (below[i].holdsNumbers() && !meansMissingNumber(first) && !Readings::of(first).any()) {
       return true;
     }
-    hasNumbers = hasNumbers || below[i].kind != ColumnKind::Text;
+    hasNumbers = hasNumbers || below[i].holdsNumbers();
     recurs = recurs || std::any_of(sample.rows.begin() + 1, sample.rows.end(),
                                    [&](const CsvRow& row) { return row.size() > i && row[i] == first; });
   }
   return !hasNumbers && !recurs;
 }
 
+/// `na_value` takes one spelling and blanks it in text columns too, so a column with gaps is read as text at first.
 std::string recordDefaults(const std::vector<CsvColumn>& columns, bool asDTypes) {
   std::vector<std::string> defaults;
   for (const CsvColumn& column : columns) {
-    const std::string dtype = column.kind == ColumnKind::Integer ? "tf.int64" : "tf.float32";
-    defaults.push_back(column.kind >= ColumnKind::DecimalComma ? R"("")"
-                       : column.hasGaps                        ? R"(float("nan"))"
-                       : asDTypes                              ? dtype
-                                                               : "tf.constant([], " + dtype + ")");
+    defaults.push_back(!column.holdsNumbers() || !column.readings.plain || column.gaps > 0 ? R"("")"
+                       : asDTypes                                                          ? column.dtype()
+                                  : "tf.constant([], " + column.dtype() + ")");
   }
   return "[" + joined(defaults) + "]";
 }
 
-std::string namingFunction(const std::vector<CsvColumn>& columns, ReaderProposal& proposal) {
+/// As the file spells it.
+std::string_view medianOf(const CsvColumn& column) {
+  std::vector<std::pair<double, std::string_view>> values;
+  for (const std::string_view text : column.numbers) {
+    const std::string plain =
+        column.readings.commaGroups ? replacedAll(text, ",", "") : replacedAll(replacedAll(text, ".", ""), ",", ".");
+    values.emplace_back(parseDouble(plain).value_or(0), text);
+  }
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return trimmed(middle->second);
+}
+
+std::string takeUniqueName(std::string name, std::size_t position, std::set<std::string>& names) {
+  while (name.empty() || !names.insert(name).second) {
+    name += fmt::format("{}_{}", name.empty() ? "column" : "", position + 1);
+  }
+  return name;
+}
+
+/// The lines that make numbers of a column that was read as text. A NaN in a gap would spread to every weight.
+std::string conversionOf(const CsvColumn& column, const std::string& gapFlag) {
+  const std::string field = "row[" + pythonQuoted(column.name) + "]";
+  std::string lines;
+  std::string text = field;
+  if (column.gaps > 0) {
+    const std::string flag = "row[" + pythonQuoted(gapFlag) + "]";
+    lines = fmt::format("    {} = tf.strings.regex_full_match({}, missing)\n", flag, field);
+    text = fmt::format("tf.where({}, {}, {})", flag, pythonQuoted(medianOf(column)), field);
+  }
+  if (!column.readings.plain) {
+    lines += fmt::format("    text = tf.strings.regex_replace({}, {}, \"\")\n", text,
+                         column.readings.commaGroups ? R"(",")" : R"("[.]")");
+    text = column.readings.commaGroups ? "text" : R"(tf.strings.regex_replace(text, ",", "."))";
+  }
+  return lines + fmt::format("    {} = tf.strings.to_number({}, {})\n", field, text, column.dtype());
+}
+
+std::string namingFunction(const std::vector<CsvColumn>& columns, char delimiter, std::set<std::string> taken,
+                           ReaderProposal& proposal) {
   std::string names;
   std::string conversions;
+  std::vector<std::string> filled;
   for (const CsvColumn& column : columns) {
     names += "        " + pythonQuoted(column.name) + ",\n";
-    if (column.kind == ColumnKind::DecimalComma && column.isAmbiguous) {
-      proposal.summary +=
-          fmt::format(" {} stays text, since its commas could mark decimals or thousands.", excerpt(column.name));
-    } else if (column.kind == ColumnKind::DecimalComma) {
-      conversions += fmt::format("    text = tf.strings.regex_replace(row[{0}], \",\", \".\")\n    row[{0}] = "
-                                 "tf.strings.to_number(tf.strings.regex_replace(text, \"^$\", \"nan\"))\n",
-                                 pythonQuoted(column.name));
+    if (column.isNumeric(delimiter) && (column.gaps > 0 || !column.readings.plain)) {
+      conversions += conversionOf(column, takeUniqueName(column.name + "_missing", 1, taken));
+      if (column.gaps > 0) {
+        filled.push_back(excerpt(column.name));
+      }
+    } else if (!column.isNumeric(delimiter) && column.numbers.size() > column.words) {
+      proposal.summary += fmt::format(" {} stays text, since {}.", excerpt(column.name),
+                                      column.words > 0 ? "it holds " + excerpt(column.firstWord)
+                                                       : "its commas could mark decimals or thousands");
     }
+  }
+  if (!filled.empty()) {
+    conversions = "    missing = " + pythonQuoted(missingNumberPattern) + "\n" + conversions;
+    proposal.summary +=
+        fmt::format(" Gaps in {} get the median, and are marked in a column that ends in _missing.", joined(filled));
   }
   return "def name_columns(*fields):\n    names = [\n" + names + "    ]\n    row = dict(zip(names, fields))\n" +
          conversions + "    return row";
 }
 
+/// The first file's sample, with the rows and oddities of some others.
+TableSample sampleFiles(const std::vector<std::string>& files, bool& hasHeader) {
+  const std::vector<std::string> chosen = spreadSample(files, 8);
+  const std::int64_t bytes = (std::int64_t{4} << 20) / std::ssize(chosen);
+  TableSample all = sampleTable(files.front(), findDelimiter(files.front()), bytes);
+  hasHeader = startsWithHeader(all);
+  for (const std::string& file : std::span(chosen).subspan(1)) {
+    const TableSample other = sampleTable(file, all.delimiter, bytes);
+    if (other.rows.empty()) {
+      continue;
+    }
+    if (other.titleLines != all.titleLines || (hasHeader && other.rows.front() != all.rows.front())) {
+      invalid("{} and {} have different headers; add them separately", files.front(), file);
+    }
+    all.rows.insert(all.rows.end(), other.rows.begin() + (hasHeader ? 1 : 0), other.rows.end());
+    all.hasEmptyRows = all.hasEmptyRows || other.hasEmptyRows;
+    all.hasOddLines = all.hasOddLines || other.hasOddLines;
+    std::ranges::copy_if(other.totalLabels, std::back_inserter(all.totalLabels),
+                         [&](const std::string& label) { return std::ranges::count(all.totalLabels, label) == 0; });
+  }
+  return all;
+}
+
+/// A regular expression for the lines that are empty rows or totals.
+std::string linesWithoutData(const TableSample& sample) {
+  std::vector<std::string> labels;
+  for (const std::string& label : sample.totalLabels) {
+    labels.push_back(RE2::QuoteMeta(label));
+  }
+  return fmt::format("[ \"{}]*", sample.delimiter) +
+         (labels.empty() ? "" : fmt::format("(({})[ \"]*([{}].*)?)?", joined(labels, "|"), sample.delimiter));
+}
+
 } // namespace
 
 void proposeCsvReader(const std::vector<std::string>& files, ReaderProposal& proposal) {
-  const CsvSample sample = sampleWithBestDelimiter(files.front());
-  const std::string missing = commonestMissingMarker(sample);
-  const bool hasHeader = startsWithHeader(sample, inferColumns(sample, 1, missing), missing);
-  std::vector<CsvColumn> columns = inferColumns(sample, hasHeader ? 1 : 0, missing);
+  bool hasHeader = false;
+  const TableSample sample = sampleFiles(files, hasHeader);
+  std::vector<CsvColumn> columns = inferColumns(sample, hasHeader ? 1 : 0);
   std::set<std::string> names;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    columns[i].name = hasHeader ? trimmed(sample.rows.front()[i]) : "";
-    while (columns[i].name.empty() || !names.insert(columns[i].name).second) {
-      columns[i].name += fmt::format("{}_{}", columns[i].name.empty() ? "column" : "", i + 1);
-    }
-  }
-  for (const std::string& file : spreadSample(files, hasHeader ? 8 : 0)) {
-    const CsvSample other = sampleCsv(file, sample.delimiter);
-    if (!other.rows.empty() && other.rows.front() != sample.rows.front()) {
-      invalid("{} and {} have different headers; add them separately", files.front(), file);
-    }
+    columns[i].name = takeUniqueName(std::string(hasHeader ? trimmed(sample.rows.front()[i]) : ""), i, names);
   }
   const std::string delimiter = pythonQuoted(std::string(1, sample.delimiter));
   const std::string compression =
@@ -206,29 +216,39 @@ void proposeCsvReader(const std::vector<std::string>& files, ReaderProposal& pro
       fmt::format(" {} columns, separated by {}, {} a header; the types are those of the first {} rows.",
                   columns.size(), delimiter, hasHeader ? "with" : "without", sample.rows.size() - (hasHeader ? 1 : 0));
 
-  if (sample.titleLines == 0 && !sample.hasEmptyRows) {
+  if (sample.titleLines == 0 && !sample.hasEmptyRows && sample.totalLabels.empty()) {
     proposal.addStage("read", "csv",
                       {{"record_defaults", recordDefaults(columns, true)},
                        {"compression_type", compression},
                        {"header", hasHeader ? "True" : ""},
-                       {"field_delim", sample.delimiter == ',' ? "" : delimiter},
-                       {"na_value", missing.empty() ? "" : pythonQuoted(missing)}});
+                       {"field_delim", sample.delimiter == ',' ? "" : delimiter}});
+  } else if (sample.hasOddLines) {
+    invalid("{} has {}, which TensorFlow cannot skip in a table with line breaks inside fields or lines that end with "
+            "CR alone; remove that from the file",
+            files.front(),
+            sample.titleLines > 0 ? "a title"
+            : sample.hasEmptyRows ? "an empty row"
+                                  : "the row " + excerpt(sample.totalLabels.front()));
   } else {
-    // CsvDataset can skip neither a title nor empty rows.
-    proposal.summary += " Lines above the table, and empty rows, are skipped.";
+    // CsvDataset can skip neither a title, nor empty rows, nor a total.
+    proposal.summary +=
+        sample.titleLines > 0 || sample.hasEmptyRows ? " Lines above the table, and empty rows, are skipped." : "";
+    for (const std::string& label : sample.totalLabels) {
+      proposal.summary += fmt::format(" The row {} is skipped.", excerpt(label));
+    }
     proposal.addStage(
         "read", "flat_map",
-        {{"map_func",
-          fmt::format("def read(path):\n    lines = tf.data.TextLineDataset(path{}).skip({})\n    return "
-                      "lines.filter(lambda line: ~tf.strings.regex_full_match(line, {}))",
-                      compression.empty() ? "" : ", " + compression, sample.titleLines + (hasHeader ? 1 : 0),
-                      pythonQuoted(fmt::format("[ {}]*", sample.delimiter)))}});
+        {{"map_func", fmt::format("def read(path):\n    lines = tf.data.TextLineDataset(path{}).skip({})\n    return "
+                                  "lines.filter(lambda line: ~tf.strings.regex_full_match(line, {}))",
+                                  compression.empty() ? "" : ", " + compression,
+                                  sample.titleLines + (hasHeader ? 1 : 0), pythonQuoted(linesWithoutData(sample)))}});
     proposal.addStage("split", "map",
                       {{"map_func", fmt::format("def split(line):\n    defaults = {}\n    return "
-                                                "tf.io.decode_csv(line, defaults, field_delim={}, na_value={})",
-                                                recordDefaults(columns, false), delimiter, pythonQuoted(missing))}});
+                                                "tf.io.decode_csv(line, defaults, field_delim={})",
+                                                recordDefaults(columns, false), delimiter)}});
   }
-  proposal.addStage("name_columns", "map", {{"map_func", namingFunction(columns, proposal)}});
+  proposal.addStage("name_columns", "map",
+                    {{"map_func", namingFunction(columns, sample.delimiter, std::move(names), proposal)}});
 }
 
 } // namespace millrace

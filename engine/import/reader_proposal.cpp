@@ -50,6 +50,8 @@ struct FoundData {
   /// The folders that the files lie in, if they stand for classes.
   std::vector<std::string> classes;
   std::string remarks;
+  /// The files stand for all of their kind in their folders, also those that come later.
+  bool isOpenEnded = false;
 };
 
 std::vector<std::string> entriesOf(const fs::path& folder, bool wantsFolders) {
@@ -96,6 +98,24 @@ void keepTrainingSplit(FoundData& found) {
   }
 }
 
+/// The folders of the files, unless they only split up a corpus.
+std::vector<std::string> classesOf(const FoundData& found) {
+  static const RE2 plainText(R"((?i)\.te?xt$)");
+  static const RE2 split(R"((?i)val|valid|validation|dev|test|testing)");
+  std::set<std::string> classes;
+  for (const std::string& file : found.files) {
+    const std::string folder = fs::path(file).parent_path().filename().string();
+    if (found.kind == DataKind::Text && (!RE2::PartialMatch(file, plainText) || RE2::FullMatch(folder, split))) {
+      return {};
+    }
+    classes.insert(folder);
+  }
+  if (found.kind >= DataKind::Csv || (found.kind == DataKind::Text && classes.size() < 2)) {
+    return {};
+  }
+  return {classes.begin(), classes.end()};
+}
+
 FoundData searchFolder(const fs::path& folder, const std::stop_token& stop) {
   FoundData direct = commonestKind(entriesOf(folder, false), stop);
   const std::vector<std::string> folders = entriesOf(folder, true);
@@ -116,13 +136,7 @@ FoundData searchFolder(const fs::path& folder, const std::stop_token& stop) {
     std::ranges::move(entriesOf(inner, false), std::back_inserter(nestedFiles));
   }
   FoundData nested = commonestKind(nestedFiles, stop);
-  if (nested.kind == DataKind::Image || nested.kind == DataKind::Audio) {
-    std::set<std::string> classes;
-    for (const std::string& file : nested.files) {
-      classes.insert(fs::path(file).parent_path().filename().string());
-    }
-    nested.classes = {classes.begin(), classes.end()};
-  }
+  nested.classes = classesOf(nested);
   return nested.files.size() > direct.files.size() ? nested : direct;
 }
 
@@ -161,6 +175,43 @@ std::vector<std::string> patternsFor(const std::vector<std::string>& files) {
   return patterns;
 }
 
+/// Every name that starts as `anyName` says, with each extension that the files have.
+std::vector<std::string> openPatternsFor(const FoundData& found, const std::string& anyName) {
+  static const RE2 extension(R"((\.[[:alpha:]]+)$)");
+  const fs::path first = fs::path(found.files.front()).parent_path();
+  const bool inOneFolder = found.classes.empty() && std::ranges::all_of(found.files, [&](const std::string& file) {
+                             return fs::path(file).parent_path() == first;
+                           });
+  const fs::path stem = (inOneFolder ? first : first.parent_path() / anyName) / anyName;
+  std::set<std::string> patterns;
+  for (const std::string& file : found.files) {
+    std::string end;
+    RE2::PartialMatch(file, extension, &end);
+    patterns.insert(stem.string() + end);
+  }
+  return {patterns.begin(), patterns.end()};
+}
+
+/// The widest patterns that match just the files. Empty if there are none.
+std::vector<std::string> fittingPatterns(const FoundData& found) {
+  std::vector<std::vector<std::string>> candidates;
+  if (found.isOpenEnded) {
+    candidates = {openPatternsFor(found, "*"), openPatternsFor(found, "[^.]*")};
+  }
+  candidates.push_back(patternsFor(found.files));
+  for (const std::vector<std::string>& patterns : candidates) {
+    std::vector<std::string> matches;
+    for (const std::string& pattern : patterns) {
+      std::ranges::move(matchFiles(Environment(), pattern), std::back_inserter(matches));
+    }
+    std::ranges::sort(matches);
+    if (matches == found.files) {
+      return patterns;
+    }
+  }
+  return {};
+}
+
 void addFileNames(const FoundData& found, const fs::path& baseDirectory, ReaderProposal& proposal) {
   const auto literal = [&](const std::vector<std::string>& paths) {
     std::vector<std::string> items;
@@ -170,15 +221,10 @@ void addFileNames(const FoundData& found, const fs::path& baseDirectory, ReaderP
     }
     return joined(items, ",\n ");
   };
-  const std::vector<std::string> patterns = patternsFor(found.files);
-  std::vector<std::string> matches;
-  for (const std::string& pattern : patterns) {
-    std::ranges::move(matchFiles(Environment(), pattern), std::back_inserter(matches));
-  }
-  std::ranges::sort(matches);
+  const std::vector<std::string> patterns = fittingPatterns(found);
   // In class order, any shuffle buffer smaller than the data would give batches of one class.
   const bool shuffles = !found.classes.empty();
-  if (matches == found.files) {
+  if (!patterns.empty()) {
     proposal.addStage("files", "list_files",
                       {{"file_pattern", patterns.size() == 1 ? literal(patterns) : "[" + literal(patterns) + "]"},
                        {shuffles ? "seed" : "shuffle", shuffles ? "1" : "False"}});
@@ -188,6 +234,44 @@ void addFileNames(const FoundData& found, const fs::path& baseDirectory, ReaderP
   if (shuffles) {
     proposal.addStage("mix", "shuffle", {{"buffer_size", std::to_string(found.files.size())}, {"seed", "1"}});
   }
+}
+
+/// The lines of a function that set `label` from `path`. Reading the classes from the disk on each run would renumber
+/// them when one is added, so they are fixed, and another one is an error.
+std::string labelling(const FoundData& found, ReaderProposal& proposal) {
+  std::vector<std::string> names;
+  for (const std::string& name : found.classes) {
+    names.push_back(pythonQuoted(name));
+  }
+  proposal.summary += fmt::format(" The labels number the {} folders in sorted order.", found.classes.size());
+  return "    classes = tf.constant([" + joined(names) + R"(])
+    matches = classes == tf.strings.split(path, "/")[-2]
+    tf.debugging.Assert(tf.reduce_any(matches), ["the folder is new; add it to the end of classes", path])
+    label = tf.argmax(tf.cast(matches, tf.int32))
+)";
+}
+
+void proposeTextReader(const FoundData& found, ReaderProposal& proposal) {
+  if (found.classes.empty()) {
+    proposal.addStage("read", "text_lines",
+                      {{"compression_type", asciiLower(found.files.front()).ends_with(".gz") ? R"("GZIP")" : ""}});
+    return;
+  }
+  constexpr std::uintmax_t longestExample = 256 << 10;
+  const std::string start = "def load(path):\n" + labelling(found, proposal);
+  if (found.files.size() > found.classes.size() &&
+      std::ranges::any_of(spreadSample(found.files, 32),
+                          [](const std::string& file) { return fs::file_size(file) <= longestExample; })) {
+    proposal.summary += " Each file is one example.";
+    proposal.addStage(
+        "load", "map",
+        {{"map_func", start + "    return tf.io.read_file(path), label"}, {"num_parallel_calls", "tf.data.AUTOTUNE"}});
+    return;
+  }
+  proposal.summary += " Each line is one example.";
+  proposal.addStage("load", "interleave",
+                    {{"map_func", start + "    return tf.data.TextLineDataset(path).map(lambda line: (line, label))"},
+                     {"cycle_length", std::to_string(std::min<std::size_t>(found.files.size(), 64))}});
 }
 
 void proposeMediaReader(const FoundData& found, ReaderProposal& proposal) {
@@ -204,17 +288,7 @@ void proposeMediaReader(const FoundData& found, ReaderProposal& proposal) {
     proposal.summary += " The images differ in size, so they are resized for batching.";
   }
   const std::string result = isImage ? "    return image" : "    return audio[:, 0]";
-  if (found.classes.empty()) {
-    load += result;
-  } else {
-    std::vector<std::string> names;
-    for (const std::string& name : found.classes) {
-      names.push_back(pythonQuoted(name));
-    }
-    load += "    classes = tf.constant([" + joined(names) + "])\n    folder = tf.strings.split(path, \"/\")[-2]\n" +
-            result + ", tf.argmax(tf.cast(classes == folder, tf.int32))";
-    proposal.summary += fmt::format(" The labels number the {} folders in sorted order.", found.classes.size());
-  }
+  load += found.classes.empty() ? result : labelling(found, proposal) + result + ", label";
   proposal.addStage("load", "map", {{"map_func", load}, {"num_parallel_calls", "tf.data.AUTOTUNE"}});
 }
 
@@ -246,12 +320,15 @@ ReaderProposal proposeReader(const std::vector<fs::path>& paths, const fs::path&
     }
     files.push_back(fs::absolute(path).lexically_normal().string());
   }
-  FoundData found = files.size() == 1 && fs::is_directory(files.front()) ? searchFolder(files.front(), stop)
-                                                                         : commonestKind(files, stop);
+  const bool isFolder = files.size() == 1 && fs::is_directory(files.front());
+  FoundData found = isFolder ? searchFolder(files.front(), stop) : commonestKind(files, stop);
   if (found.files.empty()) {
     invalid("found no TFRecord, CSV, text, image or WAV files in {}", excerpt(joined(files)));
   }
   std::ranges::sort(found.files);
+  // A validation file may yet be put beside files that are named for training.
+  found.isOpenEnded = found.kind >= DataKind::Csv ? isFolder && !isForTraining(found.files.front())
+                                                  : isFolder || found.files.size() > 1;
 
   static constexpr std::array<const char*, 6> kindNames = {"", "text", "WAV", "image", "CSV", "TFRecord"};
   ReaderProposal proposal{fmt::format("{} {} file{}.{}", formatQuantity(static_cast<double>(found.files.size())),
@@ -263,8 +340,7 @@ ReaderProposal proposeReader(const std::vector<fs::path>& paths, const fs::path&
   } else if (found.kind == DataKind::Csv) {
     proposeCsvReader(found.files, proposal);
   } else if (found.kind == DataKind::Text) {
-    proposal.addStage("read", "text_lines",
-                      {{"compression_type", asciiLower(found.files.front()).ends_with(".gz") ? R"("GZIP")" : ""}});
+    proposeTextReader(found, proposal);
   } else {
     proposeMediaReader(found, proposal);
   }

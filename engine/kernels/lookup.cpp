@@ -1,7 +1,10 @@
 #include "engine/core/text.h"
-#include "engine/formats/csv.h"
+#include "engine/formats/file_kind.h"
+#include "engine/formats/text_repair.h"
+#include "engine/function/fingerprint.h"
 #include "engine/io/block_reader.h"
 #include "engine/kernels/support.h"
+#include <unordered_set>
 
 namespace millrace {
 
@@ -71,30 +74,87 @@ Tensor columnOfLines(const std::vector<std::string>& lines, std::int64_t index, 
   return *(dtype == DType::String ? column : invokeTensor("tf.strings.to_number", {column, dtype})).constant();
 }
 
+std::vector<std::string> tableLines(BlockReader& file, std::int64_t wanted) {
+  std::vector<std::string> lines;
+  while (std::ssize(lines) != wanted) {
+    const std::int64_t start = file.position();
+    const auto line = readLine(file);
+    std::string text = replacedAll(line.value_or(""), "\r", "");
+    if (!line || (text.empty() && file.position() - start == std::ssize(*line))) {
+      break;
+    }
+    if (lines.emplace_back(std::move(text)).empty()) {
+      invalid("line {} of {} is empty, which TensorFlow refuses", lines.size(), file.path());
+    }
+  }
+  if (std::ssize(lines) < wanted) {
+    invalid("vocab_size is {} but {} has {} lines", wanted, file.path(), lines.size());
+  }
+  if (lines.empty()) {
+    fail(ErrorCode::OutOfRange, "{} is empty, so the table would hold no word; TensorFlow refuses it too", file.path());
+  }
+  return lines;
+}
+
+std::optional<Diagnostic> diagnoseTableFile(BlockReader& file) {
+  file.require(2);
+  std::optional<Diagnostic> fault = diagnoseLines(file.path(), file.available());
+  // Unlike a reader, a table has no compression_type to set.
+  if (fault && !fault->remedy.edits.empty()) {
+    return Diagnostic{.kind = fault->kind, .text = file.path() + ' ' + describeUnknownData(file.available())};
+  }
+  return fault;
+}
+
+/// A vocabulary of word pieces may hold a word both with a space and without, so only the others count.
+void warnOfTrailingSpaces(const Tensor& keys, const std::string& path) {
+  std::unordered_set<std::string_view> all;
+  std::vector<std::int64_t> rows;
+  for (std::int64_t i = 0; keys.dtype() == DType::String && i < keys.size(); ++i) {
+    const std::string_view key = keys.texts()[i];
+    if (trimmed(key).empty() || !isAsciiSpace(key.back())) {
+      continue;
+    }
+    if (all.empty()) {
+      all.insert(keys.texts().begin(), keys.texts().end());
+    }
+    if (!all.contains(trimmed(key))) {
+      rows.push_back(i);
+    }
+  }
+  if (!rows.empty()) {
+    Trace::current().environment().warn(
+        {.kind = "trailing_spaces",
+         .text = fmt::format("{} has trailing spaces after {} of its {} words, first {} in line {}; here and in "
+                             "TensorFlow the word without them is not found, so remove them",
+                             path, rows.size(), keys.size(), excerpt(keys.texts()[rows.front()]), rows.front() + 1)});
+  }
+}
+
 Value readTableFile(Call& call) {
   Trace::current().notePath(call["filename"]);
   call.accept({"delimiter", "value_index_offset"});
   const std::string path = call.text("filename");
-  const std::int64_t wanted = call.has("vocab_size") ? call.integer("vocab_size") : -1;
   BlockReader file(openFile(Trace::current().environment(), path), path);
-  std::vector<std::string> lines;
-  for (auto line = readLine(file); line && std::ssize(lines) != wanted; line = readLine(file)) {
-    if (lines.emplace_back(replacedAll(*line, "\r", "")).empty()) {
-      invalid("line {} of {} is empty, which TensorFlow refuses", lines.size(), path);
+  std::optional<Diagnostic> fault = diagnoseTableFile(file);
+  try {
+    const auto lines = tableLines(file, call.has("vocab_size") ? call.integer("vocab_size") : -1);
+    const Tensor keys = columnOfLines(lines, call.integer("key_index"), call.dtype("key_dtype"), call);
+    const Tensor values = columnOfLines(lines, call.integer("value_index"), call.dtype("value_dtype"), call);
+    if (fault) {
+      fault->text = "the table will miss words: " + fault->text;
+      Trace::current().environment().warn(*fault);
+    } else {
+      warnOfTrailingSpaces(keys, path);
     }
+    return tableInitializer(keys, values);
+  } catch (Error& error) {
+    if (fault) {
+      error.message += "; " + fault->text;
+      error.remedy = fault->remedy;
+    }
+    throw;
   }
-  if (std::ssize(lines) < wanted) {
-    invalid("vocab_size is {} but {} has {} lines", wanted, path, lines.size());
-  }
-  if (!lines.empty() && lines.front().starts_with(utf8ByteOrderMark)) {
-    Trace::current().environment().warn(
-        {.kind = "byte_order_mark",
-         .text = path + " starts with a byte order mark, which becomes part of its first word, "
-                        "here and in TensorFlow; save it as plain UTF-8",
-         .remedy = Remedy::repairing(path, TextRepair::Kind::ByteOrderMark)});
-  }
-  return tableInitializer(columnOfLines(lines, call.integer("key_index"), call.dtype("key_dtype"), call),
-                          columnOfLines(lines, call.integer("value_index"), call.dtype("value_dtype"), call));
 }
 
 std::shared_ptr<LookupTable> makeTable(Call& call) {
@@ -112,6 +172,9 @@ Operand lookUpKeys(const LookupTable& table, const Operand& keys) {
   if (keys.dtype() != table.data->keys.dtype()) {
     invalid("the table's keys are {}, but it is asked for {} {}", table.data->keys.dtype(), keys.dtype(), keys.shape());
   }
+  const Arguments contents{
+      {Operand(table.data->keys), Operand(table.data->values), Operand(table.fallback), table.unknownBuckets}};
+  const CallSettings settings("table", contents);
   Operand found = emit({keys}, {table.fallback.dtype(), keys.shape()},
                        [data = table.data, fallback = table.fallback](KernelCall& in) {
                          Tensor out = Tensor::filled(in[0].shape(), fallback);

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/formats/array_formats.h"
+#include "engine/function/fingerprint.h"
 #include "engine/pipeline/external_state.h"
 #include "engine/rewrites/rewrites.h"
 #include "engine/runtime/op_names.h"
@@ -37,7 +38,39 @@ std::string argumentText(const Dataset& stage, const StageArgument& argument) {
   return argument.name + "=" + joined(values, ",");
 }
 
+/// `known` keeps the time linear where datasets are shared.
+std::uint64_t fingerprintOnce(const Dataset& stage, std::map<const Dataset*, std::uint64_t>& known) {
+  if (const auto found = known.find(&stage); found != known.end()) {
+    return found->second;
+  }
+  Fingerprint print;
+  for (const StageArgument& argument : stage.arguments()) {
+    if (argument.function) {
+      print.addFunction(*argument.function);
+    }
+    for (const Tensor& value : argument.values) {
+      if (argument.function || value.dtype() == DType::Variant) {
+        print.addTensor(value);
+      }
+    }
+  }
+  for (const Tensor& handle : print.datasets) {
+    if (const auto used = std::dynamic_pointer_cast<const Dataset>(handle.owner().variant())) {
+      print.addText(joined(graphLines(used)));
+      for (const DatasetPtr& part : stagesOf(used)) {
+        print.addNumber(static_cast<std::int64_t>(fingerprintOnce(*part, known)));
+      }
+    }
+  }
+  return known[&stage] = print.value();
+}
+
 } // namespace
+
+std::uint64_t fingerprintOfFunctions(const Dataset& stage) {
+  std::map<const Dataset*, std::uint64_t> known;
+  return fingerprintOnce(stage, known);
+}
 
 std::vector<std::string> graphLines(const DatasetPtr& dataset) {
   std::vector<std::string> lines;

@@ -1,6 +1,7 @@
 #include "engine/runtime/state_archive.h"
 
 #include "engine/formats/array_formats.h"
+#include "engine/runtime/files_in_state.h"
 #include "engine/runtime/spec_check.h"
 
 namespace millrace {
@@ -43,7 +44,10 @@ void StateArchive::transfer(const std::string*& interned) {
   }
 }
 
-void StateArchive::transfer(Origin& origin) { (*this)(origin.file, origin.record, origin.isLine); }
+void StateArchive::transfer(Origin& origin) {
+  (*this)(origin.file, origin.record, origin.isLine);
+  FilesInState::note(origin);
+}
 
 void StateArchive::transfer(Tensor& tensor) {
   if (exchange(tensor.dtype() == DType::Variant)) {

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import unittest
 import zipfile
@@ -80,6 +81,56 @@ class BadDataTest(CommandCase):
         self.assertIn("CR alone", self.run_on(TABLE.replace(b"\n", b"\r"), "Lines('data')").stderr)
         self.assertEqual(self.run_on(TABLE.replace(b"\n", b"\r\n"), "Lines('data')").stderr, "")
         self.assertIn("data has no records", self.run_on(b"a,b\n", "Csv('data', [0, 0], header=True)").stderr)
+
+    def test_two_spellings_of_missing_get_a_remedy_for_both(self):
+        message = self.run_on(b"NA\nn/a\n", "Csv('data', [0.0], na_value='NA')", 1).stderr
+        self.assertIn("read the column as a string", message)
+        self.assertNotIn("set na_value", message)
+
+    def look_up(self, content, status=0, more=""):
+        table = f"tf.lookup.TextFileInitializer('data', tf.string, -2, tf.int64, -1{more})"
+        dataset = "D.from_tensors(['cat', 'dog', 'bird']).map(table.lookup)"
+        return self.run_on(content, dataset, status, f"table = tf.lookup.StaticHashTable({table}, -1)\n")
+
+    def test_a_vocabulary_gives_tensorflows_ids_and_says_why_words_are_missed(self):
+        words, none = "cat\ndog\nbird\n", [-1, -1, -1]
+        for content, ids, cause in (
+            (words.encode("utf-16"), none, "data is UTF-16"),
+            (words.encode("utf-16-le"), none, "data is UTF-16"),
+            (words.encode("utf-16-be"), none, "data is UTF-16"),
+            (words.encode("utf-8-sig"), [-1, 1, 2], "byte order mark"),
+            (b"cat\rdog\rbird\r", none, "CR alone"),
+            (gzip.compress(words.encode(), mtime=0), none, "GZIP; decompress it"),
+            (POINTER, none, "git lfs pull"),
+            (b"cat\ndog \nbird\t\n", [0, -1, -1], 'trailing spaces after 2 of its 3 words, first "dog " in line 2'),
+            (b"cat\r\ndog\r\n\r", [0, 1, -1], ""),
+            (b"cat\ncat \n \n", [0, -1, -1], ""),
+        ):
+            with self.subTest(content=content):
+                result = self.look_up(content)
+                self.assertEqual(json.loads(result.stdout)["values"], ids)
+                self.assertIn(cause, result.stderr)
+                self.assertEqual(bool(cause), bool(result.stderr))
+
+    def test_a_vocabulary_that_tensorflow_refuses_names_the_cause(self):
+        self.assertRegex(self.look_up(b"", 1).stderr, "OutOfRange.*data is empty")
+        self.assertRegex(self.look_up(b"cat\rdog\r", 1, ", vocab_size=2").stderr, "error.*1 lines.*CR alone")
+
+    def test_a_document_that_was_spoilt_on_its_way_names_the_cause(self):
+        text = 'format_version: 1\noutput: ""\n'
+        for cause, content in {
+            "d.millrace is UTF-16": text.encode("utf-16"),
+            "git lfs pull": POINTER,
+            "d.millrace:3: the document holds a merge conflict": f"{text}<<<<<<< HEAD\n=======\n>>>>>>> b\n".encode(),
+        }.items():
+            (self.folder / "d.millrace").write_bytes(content)
+            self.assertIn(cause, self.call("run", "d.millrace", status=1).stderr)
+
+    def test_a_fixed_length_record_past_the_limit_is_not_read(self):
+        with open(self.folder / "big", "wb") as file:
+            file.truncate(3 << 30)
+        self.write("p.py", "ds = tf.data.FixedLengthRecordDataset('big', 3 << 30)")
+        self.assertRegex(self.call("run", "p.py", status=1).stderr, "big has records of 3.*past the limit of 2")
 
     def test_an_error_names_its_line_however_late_it_surfaces(self):
         words = "lambda line: D.from_tensor_slices(tf.strings.split(line))"

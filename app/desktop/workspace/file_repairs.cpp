@@ -10,10 +10,10 @@ namespace millrace {
 void FileRepairs::offer(const TextRepair& repair, const std::filesystem::path& baseDirectory,
                         const std::function<void()>& onRepaired) {
   const std::filesystem::path file = (baseDirectory / repair.path).lexically_normal();
-  const QString removed = repair.kind == TextRepair::Kind::ByteOrderMark ? "its byte order mark" : "its blank lines";
-  if (askUser(QApplication::activeWindow(),
-              "Rewrite " + toQString(file.filename().string()) + " without " + removed + '?',
-              toQString(file.string()) + " keeps every other byte. Undo does not cover this.",
+  const QString how =
+      repair.kind == TextRepair::Kind::ByteOrderMark ? " as plain UTF-8 text?" : " without its blank lines?";
+  if (askUser(QApplication::activeWindow(), "Rewrite " + toQString(file.filename().string()) + how,
+              toQString(file.string()) + " keeps all of its words. Undo does not cover this.",
               {QMessageBox::Cancel, QMessageBox::Yes}) != QMessageBox::Yes) {
     return;
   }

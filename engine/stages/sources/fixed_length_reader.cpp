@@ -1,3 +1,4 @@
+#include "engine/core/text.h"
 #include "engine/formats/file_kind.h"
 #include "engine/stages/sources/reader.h"
 #include "engine/stages/stages.h"
@@ -35,6 +36,10 @@ private:
   }
 
   bool read(BlockReader& file, Element& out) override {
+    if (recordBytes_ > limits::recordBytes && file.require(1)) {
+      fail(ErrorCode::ResourceExhausted, "{} has records of {}, past the limit of {}; check record_bytes", file.path(),
+           formatBytes(static_cast<double>(recordBytes_)), formatBytes(limits::recordBytes));
+    }
     if (!file.require(static_cast<std::uint64_t>(recordBytes_) + footerBytes_)) {
       if (std::ssize(file.available()) != footerBytes_) {
         fail(ErrorCode::DataLoss, "{} ends inside record {}", file.path(), origin().record);

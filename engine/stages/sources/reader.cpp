@@ -4,6 +4,7 @@
 #include "engine/formats/file_kind.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/sources/read_ahead.h"
+#include <sys/stat.h>
 
 namespace millrace {
 
@@ -44,6 +45,11 @@ private:
   std::stop_token stop_;
 };
 
+std::uint64_t inodeOf(const std::filesystem::path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
 } // namespace
 
 std::unique_ptr<InputStream> openCompressed(const Environment& environment, std::string_view path,
@@ -63,6 +69,7 @@ void ReaderIterator::openFile() {
   const std::int64_t blockBytes =
       requested > 0 ? std::min<std::int64_t>(requested, 16 << 20) : BlockReader::defaultBlockBytes;
   auto stored = std::make_unique<StoredStream>(millrace::openFile(environment(), *origin_.file), context());
+  inode_ = inodeOf(environment().resolve(*origin_.file));
   const Compression compression = compressionFromName(dataset().text("compression_type"));
   std::unique_ptr<InputStream> stream = decompressing(std::move(stored), compression, *origin_.file);
   stream = compression == Compression::None ? std::move(stream) : readingAhead(std::move(stream), context());
@@ -109,6 +116,10 @@ bool ReaderIterator::produce(Element& out) {
 }
 
 void ReaderIterator::transferFields(StateArchive& archive) {
+  if (!archive.isRestoring() && file_ && inode_ != inodeOf(environment().resolve(*origin_.file))) {
+    fail(ErrorCode::FailedPrecondition,
+         "{} was replaced or removed while it was being read, so no checkpoint can continue in it", *origin_.file);
+  }
   const Origin saved = archive.exchange(origin_);
   const std::int64_t position = archive.exchange(file_ ? file_->position() : -1);
   if (!archive.isRestoring() || position < 0) {

@@ -25,6 +25,8 @@ private:
   void openFile();
 
   std::optional<BlockReader> file_;
+  /// Tells whether its name still stands for the open file.
+  std::uint64_t inode_ = 0;
   Origin origin_;
   bool isAtFirstRecord_ = true;
 };

@@ -1,6 +1,5 @@
 #include "engine/core/text.h"
-#include "engine/formats/csv.h"
-#include "engine/formats/file_kind.h"
+#include "engine/formats/text_repair.h"
 #include "engine/stages/sources/reader.h"
 #include "engine/stages/stages.h"
 
@@ -15,18 +14,8 @@ public:
 private:
   void startFile(BlockReader& file) override {
     file.require(2);
-    const std::string_view start = file.available();
-    if (const Hint diagnosis = diagnoseNonText(start); !diagnosis.text.empty()) {
-      warn({.kind = "other_format", .text = file.path() + ' ' + diagnosis.text, .remedy = diagnosis.remedy});
-    } else if (start.starts_with(utf8ByteOrderMark)) {
-      warn({.kind = "byte_order_mark",
-            .text = file.path() + " starts with a byte order mark, which becomes part of its first line, here and in "
-                                  "TensorFlow; save it as plain UTF-8",
-            .remedy = Remedy::repairing(file.path(), TextRepair::Kind::ByteOrderMark)});
-    } else if (start.find('\n') == std::string_view::npos && start.find('\r') < start.size() - 1) {
-      warn({.kind = "line_endings",
-            .text = file.path() +
-                    " ends its lines with CR alone, so it is one line, here and in TensorFlow; save it with LF"});
+    if (const auto fault = diagnoseLines(file.path(), file.available())) {
+      warn(*fault);
     }
   }
 

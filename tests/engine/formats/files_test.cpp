@@ -1,5 +1,6 @@
 #include "engine/core/text.h"
 #include "engine/formats/recovering_inflater.h"
+#include "engine/formats/text_repair.h"
 #include "engine/formats/tfrecord.h"
 #include "engine/records/record_scan.h"
 #include "tests/engine/support.h"
@@ -40,6 +41,23 @@ class FilesTest : public QObject {
   const std::vector<std::string> records_ = {"", "first", std::string(700, 'x'), "last"};
 
 private slots:
+  void aRepairMakesAVocabularyPlainUtf8() {
+    using namespace std::string_literals;
+    Workspace workspace;
+    const auto repaired = [&](const std::string& saved) {
+      workspace.write("words.txt", saved);
+      const TextRepair repair = diagnoseLines("words.txt", saved).value().remedy.repair.value();
+      repairTextFile(workspace.path(repair.path), repair.kind);
+      return readTextFile(workspace.path("words.txt"));
+    };
+    QCOMPARE(repaired("\xff\xfe\xe9\0\n\0\x3d\xd8\0\xde"s), "é\n😀");
+    QCOMPARE(repaired("\0o\0n\0\n\0x"s), "on\nx");
+    QCOMPARE(repaired("one\r\"\rtwo\r"), "one\n\"\ntwo\n");
+    const std::string cut = "\xff\xfex\0\x3d\xd8"s;
+    VERIFY_CONTAINS(failureOf([&] { repaired(cut); }), "is not UTF-16 text at byte 4");
+    QCOMPARE(readTextFile(workspace.path("words.txt")), cut);
+  }
+
   void anEmptyRecordIsWrittenAsTensorFlowWritesIt() {
     std::string bytes;
     appendRecord(bytes, "");

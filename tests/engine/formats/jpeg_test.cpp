@@ -1,4 +1,5 @@
 #include "engine/formats/image.h"
+#include "engine/formats/jpeg_huffman.h"
 #include "tests/engine/support.h"
 #include <cstdio>
 #include <jerror.h>
@@ -109,6 +110,24 @@ private slots:
       const std::string wanted = libjpegPixels(bytes, top);
       QVERIFY2(!wanted.empty() && ourPixels(bytes, top) == wanted, std::to_string(round).c_str());
     }
+  }
+
+  void ourHuffmanDecoderTakesOverWhereItCanBeBuilt() {
+    const std::string bytes = encodeJpeg(Tensor::zeros(DType::UInt8, {16, 16, 3}), 90, true);
+    jpeg_error_mgr errors{};
+    jpeg_decompress_struct info{};
+    info.err = jpeg_std_error(&errors);
+    jpeg_create_decompress(&info);
+    jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    jpeg_read_header(&info, TRUE);
+    jpeg_start_decompress(&info);
+    const std::shared_ptr<void> decoder = takeOverHuffmanDecoding(info);
+    jpeg_destroy_decompress(&info);
+#if __has_include(<jpegint.h>)
+    QVERIFY(decoder != nullptr);
+#else
+    QVERIFY(decoder == nullptr);
+#endif
   }
 
   void damagedScansDecodeAsInLibjpeg() {

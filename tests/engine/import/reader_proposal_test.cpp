@@ -89,6 +89,8 @@ private slots:
     QTest::newRow("semicolons and decimal commas") << QByteArray("id;size;city\n1;2,5;Oslo, N\n2;3;Rome\n");
     QTest::newRow("tabs, CRLF and a mark") << QByteArray("\xef\xbb\xbf"
                                                          "id\tsize\tcity\r\n1\t2.5\tOslo, N\r\n2\t3\tRome\r\n");
+    QTest::newRow("a total") << QByteArray("id,size,city\n1,2.5,\"Oslo, N\"\n2,3,Rome\nTotal,5.5,\n");
+    QTest::newRow("a short total") << QByteArray("id;size;city\n1;2,5;Oslo, N\n2;3;Rome\n\n\"Grand total:\";5,5\n");
     QTest::newRow("a title") << QByteArray("Cities\n\nid,size,city\n1,2.5,\"Oslo, N\"\n2,3,Rome\n");
     QTest::newRow("a padded title and empty rows")
         << QByteArray("Cities,,\nid,size,city\n1,2.5,\"Oslo, N\"\n,,\n2,3,Rome\n\n");
@@ -104,16 +106,80 @@ private slots:
     const std::string rows = rowsOf("1,007,1\nNA,012,2\n");
     VERIFY_CONTAINS(
         rows,
-        R"({"column_1":{"dtype":"float32","shape":[],"values":["nan"]},"column_2":{"dtype":"string","shape":[],"values":["012"]})");
+        R"({"column_1":{"dtype":"int64","shape":[],"values":[1]},"column_1_missing":{"dtype":"bool","shape":[],"values":[true]},"column_2":{"dtype":"string","shape":[],"values":["012"]})");
     VERIFY_CONTAINS(summary_, "without a header");
     rowsOf("a;b\n1,200;1\n");
     VERIFY_CONTAINS(summary_, "\"a\" stays text");
+  }
+
+  void everySpellingOfAGapIsFilledAndMarked() {
+    const std::string rows = rowsOf("n,land\n1,NA\n5,-\n90,x\n,x\n");
+    VERIFY_CONTAINS(rows, R"("values":["NA"])");
+    VERIFY_CONTAINS(rows, R"("values":[5]},"n_missing":{"dtype":"bool","shape":[],"values":[true]})");
+    VERIFY_CONTAINS(summary_, "Gaps in \"n\" get the median");
+    for (const std::string gap : {"n/a", "#N/A", "-", "NaN", " NULL ", "\\N", "—", "#DIV/0!"}) {
+      QCOMPARE(rowsOf("n,land\n1,NA\n5,-\n90,x\n" + gap + ",x\n"), rows);
+    }
+    QCOMPARE(rowsOf("n\n1.5\nNA\nn/a\n"), rowsOf("n\n1.5\n?\n?\n"));
+    QVERIFY(rowsOf("n\n1.5\nNA\nn/a\n").find("nan") == std::string::npos);
+  }
+
+  void numbersAreReadWithTheirSeparatorsOrSaidToStayText() {
+    const std::string plain = rowsOf("a,b\n1300.25,1\n2,2\n");
+    QCOMPARE(rowsOf("a,b\n\"1,300.25\",1\n2,2\n"), plain);
+    QCOMPARE(rowsOf("a;b\n1.300,25;1\n2;2\n"), plain);
+    rowsOf("a,b\n1,1\n2,2\nsoon,3\n");
+    VERIFY_CONTAINS(summary_, "\"a\" stays text, since it holds \"soon\"");
+  }
+
+  void aTotalIsFoundAfterManyRowsButACategoryIsNone() {
+    std::string table = "name,n\n";
+    constexpr std::size_t rows = 5000;
+    for (std::size_t i = 0; i < rows; ++i) {
+      table += std::string(1000, 'x') + ",1\n";
+    }
+    workspace_->write("long.csv", table + "Total,5000\n");
+    QCOMPARE(workspace_->run(planFor("long.csv")).size(), rows);
+    workspace_->write("kinds.csv", "cover,n\ntotal,1\npartial,2\ntotal,3\n");
+    QCOMPARE(workspace_->run(planFor("kinds.csv")).size(), 3U);
+  }
+
+  void laterImagesAreReadAndALaterClassIsAnError() {
+    workspace_->write("set/n01/n01_1.JPEG", jpegOfSize(4));
+    workspace_->write("set/n02/n02_1.JPEG", jpegOfSize(4));
+    const Document document = documentFor("set");
+    QCOMPARE(document.stages(0).arguments(0).source(), "\"set/*/*.JPEG\"");
+    workspace_->write("set/n02/extra.JPEG", jpegOfSize(4));
+    QCOMPARE(workspace_->run(planDocument(document, workspace_->environment)).size(), 3U);
+    workspace_->write("set/n02/._extra.JPEG", "a resource fork");
+    QCOMPARE(documentFor("set").stages(0).arguments(0).source(), "\"set/[^.]*/[^.]*.JPEG\"");
+    std::filesystem::remove(workspace_->path("set/n02/._extra.JPEG"));
+    workspace_->write("set/ant/1.JPEG", jpegOfSize(4));
+    VERIFY_CONTAINS(joined(workspace_->run(planDocument(document, workspace_->environment))), "the folder is new");
+  }
+
+  void textInAFolderPerClassGivesLabels() {
+    const auto examplesIn = [&](const std::string& folder) {
+      Run run(planFor(folder), workspace_->environment);
+      std::set<std::string> examples;
+      for (Element element; run.next(element);) {
+        examples.insert(fmt::format("{}={}", element.components[0].text(), element.components.at(1).integer()));
+      }
+      return joined({examples.begin(), examples.end()});
+    };
+    workspace_->write("reviews/neg/a.txt", "bad\ndull");
+    workspace_->write("reviews/pos/a.txt", "fine\ngood");
+    QCOMPARE(examplesIn("reviews"), "bad=0, dull=0, fine=1, good=1");
+    workspace_->write("reviews/pos/b.txt", "great");
+    QCOMPARE(examplesIn("reviews"), "bad\ndull=0, fine\ngood=1, great=1");
   }
 
   void whatCannotBeReadSaysWhy() {
     workspace_->write("odd/model.bin", "weights");
     VERIFY_CONTAINS(failureOf([&] { documentFor("odd"); }), "found no TFRecord, CSV, text, image or WAV files");
     VERIFY_CONTAINS(failureOf([&] { rowsOf("\xff\xfeid"); }), "is UTF-16");
+    VERIFY_CONTAINS(failureOf([&] { rowsOf("version https://git-lfs.github.com/spec/v1\n"); }), "git lfs pull");
+    VERIFY_CONTAINS(failureOf([&] { rowsOf("a,b\r1,2\r3,4\rTotal,6\r"); }), "has the row \"Total\"");
     workspace_->write("two/a.csv", "x,y\n1,2\n");
     workspace_->write("two/b.csv", "y,x\n1,2\n");
     VERIFY_CONTAINS(failureOf([&] { documentFor("two"); }), "have different headers");

@@ -135,6 +135,15 @@ private slots:
     QCOMPARE(nextNumber(iterator), 1);
   }
 
+  void noCheckpointIsSavedInAFileThatWasReplacedMeanwhile() {
+    workspace_.write("lines.txt", "a\nb\n");
+    DatasetIterator iterator = makeOneShotIterator(planOf("ds = tf.data.TextLineDataset('lines.txt')"), environment_);
+    iterator.getNext();
+    writeFileAtomically(workspace_.path("lines.txt"), "longer\nb\n");
+    VERIFY_CONTAINS(failureOf([&] { iterator.saveCheckpoint(workspace_.path("lines.ckpt")); }),
+                    "lines.txt was replaced");
+  }
+
   void aCheckpointOfVersion1Opens() {
     const std::string formats = MILLRACE_SOURCE_DIR "/tests/formats/";
     const auto plan = std::make_shared<Plan>(
