@@ -1,6 +1,7 @@
 #include "engine/script/source_slicer.h"
 
 #include "engine/core/text.h"
+#include <algorithm>
 #include <utility>
 
 namespace millrace {
