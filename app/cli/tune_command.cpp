@@ -1,6 +1,7 @@
 #include "app/cli/tune_command.h"
 
 #include "app/cli/pipeline_file.h"
+#include "app/cli/verify_command.h"
 #include "engine/tensorflow/python_process.h"
 #include "engine/tuning/tuner.h"
 #include <CLI/CLI.hpp>
@@ -81,6 +82,7 @@ void declareTuningCommands(CLI::App& app) {
                           "Measure in this Python's TensorFlow; else in MILLRACE_PYTHON's, else estimate");
   command->add_flag("--estimate", line->estimates, "Do not start TensorFlow, even if MILLRACE_PYTHON is set")
       ->excludes(python);
+  addTrustOption(*command, line->request.isTrusted);
   command->add_flag("--all", line->request.keepsAll, "Apply every allowed change, whether it helps or not");
   command->add_option("--seconds", line->request.seconds, "Start no change after this long; 40 if not given")
       ->check(CLI::PositiveNumber.description(""));

@@ -18,6 +18,7 @@ void verifyCommand(const CommandLine& line, VerifyRequest request) {
   }
   if (file.isScript()) {
     request.script = file.script();
+    request.isScriptTrusted = request.python.isTrusted;
   }
   const ProgressLine progress;
   request.onProgress = [&](const std::string& text) { progress.show(text); };
@@ -43,6 +44,11 @@ void addPythonOptions(CLI::App& command, PythonSettings& python) {
       .add_option("--timeout", python.patienceSeconds,
                   "Give TensorFlow up after this many seconds of silence; 120 if not given")
       ->check(CLI::Range(1e-3, 1e9).description(""));
+  addTrustOption(command, python.isTrusted);
+}
+
+void addTrustOption(CLI::App& command, bool& isTrusted) {
+  command.add_flag("--trust", isTrusted, "Let real Python run code that Millrace has not found harmless");
 }
 
 void declareVerifyCommand(CLI::App& app) {
@@ -54,7 +60,6 @@ void declareVerifyCommand(CLI::App& app) {
   addPipelineFileOptions(*command, *line);
   command->add_option("--limit", request->limit, "Compare at most this many elements; 100 if not given")
       ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""));
-  command->add_flag("--trust", request->isTrusted, "Let real Python run the statements that Millrace skips");
   addPythonOptions(*command, request->python);
 }
 

@@ -8,8 +8,9 @@ namespace millrace {
 
 struct PythonSettings;
 
-/// --python and --timeout.
+/// --python, --timeout and --trust.
 void addPythonOptions(CLI::App& command, PythonSettings& python);
+void addTrustOption(CLI::App& command, bool& isTrusted);
 void declareVerifyCommand(CLI::App& app);
 
 } // namespace millrace

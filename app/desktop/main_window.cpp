@@ -6,6 +6,7 @@
 #include "app/desktop/profile/simulation_fields.h"
 #include "app/desktop/workbench.h"
 #include "app/desktop/workspace/banner_presenter.h"
+#include "app/desktop/workspace/trust.h"
 #include "engine/document/captured_document.h"
 #include "widgets/common/dialogs.h"
 #include "widgets/common/notice_bar.h"
@@ -306,6 +307,11 @@ void MainWindow::finishTyping() {
 }
 
 void MainWindow::startProfile() {
+  if (workspace_.profiles.engine() == Engine::TensorFlow &&
+      !askForTrust(this, findUnvettedCode(workspace_.document.document()),
+                   "Without it, only the built-in engine can profile the pipeline.")) {
+    return;
+  }
   ProfileRequest request = requestFrom(simulationOf(workspace_.document.document()));
   request.trace = {true, true};
   showWorkbench();

@@ -142,11 +142,12 @@ std::string dataServicePython(const ServiceUse& service) {
   return fmt::format(
       R"python("""Starts the tf.data service that pipeline.py reads from: one dispatcher, then any number of workers.
 
-    python data_service.py dispatcher{workers}
-    python data_service.py worker --port 5051
+    python data_service.py dispatcher --trusted-network{workers}
+    python data_service.py worker --trusted-network --port 5051
 
 Workers get the pipeline from the dispatcher, and must see the data at the same paths as the training job.
-The servers listen on every interface and authenticate nobody, so keep them on a private network.
+TensorFlow's servers listen on every interface, whatever the address, and authenticate nobody: whoever reaches a port
+can run code and read files as you. So they start only with --trusted-network.
 """
 
 import argparse
@@ -185,6 +186,7 @@ def main():
     dispatcher, worker = roles.add_parser("dispatcher"), roles.add_parser("worker")
     for role in dispatcher, worker:
         role.add_argument("--dispatcher", default=DISPATCHER, required=not DISPATCHER, metavar="HOST:PORT")
+        role.add_argument("--trusted-network", action="store_true", help="all who can reach this machine are trusted")
     dispatcher.add_argument("--work-dir", help="a folder for the journal that lets it survive a restart")
     dispatcher.add_argument(
         "--workers", nargs="+", required={needsList}, metavar="HOST:PORT", help="all workers, for static sharding"
@@ -192,6 +194,11 @@ def main():
     worker.add_argument("--host", default=socket.gethostname(), help="the name by which training jobs reach it")
     worker.add_argument("--port", type=int, default=0, help="any free one by default")
     flags = parser.parse_args()
+    if not flags.trusted_network:
+        parser.error(
+            "TensorFlow listens on every interface, also for localhost, and lets whoever connects run code; "
+            "pass --trusted-network if all who can reach this machine are trusted"
+        )
     server = start_dispatcher(flags) if flags.role == "dispatcher" else start_worker(flags)
     print(f"The {{flags.role}} is running.", flush=True)
     server.join()

@@ -407,9 +407,9 @@ ScriptSlice ScriptSteps::sliceFor(const ScriptStep& code, std::size_t count) con
 }
 
 bool ScriptSteps::disturbs(const ScriptStep& step, const std::set<std::string>& variables) const {
-  const auto isAmong = [&](const std::string& name) { return variables.contains(name); };
-  return std::ranges::any_of(step.binds, isAmong) || std::ranges::any_of(step.changes, [&](const std::string& name) {
-           return std::ranges::any_of(aliasesOf(name), isAmong);
+  const auto isVariable = [&](const std::string& name) { return variables.contains(name); };
+  return std::ranges::any_of(step.binds, isVariable) || std::ranges::any_of(step.changes, [&](const std::string& name) {
+           return std::ranges::any_of(aliasesOf(name), isVariable);
          });
 }
 

@@ -7,17 +7,6 @@ namespace millrace {
 
 namespace {
 
-bool isAmong(std::string_view word, std::string_view spacedWords) {
-  for (std::size_t at = spacedWords.find(word); !word.empty() && at != std::string_view::npos;
-       at = spacedWords.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || spacedWords[at - 1] == ' ') && (end == spacedWords.size() || spacedWords[end] == ' ')) {
-      return true;
-    }
-  }
-  return false;
-}
-
 bool mentions(std::string_view text, std::string_view part) { return asciiLower(text).find(part) != std::string::npos; }
 
 constexpr std::string_view builtinTypes = "str bytes int float bool list tuple set dict ndarray Path Tensor "
@@ -32,6 +21,17 @@ constexpr std::string_view readingPackages =
     "tempfile time torch tqdm typing wandb warnings yaml";
 
 } // namespace
+
+bool isAmong(std::string_view word, std::string_view spacedWords) {
+  for (std::size_t at = spacedWords.find(word); !word.empty() && at != std::string_view::npos;
+       at = spacedWords.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || spacedWords[at - 1] == ' ') && (end == spacedWords.size() || spacedWords[end] == ' ')) {
+      return true;
+    }
+  }
+  return false;
+}
 
 OutsideName::OutsideName(std::string_view dotted)
     : dotted_(dotted), package_(dotted.substr(0, dotted.find('.'))), last_(dotted.substr(dotted.rfind('.') + 1)) {}

@@ -27,6 +27,7 @@ private:
   std::string_view last_;
 };
 
+bool isAmong(std::string_view word, std::string_view spacedWords);
 bool isPythonBuiltin(std::string_view name);
 /// Of Python itself or of TensorFlow's requirements, or so usual that it may well be installed.
 bool isUsualModule(std::string_view dotted);

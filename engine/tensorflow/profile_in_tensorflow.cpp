@@ -1,10 +1,8 @@
 #include "engine/tensorflow/profile_in_tensorflow.h"
 
-#include "embedded/export_profiler.h"
-#include "embedded/millrace_capture.h"
 #include "engine/export/export_python.h"
-#include "engine/io/atomic_file.h"
 #include "engine/profile/profile_file.h"
+#include "engine/tensorflow/tensorflow_reader.h"
 #include <nlohmann/json.hpp>
 
 namespace millrace {
@@ -41,12 +39,7 @@ std::shared_ptr<const Profile> profileInTensorFlow(const Document& document, con
     plan.requireOutput();
   }
   const PythonListing listing = listPython(document, plan, baseDirectory);
-  PythonProcess python(settings, exportProfilerProgram);
-  const std::filesystem::path file = python.folder() / "pipeline.py";
-  writeFileAtomically(file, listing.text);
-  writeFileAtomically(python.folder() / "millrace_capture.py", captureModule);
-  nlohmann::json order = {{"file", file.string()},
-                          {"directory", std::filesystem::absolute(baseDirectory / ".").string()},
+  nlohmann::json order = {{"directory", std::filesystem::absolute(baseDirectory / ".").string()},
                           {"stages", listedStages(document, listing)},
                           {"step_seconds", request.stepSeconds}};
   if (request.seconds) {
@@ -57,11 +50,11 @@ std::shared_ptr<const Profile> profileInTensorFlow(const Document& document, con
     order["workers"] = workers;
     order["worker_index"] = index;
   }
-  python.receiveTensorFlowVersion();
-  python.sendLine(order.dump());
+  TensorFlowReader tensorFlow(settings, document);
+  tensorFlow.startProfile(listing.text, order.dump());
   while (true) {
     auto profile = std::make_shared<Profile>(parseCapturedProfile(
-        python.receiveFrame(3 * (request.seconds.value_or(0) + request.stepSeconds)), "from TensorFlow"));
+        tensorFlow.receiveCapture(3 * (request.seconds.value_or(0) + request.stepSeconds)), "from TensorFlow"));
     if (profile->error) {
       throw Error(*profile->error);
     }

@@ -21,6 +21,9 @@ struct PythonSettings {
   /// How messages end that tell the user to change the interpreter, or the patience.
   std::string howToChoose = "name the Python that has TensorFlow 2 with --python or MILLRACE_PYTHON";
   std::string howToWait = "allow more with --timeout";
+  /// Lets it run the code of a document that Millrace has not found harmless.
+  bool isTrusted = false;
+  std::string howToTrust = "pass --trust if Python may run it";
 };
 
 /// A Python program in a process group of its own, with a socket as its standard input. A crash, a hang or a wrong

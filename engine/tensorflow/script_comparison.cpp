@@ -1,32 +1,12 @@
 #include "engine/tensorflow/script_comparison.h"
 
 #include "engine/pipeline/element_json.h"
-#include "engine/pipeline/script_index.h"
 #include "engine/tensorflow/element_difference.h"
+#include "engine/tensorflow/unvetted_code.h"
 
 namespace millrace {
 
 namespace {
-
-/// The tracer runs no module of the user's own.
-std::string firstImportOfOwnModule(const Script& script, const std::filesystem::path& baseDirectory) {
-  const ParsedSource source(script.fileName, script.text);
-  const std::filesystem::path folder = (baseDirectory / script.fileName).parent_path();
-  std::string found;
-  visitSyntax(source.root, [&](const Syntax& node) {
-    if (node.is(Syntax::Kind::Alias)) {
-      const std::string path = node.constant.toText();
-      const std::string package = path.substr(0, path.find('.'));
-      std::error_code ignored;
-      if (std::filesystem::exists(folder / (package + ".py"), ignored) ||
-          std::filesystem::exists(folder / package, ignored)) {
-        found = fmt::format("{}: the import of {}", node.position.toString(), path);
-      }
-    }
-    return found.empty();
-  });
-  return found;
-}
 
 struct ElementComparison {
   std::string difference;
@@ -69,38 +49,26 @@ void compareNextOfScript(TensorFlowReader& tensorFlow, const KnownChance& chance
 
 } // namespace
 
-ScriptToCompare::ScriptToCompare(Script text, const std::filesystem::path& baseDirectory, const std::stop_token& stop)
-    : script(std::move(text)) {
-  Environment environment(baseDirectory, [&](const Diagnostic& warning) {
-    if (warning.kind == "skipped" && untracedCode.empty()) {
-      untracedCode = warning.describe();
-    }
-  });
-  output = importAndLocate(script, environment, stop).output;
-  if (untracedCode.empty()) {
-    untracedCode = firstImportOfOwnModule(script, baseDirectory);
-  }
-}
-
-void compareScript(const ScriptToCompare& script, const std::string& exported, const Plan& plan,
+void compareScript(const Script& script, const std::string& exported, const Plan& plan,
                    const std::filesystem::path& baseDirectory, const KnownChance& chance, TensorFlowReader& tensorFlow,
                    const VerifyRequest& request, Verification& result) {
   const auto leaveOut = [&](const std::string& reason) {
     result.script = Verification::ScriptOutcome::NotCompared;
     result.findings.push_back("The script was not compared, because " + reason);
   };
-  if (!script.untracedCode.empty() && !request.isTrusted) {
-    leaveOut(fmt::format("it holds code that Millrace has not run ({}). {}", script.untracedCode, request.howToTrust));
+  if (const UnvettedCode code = findUnvettedCode(script, baseDirectory); !code.isEmpty() && !request.isScriptTrusted) {
+    leaveOut(fmt::format("it holds {}; {}.", code.describe(), request.python.howToTrust));
     result.script = Verification::ScriptOutcome::NeedsTrust;
     return;
   }
-  if (script.output.variable.empty()) {
+  Environment environment(baseDirectory);
+  const OutputPlace output = importAndLocate(script, environment, request.python.stop).output;
+  if (output.variable.empty()) {
     leaveOut("no variable holds its dataset.");
     return;
   }
   request.onProgress("Running the script in TensorFlow…");
-  const TensorFlowReader::Opening opening =
-      tensorFlow.openWithScript(exported, script.script, script.output, baseDirectory);
+  const TensorFlowReader::Opening opening = tensorFlow.openWithScript(exported, script, output, baseDirectory);
   if (!opening.missingModule.empty()) {
     leaveOut(fmt::format("this Python lacks the module {}.", opening.missingModule));
     return;

@@ -1,14 +1,34 @@
 #include "engine/tensorflow/tensorflow_reader.h"
 
 #include "embedded/element_server.h"
+#include "embedded/export_profiler.h"
+#include "embedded/millrace_capture.h"
 #include "engine/formats/array_formats.h"
 #include "engine/io/atomic_file.h"
+#include "engine/tensorflow/unvetted_code.h"
 #include <nlohmann/json.hpp>
 
 namespace millrace {
 
-TensorFlowReader::TensorFlowReader(const PythonSettings& settings)
-    : process_(settings, elementServerProgram), version_(process_.receiveTensorFlowVersion()) {}
+namespace {
+
+const PythonSettings& ifAllowedFor(const PythonSettings& settings, const Document& document) {
+  if (const UnvettedCode code = settings.isTrusted ? UnvettedCode() : findUnvettedCode(document); !code.isEmpty()) {
+    fail(ErrorCode::PermissionDenied, "the pipeline holds {}; {}", code.describe(), settings.howToTrust);
+  }
+  return settings;
+}
+
+} // namespace
+
+TensorFlowReader::TensorFlowReader(const PythonSettings& settings, const Document& document)
+    : process_(ifAllowedFor(settings, document), elementServerProgram), version_(process_.receiveTensorFlowVersion()) {}
+
+void TensorFlowReader::startProfile(const std::string& python, const std::string& order) {
+  writeFileAtomically(folder() / "millrace_capture.py", captureModule);
+  writeFileAtomically(folder() / "export_profiler.py", exportProfilerProgram);
+  process_.sendLine(nlohmann::json{{"open", store(python)}, {"profile", nlohmann::json::parse(order)}}.dump());
+}
 
 std::string TensorFlowReader::store(const std::string& python) {
   // AutoGraph keeps source text by file name, so each pipeline needs a name of its own.
@@ -47,7 +67,7 @@ TensorFlowReader::Opening TensorFlowReader::openWithScript(const std::string& py
 
 TensorFlowReader::Opening TensorFlowReader::receiveOpening() {
   const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame());
-  return {answer.value("error", ""), answer.value("element", nlohmann::json()).dump(), answer.value("reordered", ""),
+  return {answer.value("error", ""), answer.value("element", nlohmann::json()).dump(),
           answer.value("missing_module", "")};
 }
 

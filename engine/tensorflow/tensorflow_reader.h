@@ -14,10 +14,12 @@ struct FlatOutcome {
   std::vector<Tensor> tensors;
 };
 
-/// Reads exported pipelines in the user's TensorFlow, one after another in one interpreter.
+/// Reads exported pipelines in the user's TensorFlow, one after another in one interpreter. It is the only way by which
+/// their code gets there. Caches and temporary files go to its folder, and no service is contacted.
 class TensorFlowReader {
 public:
-  explicit TensorFlowReader(const PythonSettings& settings);
+  /// For exports of `document`, and of what Millrace makes of it. Fails if its code needs a trust that it lacks.
+  TensorFlowReader(const PythonSettings& settings, const Document& document);
 
   const std::string& version() const { return version_; }
   /// Where a pipeline.py must be exported for.
@@ -28,8 +30,6 @@ public:
     std::string error;
     /// In the form of `specJson`'s "element".
     std::string elementJson;
-    /// The functions that listed files in the file system's order, which was sorted. Empty if there were none.
-    std::string unsortedListings;
     /// Set if the error is that an import failed.
     std::string missingModule;
   };
@@ -57,6 +57,10 @@ public:
   };
   /// The untraced rate over about `seconds`, after a warm-up, with no Python between one element and the next.
   Measurement measure(const std::string& python, double seconds);
+
+  /// `order` is JSON for export_profiler.py. Each capture is to be received, until one says that the run has ended.
+  void startProfile(const std::string& python, const std::string& order);
+  std::string receiveCapture(double workSeconds) { return process_.receiveFrame(workSeconds); }
 
 private:
   /// Gives the file's path.

@@ -33,12 +33,11 @@ struct StageCheck {
 
 class Verifier {
 public:
-  Verifier(const Document& document, Environment& environment, const VerifyRequest& request)
-      : document_(document), environment_(environment), request_(request), tensorFlow_(request.python) {}
+  Verifier(const Document& original, const Document& document, Environment& environment, const VerifyRequest& request)
+      : document_(document), environment_(environment), request_(request), tensorFlow_(request.python, original) {}
 
   const std::string& version() const { return tensorFlow_.version(); }
   TensorFlowReader& tensorFlow() { return tensorFlow_; }
-  const std::string& unsortedListings() const { return unsortedListings_; }
 
   StageCheck check(const proto::Stage& stage, std::int64_t limit) {
     Document part = document_;
@@ -53,7 +52,6 @@ public:
         tensorFlow_.open(exportPython(part, plan, environment_.baseDirectory(), tensorFlow_.folder()));
     result.difference = !opening.error.empty() ? "TensorFlow cannot build it: " + opening.error
                                                : specDifference(specJson(*plan.output), opening.elementJson);
-    unsortedListings_ = opening.unsortedListings;
     Run run(plan, environment_, {.stop = request_.python.stop});
     if (Element first; !opening.error.empty()) {
       // A pipeline that fails here as well has a fault of its own, and no difference.
@@ -129,7 +127,6 @@ private:
   Environment& environment_;
   const VerifyRequest& request_;
   TensorFlowReader tensorFlow_;
-  std::string unsortedListings_;
 };
 
 std::string describeAgreement(const std::string& stageName, const StageCheck& check) {
@@ -145,6 +142,16 @@ std::string describeAgreement(const std::string& stageName, const StageCheck& ch
   }
   return fmt::format("The spec of “{}” agrees, and TensorFlow gives {}, but the values of {} cannot be compared: {}.",
                      stageName, extent, joined({check.randomParts.begin(), check.randomParts.end()}), check.chance);
+}
+
+/// So that the built-in engine neither reads a stale cache file nor leaves one.
+Document withCachesInMemory(Document document) {
+  for (const proto::Stage& stage : document.stages()) {
+    if (stage.op() == ops::cache) {
+      setArgument(document, stage.id(), "filename", "");
+    }
+  }
+  return document;
 }
 
 /// The last stages whose values can be compared, then the output if it is not one of them.
@@ -181,15 +188,6 @@ std::string Verification::headline() const {
                          : " for the export, but the script was not compared");
 }
 
-Document withCachesInMemory(Document document) {
-  for (const proto::Stage& stage : document.stages()) {
-    if (stage.op() == ops::cache) {
-      setArgument(document, stage.id(), "filename", "");
-    }
-  }
-  return document;
-}
-
 Verification verifyExport(const Document& original, const std::filesystem::path& baseDirectory,
                           const VerifyRequest& request) {
   if (isCaptured(original)) {
@@ -209,7 +207,7 @@ Verification verifyExport(const Document& original, const std::filesystem::path&
   const Plan plan = planDocument(document, environment, request.python.stop);
   plan.requireOutput();
   request.onProgress("Loading TensorFlow…");
-  Verifier verifier(document, environment, request);
+  Verifier verifier(original, document, environment, request);
   result.tensorFlowVersion = verifier.version();
   if (const std::optional<Error> fault = findCsvFault(plan, baseDirectory, request.python.stop)) {
     result.stageId = fault->stageId;
@@ -232,14 +230,8 @@ Verification verifyExport(const Document& original, const std::filesystem::path&
               (!check.chance.empty() || draws.anyUnseeded()) && plan.output->cardinality() == unknownCardinality};
   }
   if (request.script && result.agrees()) {
-    compareScript({*request.script, baseDirectory, request.python.stop},
-                  exportPython(local, localPlan, baseDirectory, verifier.tensorFlow().folder()), plan, baseDirectory,
-                  chance, verifier.tensorFlow(), request, result);
-  }
-  if (!verifier.unsortedListings().empty()) {
-    notes.push_back(fmt::format("The files from {} were sorted for this comparison. Your job gets them in the file "
-                                "system's order; wrap the call in sorted() to fix that.",
-                                verifier.unsortedListings()));
+    compareScript(*request.script, exportPython(local, localPlan, baseDirectory, verifier.tensorFlow().folder()), plan,
+                  baseDirectory, chance, verifier.tensorFlow(), request, result);
   }
   result.findings.insert(result.findings.end(), notes.begin(), notes.end());
   return result;

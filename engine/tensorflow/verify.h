@@ -14,9 +14,8 @@ struct VerifyRequest {
   std::function<void(const std::string&)> onProgress = [](const std::string&) {};
   /// The script that the document was imported from, unchanged.
   std::optional<Script> script;
-  /// Lets real Python run the parts of the script that the tracer has not.
-  bool isTrusted = false;
-  std::string howToTrust = "Pass --trust to let Python run it.";
+  /// Lets real Python run the code of the script that Millrace has not found harmless.
+  bool isScriptTrusted = false;
 };
 
 struct Verification {
@@ -38,9 +37,6 @@ struct Verification {
   /// A difference of the script has no stage.
   ScriptOutcome script = ScriptOutcome::None;
 };
-
-/// For a trial in TensorFlow, which would otherwise read a stale cache file, or leave one for the training job.
-Document withCachesInMemory(Document document);
 
 /// Runs the export in TensorFlow, and compares its spec and elements with the built-in engine's. Stages without a seed
 /// get one, and unordered ones are put in order, in both. After a stateful random function only the spec and the number

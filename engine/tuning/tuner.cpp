@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/export/export.h"
 #include "engine/tensorflow/tensorflow_reader.h"
+#include "engine/tensorflow/unvetted_code.h"
 #include "engine/tuning/candidates.h"
 #include "engine/tuning/element_check.h"
 
@@ -25,9 +26,14 @@ public:
     announce("Running the pipeline as it is");
     original_.profile();
     current_ = original_;
-    if (!request_.interpreter.empty() && !request_.keepsAll) {
+    const bool wantsTensorFlow = !request_.interpreter.empty() && !request_.keepsAll;
+    const UnvettedCode unvetted =
+        wantsTensorFlow && !request_.isTrusted ? findUnvettedCode(original_.document) : UnvettedCode();
+    if (wantsTensorFlow && unvetted.isEmpty()) {
       announce("Starting TensorFlow");
-      tensorFlow_.emplace(PythonSettings{.interpreter = request_.interpreter, .stop = request_.stop});
+      tensorFlow_.emplace(
+          PythonSettings{.interpreter = request_.interpreter, .stop = request_.stop, .isTrusted = request_.isTrusted},
+          original_.document);
     }
     report_.source = tensorFlow_ ? "measured in TensorFlow " + tensorFlow_->version() : "estimated for TensorFlow";
     report_.rateBefore = report_.rateAfter = rateOf(current_);
@@ -35,6 +41,10 @@ public:
     }
     report_.document = current_.document;
     report_.summary = summary();
+    if (!unvetted.isEmpty()) {
+      report_.summary += fmt::format(" The estimate was used instead of TensorFlow, because the pipeline holds {}; {}.",
+                                     unvetted.describe(), request_.howToTrust);
+    }
     return std::move(report_);
   }
 

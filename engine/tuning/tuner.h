@@ -35,6 +35,9 @@ struct TuneRequest {
   Fidelity allowed = Fidelity::Exact;
   /// The Python in which to measure. If empty, the model of TensorFlow's costs decides.
   std::string interpreter;
+  /// Without it, the model also decides for a document with code that Millrace has not found harmless.
+  bool isTrusted = false;
+  std::string howToTrust = "pass --trust if Python may run it";
   /// Applies every allowed change that keeps what its class promises, without asking whether it helps.
   bool keepsAll = false;
   /// As for advice.

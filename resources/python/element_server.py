@@ -1,7 +1,8 @@
 """Runs exported pipelines and scripts in TensorFlow for Millrace, which starts it with a socket as standard input.
 
 A request is one line of JSON. A reply is a frame of JSON, then as many frames of serialized TensorProtos as its
-"tensors" says. A frame is its length in eight little-endian bytes, then its bytes.
+"tensors" says; the replies to "profile" are those of export_profiler.py. A frame is its length in eight little-endian
+bytes, then its bytes.
 """
 
 # Annotations stay unevaluated, so that any Python that can have TensorFlow 2 runs this.
@@ -9,7 +10,6 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import glob
 import importlib
 import inspect
 import json
@@ -17,6 +17,7 @@ import os
 import random
 import socket
 import sys
+import tempfile
 import time
 import types
 from collections.abc import Callable, Iterator, Sequence
@@ -27,9 +28,13 @@ from unittest import mock
 LONGEST_NESTED_DATASET = 1000
 
 
+def send(channel: socket.socket, frame: bytes) -> None:
+    channel.sendall(len(frame).to_bytes(8, "little") + frame)
+
+
 def reply(channel: socket.socket, message: dict[str, Any], tensors: Sequence[bytes] = ()) -> None:
     for frame in [json.dumps({**message, "tensors": len(tensors)}).encode(), *tensors]:
-        channel.sendall(len(frame).to_bytes(8, "little") + frame)
+        send(channel, frame)
 
 
 def describe(tf: Any, spec: Any) -> Any:
@@ -107,14 +112,19 @@ def measure(tf: Any, dataset: Any, seconds: float) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def leaving_no_trace(tf: Any) -> Iterator[None]:
-    """Keeps caches in memory, and passes by the tf.data service."""
+    """Gives each cache a new file among the temporary ones, and passes by snapshots and the tf.data service."""
     cache = tf.data.Dataset.cache
+    service = importlib.import_module("tensorflow.python.data.experimental.ops.data_service_ops")
+
+    def cache_aside(self: Any, filename: Any = "", name: str | None = None) -> Any:
+        # The datasets that a function makes would all share one file.
+        is_on_disk = tf.executing_eagerly() and bool(filename != "")
+        return cache(self, os.path.join(tempfile.mkdtemp(), "cache") if is_on_disk else "", name=name)
+
     with contextlib.ExitStack() as patches:
-        patches.enter_context(mock.patch.object(tf.data.Dataset, "cache", lambda self, *_, **__: cache(self)))
-        patches.enter_context(
-            mock.patch.object(tf.data.experimental.service, "distribute", lambda *_, **__: lambda ds: ds)
-        )
-        patches.enter_context(mock.patch.object(sys, "dont_write_bytecode", True))
+        patches.enter_context(mock.patch.object(tf.data.Dataset, "cache", cache_aside))
+        patches.enter_context(mock.patch.object(tf.data.Dataset, "snapshot", lambda self, *_, **__: self))
+        patches.enter_context(mock.patch.object(service, "_distribute", lambda *_, **__: lambda ds: ds))
         yield
 
 
@@ -177,7 +187,7 @@ def stop_after_last_assignment(block: list[ast.stmt], variable: str) -> None:
 def run_script(tf: Any, order: dict[str, Any]) -> Any:
     """Runs the script as the main program, with no flags, until its variable has its last value."""
     variable = order["variable"]
-    tree = ast.parse(Path(order["copy"]).read_bytes(), order["name"])
+    tree = ast.parse(Path(order["copy"]).read_text(encoding="utf-8-sig"), order["name"])
     for node in list(ast.walk(tree)):
         if isinstance(node, ast.FunctionDef) and node.body[0].lineno == order["function_line"]:
             stop_after_last_assignment(node.body, variable)
@@ -198,7 +208,6 @@ def run_script(tf: Any, order: dict[str, Any]) -> Any:
     vars(module).update(__file__=order["name"], __made__=made, __calls__=calls)
     tf.random.set_seed(None)
     with contextlib.ExitStack() as patches:
-        patches.enter_context(leaving_no_trace(tf))
         patches.enter_context(mock.patch.object(sys, "argv", [order["name"]]))
         patches.enter_context(
             mock.patch.object(sys, "path", [os.path.dirname(os.path.abspath(order["name"])), *sys.path])
@@ -221,41 +230,17 @@ def build(tf: Any, path: str) -> Any:
     try:
         importlib.invalidate_caches()
         sys.modules.pop(file.stem, None)
-        with leaving_no_trace(tf):
-            return importlib.import_module(file.stem).build_dataset()
+        return importlib.import_module(file.stem).build_dataset()
     finally:
         sys.path.remove(str(file.parent))
 
 
-@contextlib.contextmanager
-def sorted_listings(tf: Any) -> Iterator[set[str]]:
-    """Lists files in Millrace's order instead of the file system's. Gives the functions for which that mattered."""
-    reordered: set[str] = set()
-
-    def sorting(function: Callable[..., Any], title: str) -> Callable[..., Any]:
-        def listing(*arguments: Any, **keywords: Any) -> Any:
-            found = function(*arguments, **keywords)
-            paths = list(found)
-            if paths != sorted(paths):
-                reordered.add(title)
-            return sorted(paths) if isinstance(found, list) else iter(sorted(paths))
-
-        return listing
-
-    listers = [
-        (tf.io.gfile, "tf.io.gfile", ["glob", "listdir"]),
-        (glob, "glob", ["glob"]),
-        (os, "os", ["listdir"]),
-        (Path, "Path", ["glob", "rglob", "iterdir"]),
-    ]
-    with contextlib.ExitStack() as patches:
-        for owner, title, names in listers:
-            for name in names:
-                patches.enter_context(mock.patch.object(owner, name, sorting(getattr(owner, name), f"{title}.{name}")))
-        yield reordered
-
-
 def serve(tf: Any, channel: socket.socket) -> None:
+    with leaving_no_trace(tf):
+        answer_requests(tf, channel)
+
+
+def answer_requests(tf: Any, channel: socket.socket) -> None:
     elements: Iterator[Any] = iter(())
     of_script: Iterator[Any] = iter(())
     for request in map(json.loads, channel.makefile(encoding="utf-8")):
@@ -267,21 +252,22 @@ def serve(tf: Any, channel: socket.socket) -> None:
             elements = of_script = iter(())
             if "measure" in request:
                 reply(channel, measure(tf, build(tf, request["open"]), request["measure"]))
+            elif "profile" in request:
+                profiler = importlib.import_module("export_profiler")
+                order = {**request["profile"], "file": request["open"]}
+                profiler.report(tf, order, lambda capture: send(channel, json.dumps(capture).encode()))
             elif "script" in request:
                 os.chdir(request["script"]["directory"])
-                with sorted_listings(tf), without_chance(tf):
+                with without_chance(tf):
                     elements = in_order(tf, build(tf, request["open"]))
-                with sorted_listings(tf), without_chance(tf):
+                with without_chance(tf):
                     dataset = run_script(tf, request["script"])
                 of_script = in_order(tf, dataset)
                 reply(channel, {"element": describe(tf, dataset.element_spec)})
             else:
-                with sorted_listings(tf) as reordered:
-                    dataset = build(tf, request["open"])
+                dataset = build(tf, request["open"])
                 elements = iter(dataset)
-                reply(
-                    channel, {"element": describe(tf, dataset.element_spec), "reordered": ", ".join(sorted(reordered))}
-                )
+                reply(channel, {"element": describe(tf, dataset.element_spec)})
         except StopIteration:
             reply(channel, {"end": True})
         except ModuleNotFoundError as error:
@@ -298,6 +284,8 @@ def main() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     # An input pipeline needs no accelerator, and a training job may be using it.
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    # Millrace removes this folder, however the run ends.
+    os.environ["TMPDIR"] = os.path.dirname(os.path.abspath(__file__))
     try:
         import tensorflow
 

@@ -1,8 +1,6 @@
-"""Profiles an exported pipeline for Millrace, which starts it with a socket as standard input and millrace_capture.py
-beside it.
+"""Profiles an exported pipeline for element_server.py, with millrace_capture.py beside it.
 
-The request is one line of JSON. Each reply is a frame: its length in eight little-endian bytes, then JSON. After the
-greeting, each is a capture, and the last has a state other than RUNNING.
+Each reply is a capture, and the last has a state other than RUNNING.
 """
 
 from __future__ import annotations
@@ -10,10 +8,8 @@ from __future__ import annotations
 import ast
 import base64
 import importlib
-import json
 import os
 import re
-import socket
 import sys
 import types
 from pathlib import Path
@@ -93,27 +89,9 @@ def profile(tf: Any, request: dict[str, Any], reply: Any) -> Any:
     return {**result, "nodes": [node.describe() for node in nodes]}
 
 
-def main() -> None:
-    channel = socket.socket(fileno=os.dup(0))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    def reply(message: dict[str, Any]) -> None:
-        frame = json.dumps(message).encode()
-        channel.sendall(len(frame).to_bytes(8, "little") + frame)
-
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-    # An input pipeline needs no accelerator, and a training job may be using it.
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    # What a stopped run leaves behind goes with this folder.
-    os.environ["TMPDIR"] = os.path.dirname(os.path.abspath(__file__))
+def report(tf: Any, request: dict[str, Any], reply: Any) -> None:
     try:
-        tf = importlib.import_module("tensorflow")
-        reply({"version": tf.__version__})
-    except Exception as error:
-        reply({"missing": str(error)})
-        return
-    try:
-        reply(profile(tf, json.loads(channel.makefile(encoding="utf-8").readline()), reply))
+        reply(profile(tf, request, reply))
     except Exception as error:
         kind, text = type(error).__name__, str(getattr(error, "message", error))
         is_status = isinstance(error, tf.errors.OpError) and kind in STATUSES
@@ -127,7 +105,3 @@ def main() -> None:
                 "error_text": base64.b64encode(text.encode(errors="replace")).decode(),
             }
         )
-
-
-if __name__ == "__main__":
-    main()

@@ -116,8 +116,13 @@ class ExportedJobsTest(unittest.TestCase):
         self.assertEqual(call("graph", "out/pipeline.py").stdout, call("graph", "out.py").stdout)
 
         addresses = [f"127.0.0.1:{number}" for number in worker_ports]
-        servers = [self.start("data_service.py", "dispatcher", "--workers", *addresses)]
-        servers += [self.start("data_service.py", "worker", "--host", "127.0.0.1", "--port", n) for n in worker_ports]
+        for role in ["dispatcher", "--workers", *addresses], ["worker"]:
+            self.assertEqual(self.start("data_service.py", *role).wait(), 2)
+        servers = [self.start("data_service.py", "dispatcher", "--trusted-network", "--workers", *addresses)]
+        servers += [
+            self.start("data_service.py", "worker", "--trusted-network", "--host", "127.0.0.1", "--port", port)
+            for port in worker_ports
+        ]
         for server in servers:
             self.assertIn("is running", server.stdout.readline())
         os.environ["no_grpc_proxy"] = "127.0.0.1"

@@ -104,15 +104,13 @@ class VerifyTest(unittest.TestCase):
         body = "ds = D.range(50).shuffle(50).map(lambda x: x * 2, num_parallel_calls=4, deterministic=False)"
         self.assert_report(verify(body), 0, "all 50 elements", "got a seed", "deterministic=False was dropped")
 
-    def test_listed_files_are_sorted_and_the_report_says_so(self):
+    def test_listed_files_come_in_one_order_on_both_sides(self):
         Path("listed").mkdir()
 
         for number in range(30):
             Path(f"listed/{number * 7 % 30}.txt").write_text(f"{number}\n")
         result = verify("ds = tf.data.TextLineDataset(tf.io.gfile.glob('listed/*.txt'))")
         self.assert_report(result, 0, "all 30 elements")
-        if os.listdir("listed") != sorted(os.listdir("listed")):
-            self.assert_report(result, 0, "tf.io.gfile.glob were sorted")
 
     def test_a_random_pipeline_is_compared_up_to_its_chance(self):
         start = "ds = D.range(20).map(lambda x: tf.abs(x), name='size')"

@@ -71,7 +71,7 @@ private:
     startJob(
         [this, python](const std::stop_token& stop) mutable {
           python.stop = stop;
-          return [this, program = python.program(), version = TensorFlowReader(python).version()] {
+          return [this, program = python.program(), version = TensorFlowReader(python, Document()).version()] {
             tell(BannerMessage::Tone::Good, toQString("TensorFlow " + version + " is ready."), toQString(program));
           };
         },

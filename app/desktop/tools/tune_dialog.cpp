@@ -3,6 +3,7 @@
 #include "app/desktop/tools/python_dialog.h"
 #include "app/desktop/workspace/pipeline_change.h"
 #include "app/desktop/workspace/python_choice.h"
+#include "app/desktop/workspace/trust.h"
 #include "engine/core/text.h"
 #include "widgets/common/plain_table.h"
 #include <QBoxLayout>
@@ -102,8 +103,13 @@ void TuneDialog::start() {
   offerInterpreter();
   change_->hide();
   const auto progress = std::make_shared<TuneProgress>();
+  const QString interpreter = judge_->currentData().toString();
+  const bool mayRun = !interpreter.isEmpty() && askForTrust(this, findUnvettedCode(workspace_->document.document()),
+                                                            "Without it, Tune uses the estimate.");
   const TuneRequest settings{.allowed = static_cast<Fidelity>(allowed_->currentIndex()),
-                             .interpreter = judge_->currentData().toString().toStdString(),
+                             .interpreter = interpreter.toStdString(),
+                             .isTrusted = mayRun,
+                             .howToTrust = "tune again and agree if Python may run it",
                              .onProgress = [progress](const std::string& activity, const std::vector<Trial>& trials) {
                                const std::scoped_lock lock(progress->mutex);
                                progress->activity = activity;

@@ -2,6 +2,7 @@
 
 #include "app/desktop/tools/python_dialog.h"
 #include "app/desktop/workspace/python_choice.h"
+#include "app/desktop/workspace/trust.h"
 #include "engine/core/text.h"
 #include "engine/tensorflow/verify.h"
 #include <QBoxLayout>
@@ -24,7 +25,7 @@ VerifyDialog::VerifyDialog(OpenDocument& document, QWidget* parent)
     : JobDialog("Verify in TensorFlow", parent), document_(&document), limit_(new QSpinBox),
       interpreter_(new ElidedLabel("muted")), findings_(wrappedLabel()),
       staleNote_(wrappedLabel("The pipeline has changed since. Verify it again.", "error")),
-      trust_(makeButton("trustScript", "Trust the script and run it", [this] { verify(true); })) {
+      trust_(makeButton("trustScript", "Run the script too…", [this] { askToRunScript(); })) {
   resize(760, 340);
   setStoppedText("TensorFlow was ended before the comparison was complete.");
   limit_->setObjectName("verifyLimit");
@@ -60,19 +61,35 @@ VerifyDialog::VerifyDialog(OpenDocument& document, QWidget* parent)
   connect(&document, &OpenDocument::replaced, this, &QDialog::reject);
 }
 
-void VerifyDialog::verify(bool isTrusted) {
+std::optional<Script> VerifyDialog::uneditedScript() const {
+  const DocumentSource& source = document_->source();
+  if (source.scriptPath.empty() || source.scriptFingerprint != document_->fingerprint()) {
+    return std::nullopt;
+  }
+  return Script{.text = source.scriptText, .fileName = std::filesystem::absolute(source.scriptPath).string()};
+}
+
+void VerifyDialog::askToRunScript() {
+  if (const std::optional<Script> script = uneditedScript();
+      !script || askForTrust(this, findUnvettedCode(*script, document_->source().baseDirectory),
+                             "Without it, only the export is compared.")) {
+    verify();
+  }
+}
+
+void VerifyDialog::verify() {
   const auto progress = std::make_shared<VerifyProgress>();
   VerifyRequest request{pythonSettings(), limit_->value(), [progress](const std::string& text) {
                           const std::scoped_lock lock(progress->mutex);
                           progress->text = text;
                         }};
-  if (const DocumentSource& source = document_->source();
-      !source.scriptPath.empty() && source.scriptFingerprint == document_->fingerprint()) {
-    request.script =
-        Script{.text = source.scriptText, .fileName = std::filesystem::absolute(source.scriptPath).string()};
-  }
-  request.isTrusted = isTrusted;
-  request.howToTrust = "If you trust it, Python can run all of it up to the dataset.";
+  request.script = uneditedScript();
+  request.isScriptTrusted =
+      request.script && isTrusted(findUnvettedCode(*request.script, document_->source().baseDirectory));
+  request.python.isTrusted =
+      askForTrust(this, findUnvettedCode(document_->document()), "Without it, the pipeline cannot be verified.");
+  request.python.howToTrust =
+      request.python.isTrusted ? "choose Run the script too to see it" : request.python.howToTrust;
   trust_->hide();
   interpreter_->setFullText(toQString(request.python.program()));
   findings_->clear();

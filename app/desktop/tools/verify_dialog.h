@@ -13,10 +13,11 @@ struct Verification;
 class VerifyDialog : public JobDialog {
 public:
   VerifyDialog(OpenDocument& document, QWidget* parent);
-  /// With `isTrusted`, real Python may run the statements of an imported script that were skipped.
-  void verify(bool isTrusted = false);
+  void verify();
 
 private:
+  std::optional<Script> uneditedScript() const;
+  void askToRunScript();
   void showReport(const Verification& report);
 
   OpenDocument* document_;

@@ -1,6 +1,7 @@
 #include "app/desktop/workspace/profile_controller.h"
 
 #include "app/desktop/workspace/python_choice.h"
+#include "app/desktop/workspace/trust.h"
 #include "engine/document/document_edits.h"
 #include "engine/tensorflow/profile_in_tensorflow.h"
 
@@ -48,8 +49,9 @@ BackgroundJob::Work ProfileController::builtInWork() {
 }
 
 BackgroundJob::Work ProfileController::tensorFlowWork() {
-  return [this, log = log_, document = document_->document(), request = request_,
-          chosen = pythonSettings()](const std::stop_token& stop) {
+  PythonSettings chosen = pythonSettings();
+  chosen.isTrusted = isTrusted(findUnvettedCode(document_->document()));
+  return [this, log = log_, document = document_->document(), request = request_, chosen](const std::stop_token& stop) {
     PythonSettings python = chosen;
     python.stop = stop;
     const auto showLater = [&](const Profile& soFar) {

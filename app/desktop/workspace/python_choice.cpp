@@ -6,7 +6,8 @@ namespace millrace {
 
 PythonSettings pythonSettings() {
   PythonSettings python{.howToChoose = "choose the Python that has TensorFlow 2 under Run > TensorFlow interpreter",
-                        .howToWait = "raise the timeout under Run > TensorFlow interpreter"};
+                        .howToWait = "raise the timeout under Run > TensorFlow interpreter",
+                        .howToTrust = "start again and agree if Python may run it"};
   const QSettings stored;
   if (const QString chosen = stored.value("python/interpreter").toString(); !chosen.isEmpty()) {
     python.interpreter = chosen.toStdString();

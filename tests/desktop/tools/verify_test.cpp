@@ -1,6 +1,8 @@
 #include "app/desktop/workspace/python_choice.h"
+#include "app/desktop/workspace/trust.h"
 #include "tests/desktop/window_driver.h"
 #include "tests/suites.h"
+#include <QPlainTextEdit>
 #include <csignal>
 
 namespace millrace {
@@ -42,6 +44,39 @@ private slots:
     app.clickCommand("verify");
     QVERIFY(awaitReport(app, "first differs at “double”").contains("no such op"));
     QCOMPARE(toQString(app.workspace().document.selectedStage()->name()), "double");
+  }
+
+  void theQuestionShowsTheCodeAndAYesHoldsUntilThatChanges() {
+    const ScratchFolder folder;
+    WindowDriver app(folder.write("p.py",
+                                  "import os\nimport tensorflow as tf\nds = tf.data.Dataset.range(0).map(\n"
+                                  "  lambda x: x if x.shape.rank == 0 else os.remove('<b>'), name='double')\n"));
+    choosePython(fakePython(folder, "differing").toStdString());
+    QString shown;
+    const auto willAgree = [&](bool agrees) {
+      shown.clear();
+      app.whenDialogShows([&shown, agrees](QWidget* dialog) {
+        if (dialog == nullptr) {
+          return false;
+        }
+        shown = dialog->findChild<QPlainTextEdit*>()->toPlainText();
+        qobject_cast<QDialog*>(dialog)->done(agrees ? QDialog::Accepted : QDialog::Rejected);
+        return true;
+      });
+    };
+    willAgree(false);
+    app.clickCommand("verify");
+    awaitReport(app, "could not be verified");
+    QVERIFY(shown.contains("os.remove('<b>')"));
+    QVERIFY(!QFile::exists(folder.filePath("differing.started")));
+
+    willAgree(true);
+    app.click("verifyAgain");
+    awaitReport(app, "first differs");
+    Document document = app.workspace().document.document();
+    QVERIFY(isTrusted(findUnvettedCode(document)));
+    document.set_definitions(document.definitions() + "\nmore = 1");
+    QVERIFY(!isTrusted(findUnvettedCode(document)));
   }
 
   void stopEndsAHangingInterpreter() {
