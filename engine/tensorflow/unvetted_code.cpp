@@ -5,6 +5,8 @@
 #include "engine/function/library.h"
 #include "engine/io/input_stream.h"
 #include "engine/script/outside_code.h"
+#include "engine/script/syntax.h"
+#include <deque>
 
 namespace millrace {
 
