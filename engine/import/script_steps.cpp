@@ -316,7 +316,7 @@ void ScriptSteps::addParameters(const LoggedCall& call) {
       addBinding(variableName(call, name), given != nullptr ? *call.origin.call : *call.enclosing,
                  given != nullptr ? *given : parameter[0]);
     } else if (call.origin.statement != nullptr) {
-      ScriptStep step = describe(*call.origin.call, *call.origin.statement);
+      ScriptStep step = describe(*call.origin.call, isPlain ? *expression : *call.origin.statement);
       step.binds = {variableName(call, name)};
       step.canStandAlone = false;
       if (isPlain && (*expression)[0].is(StepKind::Name)) {

@@ -129,6 +129,7 @@ private:
       for (const std::string& path : pathsOf(node[0])) {
         if (const LibraryEntry entry(path); entry.isModule && !entry.isKnown) {
           bind(node[1].text, path, node[0]);
+          followed_.emplace(&node[1], path);
         }
       }
     } else if (node.is(Kind::Name) && scope == Within::Class) {
@@ -181,8 +182,9 @@ private:
     return parent.is(kind) && index < parent.children.size() && &node == &parent[index];
   }
   bool isOutsideName(const Syntax& node) const {
-    return node.is(Kind::Attribute) ? isOutsideName(node[0])
-                                    : globalUses_.contains(&node) && !ownNames_.contains(node.text);
+    return node.is(Kind::Attribute)
+               ? isOutsideName(node[0])
+               : (globalUses_.contains(&node) || !pathsOf(node).empty()) && !ownNames_.contains(node.text);
   }
   bool isOnlyNames(const Syntax& node) const {
     return (node.is(Kind::Name) || node.is(Kind::Attribute) || node.is(Kind::Constant) || node.is(Kind::Tuple) ||

@@ -68,6 +68,14 @@ std::uint64_t withValuesOf(const Tensor& tensor, std::uint64_t key) {
   return key;
 }
 
+/// How many epochs an endless stage that works ahead has begun when its pass is cut short depends on timing. So does
+/// the order of the next pass, in TensorFlow too.
+bool hasFixedLaterPasses(const Subject& subject) {
+  return std::ranges::none_of(stagesOf(subject.plan->output), [](const DatasetPtr& stage) {
+    return stage->descriptor().flow.buffering == Buffering::Ahead && stage->cardinality() == infiniteCardinality;
+  });
+}
+
 /// The passes of one version, with nothing left to chance.
 class PinnedPasses {
 public:
@@ -151,11 +159,12 @@ public:
       : was_(before, seed), is_(after, seed), fidelity_(fidelity),
         imageRank_(givesBatches(*before.plan->output) ? 3 : 2),
         dropsRemainder_(std::ranges::any_of(stagesOf(before.plan->output),
-                                            [](const DatasetPtr& stage) { return stage->flag("drop_remainder"); })) {}
+                                            [](const DatasetPtr& stage) { return stage->flag("drop_remainder"); })),
+        hasFixedLaterPasses_(hasFixedLaterPasses(before)) {}
 
   ElementCheck run(double seconds) {
     ElementCheck first = comparePass(seconds);
-    if (first.difference.empty() && first.reachedEnd && was_.failure.empty()) {
+    if (first.difference.empty() && first.reachedEnd && was_.failure.empty() && hasFixedLaterPasses_) {
       was_.startAgain();
       is_.startAgain();
       const std::string later = comparePass(seconds / 2).difference;
@@ -203,6 +212,7 @@ private:
   Fidelity fidelity_;
   int imageRank_;
   bool dropsRemainder_;
+  bool hasFixedLaterPasses_;
 };
 
 ElementCheck checkOutput(const Subject& before, const Subject& after, Fidelity fidelity) {

@@ -76,6 +76,12 @@ PLAIN = [
     "class Own:\n    def _scale(self): return 2\n    def twice(self): return self._scale()\nOwn().twice()",
     "gr\u00f6\u00dfe = 1",
 ]
+DOCUMENT = """format_version: 1
+definitions: {definitions}
+stages {{ id: "s1" name: "range" op: "range" arguments {{ name: "stop" source: "0" }} }}
+stages {{ id: "s2" name: "map" op: "map" inputs: "s1" arguments {{ name: "map_func" source: {function} }} }}
+output: "s2"
+"""
 
 
 def in_untaken_branch(code):
@@ -89,12 +95,12 @@ class TrustTest(CommandCase):
         (self.folder / "python").symlink_to(Path(__file__).with_name("fake_python.py"))
 
     def write_document(self, definitions, function="step"):
-        self.write("job.py", "def step(x): return x + 0\nds = tf.data.Dataset.range(0).map(step)")
-        self.call("import", "job.py", "--output", "job.millrace", "--force")
-        document = json.loads((self.folder / "job.millrace").read_text())
-        document["definitions"] = "import tensorflow as tf\n" + definitions
-        document["stages"][-1]["arguments"][0]["source"] = function
-        (self.folder / "job.millrace").write_text(json.dumps(document))
+        def quoted(text):
+            return json.dumps(text, ensure_ascii=False)
+
+        (self.folder / "job.millrace").write_text(
+            DOCUMENT.format(definitions=quoted("import tensorflow as tf\n" + definitions), function=quoted(function))
+        )
 
     def has_started(self):
         started = self.folder / "python.started"
@@ -114,16 +120,17 @@ class TrustTest(CommandCase):
         for code in PLAIN:
             with self.subTest(code):
                 self.write_document(in_untaken_branch(code))
-                self.call("verify", "job.millrace", "--python", "./python", status=1)
+                self.call("verify", "job.millrace", "--python", "./python")
                 self.assertTrue(self.has_started())
 
     def test_every_command_has_the_gate_and_the_flag(self):
         self.write_document("", "lambda x: x if x.shape.rank == 0 else os.remove('data')")
-        for command in ["verify"], ["profile", "--engine", "tensorflow"]:
+        # The stand-in has no profile to give.
+        for command, status in (["verify"], 0), (["profile", "--engine", "tensorflow"], 1):
             message = self.call(*command, "job.millrace", "--python", "./python", status=1).stderr
             self.assertIn("os.remove", message)
             self.assertFalse(self.has_started())
-            self.call(*command, "job.millrace", "--python", "./python", "--trust", status=1)
+            self.call(*command, "job.millrace", "--python", "./python", "--trust", status=status)
             self.assertTrue(self.has_started())
 
     def test_tune_uses_the_estimate_and_says_so(self):

@@ -80,7 +80,7 @@ private slots:
     const std::stop_source stop;
     const std::string path = workspace_.path("file");
     VERIFY_CONTAINS(failureOf([&] {
-                      convertRecords({path}, {path, 1, {Compression::Gzip}},
+                      convertRecords({path}, {.output = path, .options = {Compression::Gzip}, .replacesAnything = true},
                                      {stop.get_token(), [&](std::int64_t) { stop.request_stop(); }});
                     }),
                     "Cancelled");
