@@ -8,6 +8,29 @@ namespace millrace {
 
 namespace {
 
+/// Rewrites a spreadsheet's way of showing a number, here and in the reader.
+struct Respelling {
+  RE2 pattern;
+  std::string replacement;
+};
+
+const std::array<Respelling, 2>& respellings() {
+  static const std::array<Respelling, 2> all = {
+      {{R"(^ *(?:−(\d.*)|\((\d.*)\)|(\d.*)-) *$)", R"(-\1\2\3)"}, {R"([\x{a0}\x{202f}](\d{3}))", R"(\1)"}}};
+  return all;
+}
+
+/// Adds the patterns that it needed to `used`.
+std::string respelled(std::string_view field, std::set<const Respelling*>& used) {
+  std::string text(field);
+  for (const Respelling& respelling : respellings()) {
+    if (RE2::GlobalReplace(&text, respelling.pattern, respelling.replacement) > 0) {
+      used.insert(&respelling);
+    }
+  }
+  return text;
+}
+
 /// The ways in which a field, or all fields of a column, can be read as numbers.
 struct Readings {
   static Readings of(const std::string& field) {
@@ -36,10 +59,12 @@ struct Readings {
 
 struct CsvColumn {
   bool holdsNumbers() const { return !numbers.empty() && readings.any(); }
-  bool isAmbiguous() const { return !readings.plain && readings.commaGroups && readings.commaDecimals; }
+  /// As 1,300 and 1.300 are.
+  bool isAmbiguous() const { return !readings.integer && readings.commaGroups && readings.commaDecimals; }
+  bool needsConversion() const { return gaps > 0 || !readings.plain || !respellings.empty(); }
   /// It can be turned into numbers without a guess. Between commas, "1,2" is more likely a list.
   bool isNumeric(char delimiter) const {
-    return holdsNumbers() && !isAmbiguous() && (readings.commaGroups || delimiter != ',');
+    return holdsNumbers() && (readings.plain || !isAmbiguous()) && (readings.commaGroups || delimiter != ',');
   }
   std::string dtype() const { return readings.integer ? "tf.int64" : "tf.float32"; }
 
@@ -50,6 +75,9 @@ struct CsvColumn {
   std::string_view firstWord;
   std::size_t words = 0;
   std::size_t gaps = 0;
+  std::set<const Respelling*> respellings;
+  /// A space follows every separator before it.
+  bool isIndented = true;
 };
 
 std::vector<CsvColumn> inferColumns(const TableSample& sample, std::size_t firstRow) {
@@ -58,11 +86,12 @@ std::vector<CsvColumn> inferColumns(const TableSample& sample, std::size_t first
     for (std::size_t i = 0; i < sample.width && sample.rows[row].size() == sample.width; ++i) {
       const std::string& field = sample.rows[row][i];
       CsvColumn& column = columns[i];
+      column.isIndented = column.isIndented && (field.empty() || field.front() == ' ');
       if (meansMissingNumber(field)) {
         ++column.gaps;
         continue;
       }
-      const Readings readings = Readings::of(field);
+      const Readings readings = Readings::of(parseFloat(field) ? field : respelled(field, column.respellings));
       column.readings = column.readings & readings;
       if (readings.any()) {
         column.numbers.push_back(field);
@@ -74,13 +103,63 @@ std::vector<CsvColumn> inferColumns(const TableSample& sample, std::size_t first
   return columns;
 }
 
+/// A column such as 1,300 follows the others, if they agree on what a comma means.
+void settleSeparators(std::vector<CsvColumn>& columns, char delimiter) {
+  const auto anyIsOnly = [&](bool commaDecimals) {
+    return std::ranges::any_of(columns, [&](const CsvColumn& column) {
+      return column.isNumeric(delimiter) && column.readings.commaDecimals == commaDecimals &&
+             column.readings.commaGroups != commaDecimals;
+    });
+  };
+  const bool commaDecimals = anyIsOnly(true);
+  if (commaDecimals == anyIsOnly(false)) {
+    return;
+  }
+  for (CsvColumn& column : columns) {
+    if (column.isAmbiguous()) {
+      column.readings = column.readings & Readings{false, !commaDecimals, !commaDecimals, commaDecimals};
+    }
+  }
+}
+
+bool isWord(const std::string& field) {
+  std::set<const Respelling*> used;
+  return !meansMissingNumber(field) && !Readings::of(respelled(field, used)).any();
+}
+
+/// Of two rows of headings, the fuller one names the columns. The other groups them, or gives their units.
+void dropSecondHeading(TableSample& sample) {
+  const auto isHeading = [&](const CsvRow& row) {
+    return row.size() == sample.width && std::ranges::all_of(row, [](const std::string& field) {
+             return isWord(field) || meansMissingNumber(field);
+           });
+  };
+  if (sample.rows.size() < 3 || !isHeading(sample.rows[0]) || !isHeading(sample.rows[1])) {
+    return;
+  }
+  const std::vector<CsvColumn> below = inferColumns(sample, 2);
+  std::size_t wordsAboveNumbers = 0;
+  for (std::size_t i = 0; i < sample.width; ++i) {
+    wordsAboveNumbers += below[i].holdsNumbers() && isWord(sample.rows[1][i]) ? 1 : 0;
+  }
+  const auto first = std::ranges::count_if(sample.rows[0], isWord);
+  const auto second = std::ranges::count_if(sample.rows[1], isWord);
+  // One word above numbers may be an example with a stray value.
+  if (sample.width > 1 &&
+      ((second == 0 && first == std::ssize(sample.rows[0])) || wordsAboveNumbers > (first == second ? 1U : 0U))) {
+    sample.hasUnits = first >= second;
+    sample.titleLines += sample.hasUnits ? 0 : 1;
+    sample.rows.erase(sample.rows.begin() + (sample.hasUnits ? 1 : 0));
+  }
+}
+
 bool startsWithHeader(const TableSample& sample) {
   const std::vector<CsvColumn> below = inferColumns(sample, 1);
   bool hasNumbers = false;
   bool recurs = false;
   for (std::size_t i = 0; i < sample.width; ++i) {
     const std::string& first = sample.rows.front()[i];
-    if (below[i].holdsNumbers() && !meansMissingNumber(first) && !Readings::of(first).any()) {
+    if (below[i].holdsNumbers() && isWord(first)) {
       return true;
     }
     hasNumbers = hasNumbers || below[i].holdsNumbers();
@@ -94,9 +173,9 @@ bool startsWithHeader(const TableSample& sample) {
 std::string recordDefaults(const std::vector<CsvColumn>& columns, bool asDTypes) {
   std::vector<std::string> defaults;
   for (const CsvColumn& column : columns) {
-    defaults.push_back(!column.holdsNumbers() || !column.readings.plain || column.gaps > 0 ? R"("")"
-                       : asDTypes                                                          ? column.dtype()
-                                  : "tf.constant([], " + column.dtype() + ")");
+    defaults.push_back(!column.holdsNumbers() || column.needsConversion() ? R"("")"
+                       : asDTypes                                         ? column.dtype()
+                                                                          : "tf.constant([], " + column.dtype() + ")");
   }
   return "[" + joined(defaults) + "]";
 }
@@ -104,10 +183,12 @@ std::string recordDefaults(const std::vector<CsvColumn>& columns, bool asDTypes)
 /// As the file spells it.
 std::string_view medianOf(const CsvColumn& column) {
   std::vector<std::pair<double, std::string_view>> values;
-  for (const std::string_view text : column.numbers) {
+  std::set<const Respelling*> used;
+  for (const std::string_view field : column.numbers) {
+    const std::string text = respelled(field, used);
     const std::string plain =
         column.readings.commaGroups ? replacedAll(text, ",", "") : replacedAll(replacedAll(text, ".", ""), ",", ".");
-    values.emplace_back(parseDouble(plain).value_or(0), text);
+    values.emplace_back(parseDouble(plain).value_or(0), field);
   }
   const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
   std::nth_element(values.begin(), middle, values.end());
@@ -131,6 +212,10 @@ std::string conversionOf(const CsvColumn& column, const std::string& gapFlag) {
     lines = fmt::format("    {} = tf.strings.regex_full_match({}, missing)\n", flag, field);
     text = fmt::format("tf.where({}, {}, {})", flag, pythonQuoted(medianOf(column)), field);
   }
+  for (const Respelling* respelling : column.respellings) {
+    lines += fmt::format("    text = tf.strings.regex_replace({}, {}, {})\n", std::exchange(text, "text"),
+                         pythonQuoted(respelling->pattern.pattern()), pythonQuoted(respelling->replacement));
+  }
   if (!column.readings.plain) {
     lines += fmt::format("    text = tf.strings.regex_replace({}, {}, \"\")\n", text,
                          column.readings.commaGroups ? R"(",")" : R"("[.]")");
@@ -146,7 +231,7 @@ std::string namingFunction(const std::vector<CsvColumn>& columns, char delimiter
   std::vector<std::string> filled;
   for (const CsvColumn& column : columns) {
     names += "        " + pythonQuoted(column.name) + ",\n";
-    if (column.isNumeric(delimiter) && (column.gaps > 0 || !column.readings.plain)) {
+    if (column.isNumeric(delimiter) && column.needsConversion()) {
       conversions += conversionOf(column, takeUniqueName(column.name + "_missing", 1, taken));
       if (column.gaps > 0) {
         filled.push_back(excerpt(column.name));
@@ -155,6 +240,15 @@ std::string namingFunction(const std::vector<CsvColumn>& columns, char delimiter
       proposal.summary += fmt::format(" {} stays text, since {}.", excerpt(column.name),
                                       column.words > 0 ? "it holds " + excerpt(column.firstWord)
                                                        : "its commas could mark decimals or thousands");
+    } else if (column.isIndented && column.words > 0) {
+      conversions += fmt::format("    row[{0}] = tf.strings.strip(row[{0}])\n", pythonQuoted(column.name));
+    } else if (column.words == 0 && column.numbers.empty() && columns.size() > 1 &&
+               column.name == fmt::format("column_{}", columns.size())) {
+      // The lines only end with a separator.
+      conversions += "    row.pop(" + pythonQuoted(column.name) + ")\n";
+    }
+    if (column.isNumeric(delimiter) && column.isAmbiguous() && delimiter != ',') {
+      proposal.summary += fmt::format(" The points in {} are taken to mark decimals.", excerpt(column.name));
     }
   }
   if (!filled.empty()) {
@@ -171,13 +265,16 @@ TableSample sampleFiles(const std::vector<std::string>& files, bool& hasHeader) 
   const std::vector<std::string> chosen = spreadSample(files, 8);
   const std::int64_t bytes = (std::int64_t{4} << 20) / std::ssize(chosen);
   TableSample all = sampleTable(files.front(), findDelimiter(files.front()), bytes);
-  hasHeader = startsWithHeader(all);
+  dropSecondHeading(all);
+  hasHeader = all.hasUnits || startsWithHeader(all);
   for (const std::string& file : std::span(chosen).subspan(1)) {
-    const TableSample other = sampleTable(file, all.delimiter, bytes);
+    TableSample other = sampleTable(file, all.delimiter, bytes);
+    dropSecondHeading(other);
     if (other.rows.empty()) {
       continue;
     }
-    if (other.titleLines != all.titleLines || (hasHeader && other.rows.front() != all.rows.front())) {
+    if (other.titleLines != all.titleLines || other.hasUnits != all.hasUnits ||
+        (hasHeader && other.rows.front() != all.rows.front())) {
       invalid("{} and {} have different headers; add them separately", files.front(), file);
     }
     all.rows.insert(all.rows.end(), other.rows.begin() + (hasHeader ? 1 : 0), other.rows.end());
@@ -205,6 +302,7 @@ void proposeCsvReader(const std::vector<std::string>& files, ReaderProposal& pro
   bool hasHeader = false;
   const TableSample sample = sampleFiles(files, hasHeader);
   std::vector<CsvColumn> columns = inferColumns(sample, hasHeader ? 1 : 0);
+  settleSeparators(columns, sample.delimiter);
   std::set<std::string> names;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     columns[i].name = takeUniqueName(std::string(hasHeader ? trimmed(sample.rows.front()[i]) : ""), i, names);
@@ -216,7 +314,7 @@ void proposeCsvReader(const std::vector<std::string>& files, ReaderProposal& pro
       fmt::format(" {} columns, separated by {}, {} a header; the types are those of the first {} rows.",
                   columns.size(), delimiter, hasHeader ? "with" : "without", sample.rows.size() - (hasHeader ? 1 : 0));
 
-  if (sample.titleLines == 0 && !sample.hasEmptyRows && sample.totalLabels.empty()) {
+  if (sample.titleLines == 0 && !sample.hasUnits && !sample.hasEmptyRows && sample.totalLabels.empty()) {
     proposal.addStage("read", "csv",
                       {{"record_defaults", recordDefaults(columns, true)},
                        {"compression_type", compression},
@@ -226,13 +324,14 @@ void proposeCsvReader(const std::vector<std::string>& files, ReaderProposal& pro
     invalid("{} has {}, which TensorFlow cannot skip in a table with line breaks inside fields or lines that end with "
             "CR alone; remove that from the file",
             files.front(),
-            sample.titleLines > 0 ? "a title"
-            : sample.hasEmptyRows ? "an empty row"
-                                  : "the row " + excerpt(sample.totalLabels.front()));
+            sample.titleLines > 0 || sample.hasUnits ? "a title or a second header"
+            : sample.hasEmptyRows                    ? "an empty row"
+                                                     : "the row " + excerpt(sample.totalLabels.front()));
   } else {
     // CsvDataset can skip neither a title, nor empty rows, nor a total.
     proposal.summary +=
         sample.titleLines > 0 || sample.hasEmptyRows ? " Lines above the table, and empty rows, are skipped." : "";
+    proposal.summary += sample.hasUnits ? " The row below the header is skipped, as one of units." : "";
     for (const std::string& label : sample.totalLabels) {
       proposal.summary += fmt::format(" The row {} is skipped.", excerpt(label));
     }
@@ -241,7 +340,8 @@ void proposeCsvReader(const std::vector<std::string>& files, ReaderProposal& pro
         {{"map_func", fmt::format("def read(path):\n    lines = tf.data.TextLineDataset(path{}).skip({})\n    return "
                                   "lines.filter(lambda line: ~tf.strings.regex_full_match(line, {}))",
                                   compression.empty() ? "" : ", " + compression,
-                                  sample.titleLines + (hasHeader ? 1 : 0), pythonQuoted(linesWithoutData(sample)))}});
+                                  sample.titleLines + (hasHeader ? 1 : 0) + (sample.hasUnits ? 1 : 0),
+                                  pythonQuoted(linesWithoutData(sample)))}});
     proposal.addStage("split", "map",
                       {{"map_func", fmt::format("def split(line):\n    defaults = {}\n    return "
                                                 "tf.io.decode_csv(line, defaults, field_delim={})",

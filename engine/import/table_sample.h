@@ -13,6 +13,8 @@ struct TableSample {
   Compression compression = Compression::None;
   /// Above the header, or above the first row.
   std::size_t titleLines = 0;
+  /// A row of units follows the header.
+  bool hasUnits = false;
   bool hasEmptyRows = false;
   /// The first words of the rows that sum the table up, such as "Total".
   std::vector<std::string> totalLabels;

@@ -91,6 +91,9 @@ private slots:
                                                          "id\tsize\tcity\r\n1\t2.5\tOslo, N\r\n2\t3\tRome\r\n");
     QTest::newRow("a total") << QByteArray("id,size,city\n1,2.5,\"Oslo, N\"\n2,3,Rome\nTotal,5.5,\n");
     QTest::newRow("a short total") << QByteArray("id;size;city\n1;2,5;Oslo, N\n2;3;Rome\n\n\"Grand total:\";5,5\n");
+    QTest::newRow("units") << QByteArray("id,size,city\n-,km,\n1,2.5,\"Oslo, N\"\n2,3,Rome\n");
+    QTest::newRow("grouped headings") << QByteArray("Facts,,Place\nid,size,city\n1,2.5,\"Oslo, N\"\n2,3,Rome\n");
+    QTest::newRow("spaces and a last separator") << QByteArray("id; size; city;\n1; 2.5; Oslo, N;\n2; 3; Rome;\n");
     QTest::newRow("a title") << QByteArray("Cities\n\nid,size,city\n1,2.5,\"Oslo, N\"\n2,3,Rome\n");
     QTest::newRow("a padded title and empty rows")
         << QByteArray("Cities,,\nid,size,city\n1,2.5,\"Oslo, N\"\n,,\n2,3,Rome\n\n");
@@ -128,6 +131,9 @@ private slots:
     const std::string plain = rowsOf("a,b\n1300.25,1\n2,2\n");
     QCOMPARE(rowsOf("a,b\n\"1,300.25\",1\n2,2\n"), plain);
     QCOMPARE(rowsOf("a;b\n1.300,25;1\n2;2\n"), plain);
+    QCOMPARE(rowsOf("a;b\n1\u00a0300,25;1\n2;2\n"), plain);
+    QCOMPARE(rowsOf("a;b\n1.300;0,5\n"), rowsOf("a,b\n1300.0,0.5\n"));
+    QCOMPARE(rowsOf("a\n−1.5\n(2)\n3-\n"), rowsOf("a\n-1.5\n-2\n-3\n"));
     rowsOf("a,b\n1,1\n2,2\nsoon,3\n");
     VERIFY_CONTAINS(summary_, "\"a\" stays text, since it holds \"soon\"");
   }

@@ -137,7 +137,9 @@ private slots:
 
   void noCheckpointIsSavedInAFileThatWasReplacedMeanwhile() {
     workspace_.write("lines.txt", "a\nb\n");
-    DatasetIterator iterator = makeOneShotIterator(planOf("ds = tf.data.TextLineDataset('lines.txt')"), environment_);
+    DatasetIterator iterator = makeOneShotIterator(
+        planOf("ds = tf.data.TextLineDataset('lines.txt')", "optimization_options { inject_prefetch: false }"),
+        environment_);
     iterator.getNext();
     writeFileAtomically(workspace_.path("lines.txt"), "longer\nb\n");
     VERIFY_CONTAINS(failureOf([&] { iterator.saveCheckpoint(workspace_.path("lines.ckpt")); }),
