@@ -47,11 +47,11 @@ using Edit = std::variant<edits::SetArgument, edits::Remove, edits::InsertAfter,
 
 /// A change to a text file after which TensorFlow reads it as its author meant.
 struct TextRepair {
-  enum class Kind : std::uint8_t { ByteOrderMark, BlankLines };
+  enum class Kind : std::uint8_t { PlainText, BlankLines };
 
   /// As the pipeline spells it.
   std::string path;
-  Kind kind = Kind::ByteOrderMark;
+  Kind kind = Kind::PlainText;
 };
 
 /// What removes the cause of an error or a warning. Its edits refer to stages by id, so it suits only the document

@@ -46,7 +46,7 @@ void copyFromUtf16(BlockReader& text, AtomicFile& repaired) {
 }
 
 void copyRepairing(BlockReader& text, TextRepair::Kind kind, AtomicFile& repaired) {
-  const bool makesPlain = kind == TextRepair::Kind::ByteOrderMark;
+  const bool makesPlain = kind == TextRepair::Kind::PlainText;
   const bool dropsMark = makesPlain && text.available().starts_with(utf8ByteOrderMark);
   const bool replacesCr = makesPlain && !dropsMark && endsLinesWithCr(text.available());
   text.consume(dropsMark ? utf8ByteOrderMark.size() : 0);
@@ -71,7 +71,7 @@ void copyRepairing(BlockReader& text, TextRepair::Kind kind, AtomicFile& repaire
 } // namespace
 
 std::optional<Diagnostic> diagnoseLines(const std::string& path, std::string_view start) {
-  const Remedy makingPlain = Remedy::repairing(path, TextRepair::Kind::ByteOrderMark);
+  const Remedy makingPlain = Remedy::repairing(path, TextRepair::Kind::PlainText);
   if (const Hint diagnosis = diagnoseNonText(start); !diagnosis.text.empty()) {
     return Diagnostic{.kind = "other_format",
                       .text = path + ' ' + diagnosis.text,
@@ -95,7 +95,7 @@ std::optional<Diagnostic> diagnoseLines(const std::string& path, std::string_vie
 void repairTextFile(const std::filesystem::path& file, TextRepair::Kind kind) {
   BlockReader text(openFile(Environment(), file.string()), file.string());
   text.require(16);
-  const bool decodes = kind == TextRepair::Kind::ByteOrderMark && looksLikeUtf16(text.available());
+  const bool decodes = kind == TextRepair::Kind::PlainText && looksLikeUtf16(text.available());
   if (!decodes && !diagnoseNonText(text.available()).text.empty()) {
     fail(ErrorCode::FailedPrecondition, "{} is not plain text, so it was left as it is; decompress it first",
          file.string());

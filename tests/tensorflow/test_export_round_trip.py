@@ -50,7 +50,7 @@ class RoundTripTest(unittest.TestCase):
 
     def check(self, case, want):
         Path("case.py").write_text(case.script, encoding="utf-8")
-        call("import", "case.py", "--output", "case.millrace")
+        call("import", "case.py", "--output", "case.millrace", "--force")
         # Export leaves default names out, and TensorFlow does not take a name everywhere.
         document = Path("case.millrace")
         document.write_text(document.read_text().replace('\n  name: "', '\n  name: "my_'))

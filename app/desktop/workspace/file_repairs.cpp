@@ -11,7 +11,7 @@ void FileRepairs::offer(const TextRepair& repair, const std::filesystem::path& b
                         const std::function<void()>& onRepaired) {
   const std::filesystem::path file = (baseDirectory / repair.path).lexically_normal();
   const QString how =
-      repair.kind == TextRepair::Kind::ByteOrderMark ? " as plain UTF-8 text?" : " without its blank lines?";
+      repair.kind == TextRepair::Kind::PlainText ? " as plain UTF-8 text?" : " without its blank lines?";
   if (askUser(QApplication::activeWindow(), "Rewrite " + toQString(file.filename().string()) + how,
               toQString(file.string()) + " keeps all of its words. Undo does not cover this.",
               {QMessageBox::Cancel, QMessageBox::Yes}) != QMessageBox::Yes) {

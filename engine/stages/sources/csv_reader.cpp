@@ -27,7 +27,7 @@ private:
               .text = file.path() +
                       " starts with a byte order mark, which TensorFlow reads as part of the first field; save it "
                       "as plain UTF-8",
-              .remedy = Remedy::repairing(file.path(), TextRepair::Kind::ByteOrderMark)});
+              .remedy = Remedy::repairing(file.path(), TextRepair::Kind::PlainText)});
       }
     }
     if (hasHeader) {

@@ -21,7 +21,7 @@ CsvRows readFirstRows(Call& call, std::string_view path, std::int64_t count) {
                                          .text = file.path() +
                                                  " starts with a byte order mark, which TensorFlow reads as part "
                                                  "of the first column's name; save it as plain UTF-8",
-                                         .remedy = Remedy::repairing(file.path(), TextRepair::Kind::ByteOrderMark)});
+                                         .remedy = Remedy::repairing(file.path(), TextRepair::Kind::PlainText)});
   }
   CsvRows rows;
   CsvFields fields;
