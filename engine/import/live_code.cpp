@@ -243,7 +243,10 @@ std::optional<LiveCode> liveArguments(const ParsedSource& script, const CallLog&
   for (const std::size_t index : needed) {
     ids.insert(stages[index].id);
     std::ranges::copy(placesLeadingTo(stages[index]), std::inserter(places, places.end()));
-    for (const RecordedArgument& argument : stages[index].arguments) {
+  }
+  // A statement that builds a needed stage may go on to build others.
+  for (const RecordedStage& stage : stages) {
+    for (const RecordedArgument& argument : stage.arguments) {
       written.insert(argument.written);
     }
   }

@@ -292,7 +292,7 @@ private:
     if (name.starts_with('_')) {
       return (isAmong(owner.text, "self cls") && ownNames_.contains(name)) || isLibraryMember(name);
     }
-    return call == nullptr || ownNames_.contains(name) || isLibraryMember(name);
+    return call == nullptr || ownNames_.contains(name) || isLibraryMember(name) || !pathsOf(owner).empty();
   }
 
   std::deque<ParsedSource> sources_;

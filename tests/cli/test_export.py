@@ -15,6 +15,19 @@ class ExportTest(CommandCase):
         notes = self.call("export", "job.py", "--output", "out", *flags, status=status).stderr
         return "" if status else (self.folder / "out/pipeline.py").read_text(), notes
 
+    def test_stages_stay_apart_where_only_their_arguments_come_from_files(self):
+        start = (
+            "import glob\nnames = glob.glob('*.py')\nsize = lambda p: tf.strings.length(p) + len(names)\n"
+            "files = lambda **more: tf.data.Dataset.list_files('*.py', **more)\n"
+        )
+        for body, count in [
+            ("ds = tf.data.TextLineDataset(files(seed=1)).cache()", 3),
+            ("mixed = files().shuffle(len(names))\nval = mixed.take(1).map(size)\nds = mixed.skip(1).map(size)", 5),
+        ]:
+            self.write("job.py", start + body)
+            self.call("import", "job.py", "--output", "job.millrace")
+            self.assertEqual((self.folder / "job.millrace").read_text().count("stages {"), count)
+
     def test_version_1_code_is_respelled_and_means_the_same(self):
         python, notes = self.export(
             "def pairs(n):\n    return tf.data.Dataset.range(n, name='inner').batch(2, deterministic=True).unbatch()\n"

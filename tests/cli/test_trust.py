@@ -68,7 +68,7 @@ PLAIN = [
     "with tf.io.gfile.GFile('data', mode='r') as file: head = file.readline()",
     "text = Path('data').read_text().replace('a', 'b')",
     "names = sorted(map(str, pathlib.Path('data').glob('*')))",
-    "weights = np.load('data').astype(np.float32)",
+    "weights = np.load('data').astype(np.float32) * np.float32(2)",
     "io = tf.io\nread = io.read_file",
     "os.environ['TF_CPP_MIN_LOG_LEVEL'] = '2'",
     "size = getattr(x, 'shape', None) if isinstance(x, (tf.Tensor, np.ndarray)) else tf.float32.max",

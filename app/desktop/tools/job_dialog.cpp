@@ -10,6 +10,7 @@ JobDialog::JobDialog(const QString& title, QWidget* parent)
       stop_(makeButton("stopJob", "Stop", [this] { stopJob(); })) {
   setWindowTitle(title + " – Millrace");
   banner_->setObjectName("jobBanner");
+  tell(BannerMessage::Tone::Neutral, "Not started", "");
   stop_->setEnabled(false);
   auto* buttons = new QHBoxLayout;
   buttons->setContentsMargins(14, 0, 14, 12);
