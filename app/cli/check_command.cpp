@@ -65,13 +65,16 @@ void checkCommand(const CheckLine& line) {
     fixed = fixMistakes(document, base, request);
     Environment quiet(base);
     plan = planDocument(document, quiet);
+    if (fixed.empty()) {
+      // What could not be built was not checked, and must not pass for clean.
+      file.uncheckedPlan().requireOutput();
+    }
     file.writeDocument(std::move(document));
   } else {
     plan = file.uncheckedPlan();
   }
   const Diagnostics findings = findMistakes(plan, *file.environment, request);
   if (!line.fixes && findings.empty()) {
-    // What could not be built was not checked, and must not pass for clean.
     plan.requireOutput();
   }
   printFindings(findings, fixed, plan, line.asJson);

@@ -103,7 +103,7 @@ Value resolveLibraryName(const std::string& path) {
   const std::string written = isVersion1 ? other : path;
   const std::size_t dot = written.rfind('.');
   if (dot == std::string::npos) {
-    return unknownName(path, fmt::format("the module {} is not available", path));
+    return unknownName(path, fmt::format("the module {} is not supported", path));
   }
   const std::string nearest = suggestion(written.substr(dot + 1), library().membersOf(written.substr(0, dot)));
   const bool runsPython = written.ends_with("py_function") || written.ends_with("numpy_function") ||

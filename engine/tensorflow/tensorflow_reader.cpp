@@ -12,7 +12,7 @@ namespace millrace {
 
 namespace {
 
-const PythonSettings& ifAllowedFor(const PythonSettings& settings, const Document& document) {
+PythonSettings ifAllowedFor(PythonSettings settings, const Document& document) {
   if (const UnvettedCode code = settings.isTrusted ? UnvettedCode() : findUnvettedCode(document); !code.isEmpty()) {
     fail(ErrorCode::PermissionDenied, "the pipeline holds {}; {}", code.describe(), settings.howToTrust);
   }

@@ -33,7 +33,8 @@ struct LibraryEntry {
   explicit LibraryEntry(const std::string& imported) {
     const std::string path = libraryPathOf(imported);
     isModule = path == "tf.compat" || path == "typing";
-    isKnown = path.starts_with("typing.") && std::isupper(static_cast<unsigned char>(path[path.find('.') + 1])) != 0;
+    isKnown = isAmong(path, "logging.debug logging.info logging.warning logging.error") ||
+              (path.starts_with("typing.") && std::isupper(static_cast<unsigned char>(path[path.find('.') + 1])) != 0);
     for (const std::string& spelling : {path, path.starts_with("tf.") ? "tf.compat.v1" + path.substr(2) : path}) {
       function = function != nullptr ? function : library().findFunction(spelling);
       isKnown = isKnown || function != nullptr || library().findConstant(spelling) != nullptr;

@@ -9,7 +9,9 @@
 #include "engine/profile/tensorflow_estimate.h"
 #include "engine/rewrites/rewrites.h"
 #include "engine/stages/marks.h"
+#include "engine/stages/registry.h"
 #include "engine/stages/transforms/element_wise.h"
+#include "engine/tuning/varying_arguments.h"
 
 namespace millrace {
 
@@ -151,7 +153,41 @@ Subject Subject::rewrittenAs(Document changed) const {
   return after;
 }
 
+bool Subject::hasVaryingArguments(const proto::Stage& stage) const {
+  if (!varying_) {
+    varying_ = stagesWithVaryingArguments(document);
+  }
+  return varying_->contains(stage.id());
+}
+
+bool Subject::mayRewrite(const proto::Stage& stage) const {
+  std::set<std::string> seen;
+  std::vector<const proto::Stage*> open = {&stage};
+  while (!open.empty()) {
+    const proto::Stage& next = *open.back();
+    open.pop_back();
+    const ElementSpec& spec = datasetOf(next).spec();
+    const bool isPlain = spec.structure.keys.empty() && std::ranges::all_of(spec.leaves, [](const LeafSpec& leaf) {
+                           return leaf.isPlainTensor() && leaf.shape.isScalar();
+                         });
+    // Nothing that comes before mere scalars can change their shape.
+    if (!seen.insert(next.id()).second || (isPlain && &next != &stage)) {
+      continue;
+    }
+    if (hasVaryingArguments(next) && (&next == &stage || stageNamed(next.op()).flow.handling == Handling::Changes)) {
+      return false;
+    }
+    for (const std::string& id : next.inputs()) {
+      open.push_back(findDocumentStage(document, id));
+    }
+  }
+  return true;
+}
+
 const Listing& Subject::listingOf(const proto::Stage& stage) const {
+  if (!mayRewrite(stage)) {
+    unsupported("{} depends on a value that may be another in the training job", quoted(stage));
+  }
   return *elementFunction(datasetOf(stage)).listing;
 }
 bool Subject::isRandom(const proto::Stage& stage) const {

@@ -48,7 +48,12 @@ public:
   /// Whether elements that are never asked for may be computed there: they are not if a later stage ends early, and one
   /// of them could fail.
   bool mayWorkAhead(const proto::Stage& stage) const;
-  /// The listing of a map's or a filter's function.
+  /// Whether the training job may get other values for the stage's arguments, from files, the environment or a draw.
+  bool hasVaryingArguments(const proto::Stage& stage) const;
+  /// A rewritten function spells out the values and shapes that it was traced with, so these must be the same in each
+  /// run.
+  bool mayRewrite(const proto::Stage& stage) const;
+  /// The listing of a map's or a filter's function. Fails with Unimplemented if that may not be rewritten.
   const Listing& listingOf(const proto::Stage& stage) const;
   bool isRandom(const proto::Stage& stage) const;
   /// Whether its draws follow from a seed, its own or the global one.
@@ -79,6 +84,7 @@ private:
   std::shared_ptr<const StageGraph> graph_;
   mutable std::shared_ptr<const Profile> profile_;
   mutable std::optional<Diagnostics> mistakes_;
+  mutable std::optional<std::set<std::string>> varying_;
 };
 
 inline std::string quoted(const proto::Stage& stage) { return "“" + stage.name() + "”"; }

@@ -148,14 +148,18 @@ private:
 
   /// A map that cannot move whole by itself may do so together with the maps before it.
   Document moveMap(const proto::Stage& map) {
+    if (subject_.hasVaryingArguments(batch()) &&
+        (batch().op() != ops::batch || subject_.datasetOf(batch()).flag("drop_remainder"))) {
+      unsupported("the shape of a batch may be another in the training job");
+    }
     BatchTarget target = BatchTarget::of(subject_.datasetOf(batch())).value();
     target.movesDraws = true;
     std::optional<Vectorized> best;
     std::vector<const proto::Stage*> chain;
     std::vector<const proto::Stage*> merged;
     Listing listing;
-    for (const proto::Stage* first = &map;
-         subject_.is(first, ops::map) && !subject_.usesGlobalSeed(*first) && (!best || best->perElement);
+    for (const proto::Stage* first = &map; subject_.is(first, ops::map) && !subject_.usesGlobalSeed(*first) &&
+                                           subject_.mayRewrite(*first) && (!best || best->perElement);
          first = subject_.before(*first)) {
       listing = chain.empty() ? subject_.listingOf(map) : composeListings(subject_.listingOf(*first), listing);
       chain.push_back(first);

@@ -22,6 +22,7 @@ class CheckTest(CommandCase):
     def test_what_cannot_be_built_does_not_pass(self):
         self.write("broken.py", "ds = tf.data.Dataset.range(20).batch(0)")
         self.assertIn("batch_size", self.call("check", "broken.py", status=1).stderr)
+        self.assertIn("batch_size", self.call("check", "broken.py", "--fix", "-o", "fixed.millrace", status=1).stderr)
 
     def test_every_safe_fix_is_made(self):
         self.write("bad.py", "ds = tf.data.Dataset.range(20).shuffle(20).cache().shard(2, 0)")

@@ -251,6 +251,27 @@ def make():
 ds = make()""",
 }
 
+TEMPTING_TUNE = {
+    "depth": """
+names = sorted(glob.glob("data/*.txt"))
+ds = D.range(8).map(lambda x: tf.one_hot(x, len(names))).batch(4)""",
+    "through_a_helper": """
+def scaled(x): return x * size()
+def size(): return settings["batch"]
+settings = json.load(open("data/settings.json"))
+ds = D.range(8).map(scaled).filter(lambda x: x > size()).batch(4)""",
+    "shape_from_above": """
+rows = np.load("data/x.npy")
+ds = D.from_tensors(rows).repeat(8).map(lambda row: tf.reshape(row, [-1, 1])).batch(4)""",
+    "size_of_the_batch": """
+count = len(glob.glob("data/*.txt"))
+ds = D.range(40).map(lambda x: (x + 1, tf.ones([2]))).batch(count, drop_remainder=True)""",
+    "eager_read": """
+def read(): return tf.strings.length(tf.io.read_file("data/0.txt"))
+size = int(read())
+ds = D.range(8).map(lambda x: x + size + 1).batch(4)""",
+}
+
 
 def write_data(count):
     Path("data").mkdir(exist_ok=True)
@@ -310,6 +331,24 @@ class FidelityTest(unittest.TestCase):
         for name, body in CODE.items():
             with self.subTest(name):
                 self.assert_same_later(self.export(body))
+
+    def export_tuned(self, body):
+        self.export(body)
+        report = call("tune", self.script, "--all", "--output", "tuned.millrace").stdout
+        return report, call("export", "tuned.millrace", "--output", "out", check=False)
+
+    def test_tune_spells_out_no_value_from_outside(self):
+        for name, body in TEMPTING_TUNE.items():
+            with self.subTest(name):
+                self.assert_same_later(self.export_tuned(body)[1])
+
+    def test_file_names_and_tables_do_not_keep_tune_from_vectorizing(self):
+        report, result = self.export_tuned("""
+words = open("data/4.txt").read().split()
+table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(words, list(range(len(words)))), -1)
+ds = tf.data.TextLineDataset(sorted(glob.glob("data/*.txt"))).map(lambda line: table.lookup(line) + 1).batch(4)""")
+        self.assertIn("kept: Vectorize", report)
+        self.assert_same_later(result)
 
     def test_unknown_values_are_exported_or_refused(self):
         for name, body in UNKNOWN.items():
