@@ -81,6 +81,12 @@ std::vector<const Syntax*> ScriptIndex::functionsCalledBy(const Syntax& callee) 
 }
 
 bool ScriptIndex::readsOutside(const Syntax& node) const {
+  // A reader that is only named, as the function of an interleave, reads while the pipeline runs.
+  if (const std::string callee = node.is(Syntax::Kind::Call) ? pathOf(node[0]) : "";
+      callee.starts_with("tensorflow.data.")) {
+    return callee.ends_with(".list_files") || callee.ends_with("_dataset") ||
+           (callee.ends_with("Dataset") && !callee.ends_with(".Dataset"));
+  }
   if (!node.is(Syntax::Kind::Name) && !node.is(Syntax::Kind::Attribute)) {
     return false;
   }
@@ -89,10 +95,6 @@ bool ScriptIndex::readsOutside(const Syntax& node) const {
     static const std::set<std::string_view> methods = {"glob",   "rglob",  "iterdir", "read_text", "read_bytes", "open",
                                                        "exists", "is_dir", "is_file", "stat",      "expanduser"};
     return node.is(Syntax::Kind::Attribute) ? methods.contains(node.text) : node.text == "open" || node.text == "input";
-  }
-  if (path.starts_with("tensorflow.data.")) {
-    return path.ends_with(".list_files") || path.ends_with("_dataset") ||
-           (path.ends_with("Dataset") && !path.ends_with(".Dataset"));
   }
   if (path.starts_with("os.")) {
     return startsWithAny(path.substr(3), {"listdir", "scandir", "walk", "stat", "environ", "getenv", "cpu_count",

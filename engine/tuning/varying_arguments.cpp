@@ -53,7 +53,7 @@ private:
     if (drawn.empty() && !index_.readsOutside(node)) {
       return Variation::None;
     }
-    const std::string path = index_.pathOf(node);
+    const std::string path = index_.pathOf(node.is(Syntax::Kind::Call) ? node[0] : node);
     return drawn.contains(Generator::TensorFlow) || path.starts_with("tensorflow.data.") || path.ends_with(".read_file")
                ? Variation::AsOp
                : Variation::Always;
