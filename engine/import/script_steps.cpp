@@ -45,6 +45,18 @@ const Syntax* callExpressionOf(const LoggedCall& call, const ScriptIndex& index)
   return found;
 }
 
+/// An export reads no command line, so each of absl's flags becomes a variable that holds its default.
+std::string variableOfFlag(const std::string& flag) { return "FLAGS_" + flag; }
+
+bool isFlagUse(const Syntax& node) { return node.is(StepKind::Attribute) && node[0].text == "FLAGS"; }
+
+bool isFlagDefinition(const Syntax& statement, const ScriptIndex& index) {
+  return statement.is(StepKind::Expression) && statement[0].is(StepKind::Call) && statement[0].children.size() > 2 &&
+         index.pathOf(statement[0][0]).find("flags.DEFINE_") != std::string::npos &&
+         statement[0][1].constant.as<Text>() != nullptr && isIdentifier(statement[0][1].constant.toText()) &&
+         (!statement[0][2].is(StepKind::Keyword) || statement[0][2].text == "default");
+}
+
 } // namespace
 
 ScriptSteps::ScriptSteps(const ParsedSource& script, const CallLog& log, Request request)
@@ -52,6 +64,11 @@ ScriptSteps::ScriptSteps(const ParsedSource& script, const CallLog& log, Request
   index_.add(script.root);
   for (const Syntax* name : freeNames(script.root)) {
     takenNames_.insert(name->text);
+  }
+  for (const Syntax& statement : script.root.children) {
+    if (isFlagDefinition(statement, index_)) {
+      flags_.insert(statement[0][1].constant.toText());
+    }
   }
   const LoggedCall& top = log.calls().front();
   names_[&top];
@@ -126,6 +143,13 @@ std::string ScriptSteps::renamedText(const LoggedCall& call, const Syntax& code)
     }
     return !isDefinition;
   });
+  visitSyntax(code, [&](const Syntax& node) {
+    if (isFlagUse(node) && flags_.contains(node.text)) {
+      std::erase_if(edits, [&](const SourceSlicer::Edit& edit) { return edit.begin == node.span.begin; });
+      edits.push_back({node.span.begin, node.span.end, variableOfFlag(node.text)});
+    }
+    return true;
+  });
   return SourceSlicer(script_, code).edited(edits);
 }
 
@@ -141,6 +165,16 @@ ScriptStep ScriptSteps::describe(const LoggedCall& call, const Syntax& code) {
   for (const Syntax* name : freeNames(code)) {
     step.reads.insert(variableName(call, name->text));
   }
+  const std::vector<const Syntax*> targets = assignmentTargets(code);
+  visitSyntax(code, [&](const Syntax& node) {
+    if (isFlagUse(node) && flags_.contains(node.text)) {
+      step.reads.insert(variableOfFlag(node.text));
+      if (std::ranges::count(targets, &node) > 0) {
+        step.binds.insert(variableOfFlag(node.text));
+      }
+    }
+    return true;
+  });
   for (const std::string& name : boundNames(code)) {
     step.binds.insert(variableName(call, name));
   }
@@ -210,6 +244,10 @@ void ScriptSteps::addStatement(const LoggedCall& call, const Syntax& statement) 
   const NestingGuard guard;
   addCallsOf({&call, &statement});
   reached_[{&call, &statement}] = {steps_.size(), isRepeatedOrGuarded_};
+  if (call.function == nullptr && isFlagDefinition(statement, index_)) {
+    addFlag(call, statement[0]);
+    return;
+  }
   const auto isSameEachRun = [&] {
     return statement.is(StepKind::With) ||
            (statement.is(StepKind::If) && !sliceFor(describe(call, statement[0]), steps_.size()).varies());
@@ -327,6 +365,18 @@ void ScriptSteps::addParameters(const LoggedCall& call) {
       next = positional.size();
     }
   }
+}
+
+void ScriptSteps::addFlag(const LoggedCall& call, const Syntax& definition) {
+  const Syntax& value = definition[2].is(StepKind::Keyword) ? definition[2][0] : definition[2];
+  const std::string& kind = definition[0].text;
+  const std::string name = variableOfFlag(definition[1].constant.toText());
+  ScriptStep step = describe(call, value);
+  const bool converts = (kind == "DEFINE_integer" || kind == "DEFINE_float") && !value.is(StepKind::Constant);
+  step.text = converts ? fmt::format("{} = {}({})", name, kind == "DEFINE_float" ? "float" : "int", step.text)
+                       : name + " = " + step.text;
+  step.binds.insert(name);
+  addStep(std::move(step));
 }
 
 void ScriptSteps::addBinding(const std::string& name, const LoggedCall& call, const Syntax& value) {

@@ -81,6 +81,7 @@ private:
   void addCompound(const LoggedCall& call, const Syntax& statement);
   void addCallsOf(const ScriptPlace& place);
   void addParameters(const LoggedCall& call);
+  void addFlag(const LoggedCall& call, const Syntax& definition);
   void addBinding(const std::string& name, const LoggedCall& call, const Syntax& value);
   void addStep(ScriptStep step);
   std::set<std::string> aliasesOf(const std::string& variable) const;
@@ -91,6 +92,7 @@ private:
   ScriptIndex index_;
   EffectFinder effects_{index_, log_};
   std::set<std::string> takenNames_;
+  std::set<std::string> flags_;
   std::map<const LoggedCall*, std::map<std::string, std::string>> names_;
   std::multimap<ScriptPlace, const LoggedCall*> openedCalls_;
   std::map<const LoggedCall*, const Syntax*> expressions_;

@@ -27,6 +27,13 @@ LATER_ENVIRONMENT = {"RANK": "1", "WORLD_SIZE": "3", "SPLIT": "b", "SEED": "5"}
 
 # These must keep their stages.
 STAGES = {
+    "absl_flags": """
+from absl import flags
+FLAGS = flags.FLAGS
+flags.DEFINE_integer("part", os.environ.get("RANK", "0"), "", allow_override=True)
+flags.DEFINE_string("pattern", "data/*.txt", "", allow_override=True)
+FLAGS(["job"])
+ds = tf.data.TextLineDataset(sorted(glob.glob(FLAGS.pattern))).shard(3, FLAGS.part)""",
     "glob_in_function": """
 def make(pattern, size=2):
     files = sorted(glob.glob(pattern))
