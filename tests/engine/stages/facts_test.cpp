@@ -80,7 +80,11 @@ bool isSubsequence(const Outcomes& part, const Outcomes& whole) {
   auto next = whole.begin();
   return std::ranges::all_of(part, [&](const std::string& outcome) {
     next = std::find(next, whole.end(), outcome);
-    return next != whole.end() && (++next, true);
+    if (next == whole.end()) {
+      return false;
+    }
+    ++next;
+    return true;
   });
 }
 
