@@ -69,11 +69,15 @@ private:
     variation = runsNow ? Variation::Always : variation;
     std::set<std::string> changed = changedNames(statement);
     visitSyntax(statement, [&](const Syntax& node) {
-      // A call whose result is dropped is made for what it changes.
-      const bool isDropped = runsNow && node.is(Syntax::Kind::Expression);
-      for (const Syntax* name :
-           isDropped || node.is(Syntax::Kind::Global) ? freeNames(node) : std::vector<const Syntax*>()) {
-        if (index_.pathOf(*name).empty() && !isPythonBuiltin(name->text)) {
+      // A call whose result is dropped is made for what it changes, and the script's own functions may change anything.
+      const bool isOwnCall = node.is(Syntax::Kind::Call) && !index_.functionsCalledBy(node[0]).empty();
+      const bool mayChangeAll =
+          node.is(Syntax::Kind::Global) || (runsNow && (node.is(Syntax::Kind::Expression) || isOwnCall));
+      const bool isFunction = node.is(Syntax::Kind::Function);
+      const std::set<std::string> changedInBody = isFunction ? changedNames(node[1]) : std::set<std::string>();
+      for (const Syntax* name : mayChangeAll || isFunction ? freeNames(node) : std::vector<const Syntax*>()) {
+        if ((mayChangeAll || changedInBody.contains(name->text)) && index_.pathOf(*name).empty() &&
+            !isPythonBuiltin(name->text)) {
           changed.insert(name->text);
         }
       }

@@ -273,6 +273,20 @@ ds = D.from_tensors(rows).repeat(8).map(lambda row: tf.reshape(row, [-1, 1])).ba
     "size_of_the_batch": """
 count = len(glob.glob("data/*.txt"))
 ds = D.range(40).map(lambda x: (x + 1, tf.ones([2]))).batch(count, drop_remainder=True)""",
+    "filled_by_a_helper": """
+names = []
+def fill():
+    names.extend(glob.glob("data/*.txt"))
+    return True
+found = fill()
+ds = D.range(8).map(lambda x: tf.one_hot(x, len(names))).batch(4)""",
+    "filled_as_an_argument": """
+names = []
+def fill(into):
+    into.extend(glob.glob("data/*.txt"))
+    return True
+found = fill(names)
+ds = D.range(8).map(lambda x: tf.one_hot(x, len(names))).batch(4)""",
     "eager_read": """
 def read(): return tf.strings.length(tf.io.read_file("data/0.txt"))
 size = int(read())
