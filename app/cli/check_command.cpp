@@ -26,13 +26,19 @@ std::string evidenceOf(const Diagnostic& mistake, const Plan& plan) {
   return joined(names, " → ");
 }
 
+std::string sourceOf(const Diagnostic& mistake, const Plan& plan) {
+  const PlannedStage* planned = plan.findStage(mistake.stageId);
+  return planned != nullptr ? planned->source : "";
+}
+
 void printFindings(const Diagnostics& findings, const Diagnostics& fixed, const Plan& plan, bool asJson) {
   if (!asJson) {
     for (const Diagnostic& mistake : fixed) {
       printLine(fmt::format("fixed: {} ({})", mistake.describe(), mistake.remedy.title));
     }
     for (const Diagnostic& mistake : findings) {
-      printLine(fmt::format("{}: {}", mistake.kind, mistake.describe()));
+      const std::string source = sourceOf(mistake, plan);
+      printLine(fmt::format("{}: {}{}", mistake.kind, mistake.describe(), source.empty() || mistake.position.file != nullptr ? "" : " (" + source + ")"));
     }
     if (findings.empty()) {
       printLine(fixed.empty() ? "No mistake was found." : "No mistake is left.");
@@ -44,6 +50,7 @@ void printFindings(const Diagnostics& findings, const Diagnostics& fixed, const 
   for (const Diagnostic& mistake : findings) {
     report["findings"].push_back({{"kind", mistake.kind},
                                   {"stage", mistake.stageName},
+                                  {"source", sourceOf(mistake, plan)},
                                   {"text", mistake.text},
                                   {"evidence", evidenceOf(mistake, plan)}});
   }
@@ -64,18 +71,21 @@ void checkCommand(const CheckLine& line) {
     const std::filesystem::path& base = file.environment->baseDirectory();
     fixed = fixMistakes(document, base, request);
     Environment quiet(base);
-    plan = planDocument(document, quiet);
+    plan = planWithStandIns(document, quiet);
     if (fixed.empty()) {
       // What could not be built was not checked, and must not pass for clean.
-      file.uncheckedPlan().requireOutput();
+      file.planToCheck().requireOutput();
     }
     file.writeDocument(std::move(document));
   } else {
-    plan = file.uncheckedPlan();
+    plan = file.planToCheck();
   }
   const Diagnostics findings = findMistakes(plan, *file.environment, request);
   if (!line.fixes && findings.empty()) {
     plan.requireOutput();
+  }
+  for (const auto& [id, reason] : plan.standIns) {
+    printToErrors(fmt::format("warning: what stage \"{}\" does inside was not checked: {}", reason.stageName, reason.message));
   }
   printFindings(findings, fixed, plan, line.asJson);
   if (!line.fixes && !findings.empty()) {

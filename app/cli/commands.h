@@ -6,7 +6,10 @@ namespace millrace {
 
 struct CommandLine {
   std::string file;
-  std::string variable;
+  /// An output of a document, or a variable of a script.
+  std::string dataset;
+  /// Each is PREFIX=LOCAL.
+  std::vector<std::string> pathMappings;
   std::string output;
   std::string restoreFrom;
   std::string checkpointTo;

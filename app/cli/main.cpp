@@ -11,12 +11,20 @@
 #include "app/cli/check_command.h"
 #include "engine/core/process_limits.h"
 #include <CLI/CLI.hpp>
+#include "app/cli/capture_command.h"
 
 namespace millrace {
 
 void addPipelineFileOptions(CLI::App& command, CommandLine& line) {
   command.add_option("FILE", line.file, "A .millrace document or a .py script")->required();
-  command.add_option("--variable", line.variable, "The script's variable that holds the pipeline");
+  command.add_option("--dataset,--variable", line.dataset,
+                     "Which dataset: train, validation, or the name of its variable; else the one that is trained on");
+  addPathMappingOption(command, line);
+}
+
+void addPathMappingOption(CLI::App& command, CommandLine& line) {
+  command.add_option("--map-path", line.pathMappings, "PREFIX=LOCAL: read paths that start with PREFIX from a local sample")
+      ->allow_extra_args(false);
 }
 
 CLI::App* withSharding(CLI::App* command, CommandLine& line) {
@@ -50,6 +58,7 @@ CLI::App* addPipelineCommand(CLI::App& app, CommandLine& line, const char* name,
 }
 
 void declareCommands(CLI::App& app, CommandLine& line) {
+  declareCaptureCommand(app);
   CLI::App* run = withSharding(
       addPipelineCommand(app, line, "run", "Print the elements, one JSON value per line", runCommand), line);
   run->add_option("--limit", line.limit, "Stop after this many elements")

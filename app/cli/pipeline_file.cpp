@@ -1,6 +1,8 @@
 #include "app/cli/pipeline_file.h"
 
 #include "engine/io/atomic_file.h"
+#include "engine/capture/settling.h"
+#include "engine/document/document_edits.h"
 
 namespace millrace {
 
@@ -21,6 +23,40 @@ void requireReplaceable(const CommandLine& line, const std::string& path, Output
   }
 }
 
+std::vector<PathMapping> pathMappingsOf(const CommandLine& line, const std::filesystem::path& baseDirectory) {
+  std::vector<PathMapping> mappings;
+  for (const std::string& given : line.pathMappings) {
+    const std::size_t sign = given.rfind('=');
+    if (sign == std::string::npos || sign == 0 || sign + 1 == given.size()) {
+      invalid("--map-path takes PREFIX=LOCAL, such as gs://bucket/train=sample, not {}", excerpt(given));
+    }
+    const std::filesystem::path local = given.substr(sign + 1);
+    if (std::error_code ignored; !std::filesystem::exists(local, ignored)) {
+      fail(ErrorCode::NotFound, "the local sample {} does not exist", local.string());
+    }
+    mappings.push_back({given.substr(0, sign), local.is_absolute() ? local : std::filesystem::proximate(local, baseDirectory / ".")});
+  }
+  return mappings;
+}
+
+PipelineFile::PipelineFile(const CommandLine& line) : line_(line), isScript_(asciiLower(line.file).ends_with(".py")) {
+  if (asciiLower(line.file).ends_with(".ipynb")) {
+    invalid("{0} is a notebook; make a document of it with: millrace-cli capture --output job.millrace {0}", line.file);
+  }
+  if (!isScript_) {
+    document_ = openDocumentFile(line.file);
+    storedFirst_ = outputsOf(document_).front().name();
+    document_ = withOutputFirst(std::move(document_), line.dataset);
+  }
+  environment = std::make_shared<Environment>(
+      isScript_ ? std::filesystem::path() : baseDirectoryOf(document_, line.file),
+      [](const Diagnostic& warning) { printToErrors("warning: " + warning.describe()); }, printToErrors);
+  for (const PathMapping& mapping : pathMappingsOf(line, std::filesystem::absolute(environment->baseDirectory() / "."))) {
+    mapPath(document_, mapping.prefix, mapping.local);
+  }
+  environment->mapPaths(pathMappingsOf(document_));
+}
+
 void PipelineFile::requireDocumentOutput() const {
   if (asciiLower(line_.output).ends_with(".py")) {
     invalid("{} would be taken for a script; give the document a name that ends in .millrace", line_.output);
@@ -35,6 +71,7 @@ void PipelineFile::requireDocumentOutput() const {
 
 void PipelineFile::writeDocument(Document document) const {
   requireDocumentOutput();
+  document = inStoredOrder(std::move(document));
   setBaseDirectory(document, environment->baseDirectory(), line_.output);
   const bool holdsEdits = !isScript_ && isInPlace(line_) && !isAsWritten(readTextFile(line_.file));
   writeFileAtomically(line_.output, holdsEdits ? printDocument(document) : withChecksumLine(printDocument(document)));

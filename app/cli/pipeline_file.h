@@ -6,6 +6,7 @@
 #include "engine/formats/spared_files.h"
 #include "engine/import/import.h"
 #include "engine/io/input_stream.h"
+#include "engine/document/outputs.h"
 
 namespace CLI {
 class App;
@@ -13,8 +14,11 @@ class App;
 
 namespace millrace {
 
-/// FILE and --variable.
+/// FILE, --dataset and --map-path.
 void addPipelineFileOptions(CLI::App& command, CommandLine& line);
+void addPathMappingOption(CLI::App& command, CommandLine& line);
+/// Those of --map-path, with the local side relative to `baseDirectory`.
+std::vector<PathMapping> pathMappingsOf(const CommandLine& line, const std::filesystem::path& baseDirectory);
 /// --workers and --worker-index. It and the next give `command` back.
 CLI::App* withSharding(CLI::App* command, CommandLine& line);
 /// --force.
@@ -31,25 +35,18 @@ void requireReplaceable(const CommandLine& line, const std::string& path, Output
 /// The FILE of a command, with the environment that its relative paths need.
 class PipelineFile {
 public:
-  explicit PipelineFile(const CommandLine& line) : line_(line), isScript_(asciiLower(line.file).ends_with(".py")) {
-    if (!isScript_ && !line.variable.empty()) {
-      invalid("--variable is for scripts, but {} is a document", line.file);
-    }
-    if (!isScript_) {
-      document_ = loadDocument(line.file);
-    }
-    environment = std::make_shared<Environment>(
-        isScript_ ? std::filesystem::path() : baseDirectoryOf(document_, line.file),
-        [](const Diagnostic& warning) { printToErrors("warning: " + warning.describe()); }, printToErrors);
-  }
+  explicit PipelineFile(const CommandLine& line);
 
   Plan uncheckedPlan() const {
     return isScript_ ? planScript(script(), *environment) : planDocument(document_, *environment);
   }
+  /// With a stand-in for each captured stage that only Python can run.
+  Plan planToCheck() const { return isScript_ ? uncheckedPlan() : planWithStandIns(document_, *environment); }
   Plan plan() const { return checked(uncheckedPlan()); }
+  /// The output that --dataset names comes first.
   Document document() const { return isScript_ ? importScript(script(), *environment) : document_; }
   bool isScript() const { return isScript_; }
-  Script script() const { return {readTextFile(line_.file), line_.file, line_.variable}; }
+  Script script() const { return {readTextFile(line_.file), line_.file, line_.dataset}; }
   /// Empty for a script.
   const proto::Simulation& simulation() const { return document_.simulation(); }
   std::optional<WorkerShard> shard() const {
@@ -58,13 +55,15 @@ public:
 
   /// For a document that was just imported, and whose notes have been shown. It warns only of silent mistakes.
   Plan planQuietly(const Document& document) const {
-    Environment quiet(environment->baseDirectory());
+    Environment quiet = environment->quiet();
     return checked(planDocument(document, quiet));
   }
 
   /// Fails if --output is no place for a document. Call it before the work that makes one.
   void requireDocumentOutput() const;
   void writeDocument(Document document) const;
+  /// Undoes what --dataset did to the order of the outputs.
+  Document inStoredOrder(Document document) const { return withOutputFirst(std::move(document), storedFirst_); }
 
   std::shared_ptr<Environment> environment;
 
@@ -77,6 +76,7 @@ private:
   const CommandLine& line_;
   bool isScript_;
   Document document_;
+  std::string storedFirst_;
 };
 
 } // namespace millrace

@@ -12,6 +12,7 @@
 #include "engine/profile/throughput_model.h"
 #include "engine/tensorflow/profile_in_tensorflow.h"
 #include <CLI/CLI.hpp>
+#include "engine/capture/project_capture.h"
 
 namespace millrace {
 
@@ -55,7 +56,7 @@ void printSideBySide(const Comparison& comparison) {
 }
 
 void judgeAgainst(const ProfiledRun& baseline, const ProfiledRun& run, const ProfileLine& line) {
-  const Comparison comparison = compareProfiles(*baseline.profile, *run.profile);
+  const Comparison comparison = compareProfiles(*baseline.profile, *run.profile, matchStages(baseline.document, run.document));
   for (const std::string& caveat : comparison.caveats) {
     printToErrors("warning: " + caveat);
   }
@@ -105,7 +106,7 @@ void report(const ProfiledRun& run, const Plan& plan, const std::optional<Profil
             const ProfileLine& line) {
   const Profile& profile = *run.profile;
   const TensorFlowEstimate inTensorFlow = estimateTensorFlow(plan, profile);
-  printLine(line.asJson ? profileJson(profile, inTensorFlow) : profileTable(profile));
+  printLine(line.asJson ? profileJson(profile, inTensorFlow, plan, run.document) : profileTable(profile, plan, run.document));
   if (!line.asJson && inTensorFlow.elementsPerSecond > 0) {
     printLine(describeEstimate(inTensorFlow));
   }
@@ -136,12 +137,12 @@ void profileCommand(const ProfileLine& line) {
   const std::optional<ProfiledRun> baseline = baselineOf(line);
   // A kept profile refers to its stages by their ids in the document that is kept with it.
   const bool isInTensorFlow = line.engine == "tensorflow";
-  const bool needsDocument = !line.output.empty() || baseline || isInTensorFlow;
+  const bool needsDocument = !file.isScript() || !line.output.empty() || baseline || isInTensorFlow;
   ProfiledRun run{.document = needsDocument ? file.document() : Document(),
                   .baseDirectory = file.environment->baseDirectory()};
   const auto plan = std::make_shared<Plan>(needsDocument ? planDocument(run.document, *file.environment) : file.plan());
   if (needsDocument) {
-    warnOfSilentMistakes(*plan, *file.environment);
+    warnOfSilentMistakes(*plan, *file.environment, {.workers = line.workers.value_or(1)});
   }
   if (needsDocument && plan->outputProblem &&
       !(isInTensorFlow && plan->outputProblem->code == ErrorCode::Unimplemented)) {
@@ -153,9 +154,16 @@ void profileCommand(const ProfileLine& line) {
   const auto onProgress = [&](const Profile& soFar) {
     progress.show(fmt::format("{} elements in {:.1f} s", soFar.elements, soFar.seconds));
   };
-  run.profile = isInTensorFlow
-                    ? profileInTensorFlow(run.document, *plan, run.baseDirectory, request, line.python, onProgress)
-                    : profileToEnd(plan, file.environment, request, {}, onProgress);
+  if (isInTensorFlow && needsProgramToProfile(run.document, *plan)) {
+    Program program = programOf(run.document, run.baseDirectory, line.python);
+    program.onOutput = [](std::string_view text) { fmt::print(stderr, "{}", text); };
+    run.profile = profileByProgram(run.document, run.baseDirectory, request, program);
+  } else {
+    run.profile = isInTensorFlow
+                      ? profileInTensorFlow(run.document, *plan, run.baseDirectory, request, line.python, onProgress)
+                      : profileToEnd(plan, file.environment, request, {}, onProgress);
+  }
+  run.document = file.inStoredOrder(std::move(run.document));
   progress.erase();
   warnIfEmpty(run.profile->elements, *file.environment);
   if (!line.output.empty()) {

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "engine/profile/profile.h"
+#include "engine/pipeline/plan.h"
 
 namespace millrace {
 
 /// The verdict, a line of totals and a row per stage.
-std::string profileTable(const Profile& profile);
+std::string profileTable(const Profile& profile, const Plan& plan, const Document& document);
 
 } // namespace millrace

@@ -13,7 +13,7 @@ const Diagnostic* newMistakeIn(const Diagnostics& after, const Diagnostics& befo
 
 Diagnostics fixMistakes(Document& document, const std::filesystem::path& baseDirectory, const MistakeRequest& request) {
   Environment quiet(baseDirectory);
-  const Plan original = planDocument(document, quiet, request.stop);
+  const Plan original = planWithStandIns(document, quiet, request.stop);
   Diagnostics left = findMistakes(original, quiet, request);
   Diagnostics fixed;
   std::set<std::pair<std::string, std::string>> tried;
@@ -26,7 +26,7 @@ Diagnostics fixMistakes(Document& document, const std::filesystem::path& baseDir
     }
     Document changed = document;
     applyRemedy(changed, *next);
-    const Plan plan = planDocument(changed, quiet, request.stop);
+    const Plan plan = planWithStandIns(changed, quiet, request.stop);
     Diagnostics found = findMistakes(plan, quiet, request);
     if (plan.problems.size() <= original.problems.size() && newMistakeIn(found, left) == nullptr) {
       fixed.push_back(*next);

@@ -58,7 +58,9 @@ std::optional<double> declaredBytes(const ElementSpec& spec) {
 } // namespace
 
 SizeEstimator::SizeEstimator(const Plan& plan, const Environment& environment, std::stop_token stop)
-    : plan_(plan), quiet_(environment.baseDirectory()), stop_(std::move(stop)) {}
+    : plan_(plan), quiet_(environment.quiet()), stop_(std::move(stop)) {
+  quiet_.mapPaths(plan.pathMappings);
+}
 
 std::optional<double> SizeEstimator::count(const DatasetPtr& dataset) {
   if (!counts_.contains(dataset)) {
@@ -72,6 +74,9 @@ std::optional<double> SizeEstimator::deriveCount(const DatasetPtr& dataset) {
   const auto countOf = [](const DatasetPtr& stage) {
     return stage->cardinality() >= 0 ? std::optional<double>(stage->cardinality()) : std::nullopt;
   };
+  if (plan_.standIns.contains(dataset->identity().id) && !isOp(*dataset, ops::map)) {
+    return std::nullopt;
+  }
   std::vector<DatasetPtr> inputs;
   for (const DatasetPtr& input : dataset->inputs()) {
     const std::optional<double> given = count(input);
@@ -130,7 +135,9 @@ std::optional<double> SizeEstimator::elementBytes(const DatasetPtr& dataset) {
     return declared;
   }
   if (std::ranges::any_of(stagesOf(dataset),
-                          [&](const DatasetPtr& stage) { return readsFiles(*stage) && !count(stage); })) {
+                          [&](const DatasetPtr& stage) {
+                            return plan_.standIns.contains(stage->identity().id) || (readsFiles(*stage) && !count(stage));
+                          })) {
     return std::nullopt;
   }
   double elements = 0;
@@ -144,7 +151,7 @@ std::optional<double> SizeEstimator::elementBytes(const DatasetPtr& dataset) {
 
 bool SizeEstimator::readStart(const DatasetPtr& dataset,
                               const std::function<bool(const Element&, std::int64_t)>& visit) {
-  Plan plan{.output = dataset, .sites = plan_.sites};
+  Plan plan{.output = dataset, .sites = plan_.sites, .pathMappings = plan_.pathMappings};
   plan.options.mutable_optimization_options()->set_apply_default_optimizations(false);
   plan.options.mutable_optimization_options()->set_inject_prefetch(false);
   plan.runOptions.set_timeout_in_ms(sampleMilliseconds);

@@ -9,6 +9,7 @@
 #include <google/protobuf/text_format.h>
 #include <map>
 #include <set>
+#include "engine/document/outputs.h"
 
 namespace millrace {
 
@@ -79,8 +80,14 @@ void checkReferences(const Document& document) {
       invalid("the stage {} has an id that is empty or used twice", excerpt(stage.name()));
     }
   }
-  if (!document.output().empty() && !ids.contains(document.output())) {
-    invalid("the output {} is not the id of a stage", excerpt(document.output()));
+  std::set<std::string> names;
+  for (const proto::Output& output : outputsOf(document)) {
+    if (!output.stage().empty() && !ids.contains(output.stage())) {
+      invalid("the output {} is not the id of a stage", excerpt(output.stage()));
+    }
+    if (output.name().empty() || !names.insert(output.name()).second) {
+      invalid("the output {} has a name that is empty or used twice", excerpt(output.name()));
+    }
   }
   for (const proto::Note& note : document.notes()) {
     if (note.id().empty() || !ids.insert(note.id()).second) {
@@ -158,6 +165,8 @@ Document parseDocument(std::string_view text, const std::string& fileName) {
     }
     // Only now, since a field that the writer did not know may be one that this version knows.
     checkReferences(document);
+    // Version 2 only adds fields.
+    document.set_format_version(documentFormatVersion);
   } catch (Error& error) {
     error.message = fileName + ": " + error.message;
     throw;

@@ -10,12 +10,12 @@ namespace millrace {
 
 using Document = proto::Document;
 
-constexpr int documentFormatVersion = 1;
+constexpr int documentFormatVersion = 2;
 
 /// Empty but for the import of TensorFlow.
 Document newDocument();
 
-/// Fails, naming `fileName` and the line, on anything malformed or from a newer version.
+/// Migrates an older version. Fails, naming `fileName` and the line, on anything malformed or from a newer one.
 Document parseDocument(std::string_view text, const std::string& fileName);
 /// Parsing the result gives the same document, and printing that gives the same text.
 std::string printDocument(const Document& document);

@@ -34,8 +34,14 @@ std::vector<std::string> chainBetween(const Document& document, const std::strin
   return chain;
 }
 
-proto::Point& placeOfNode(Document& document, std::string_view id) {
-  return id == trainingJobId ? *document.mutable_output_position() : *stageToEdit(document, id).mutable_position();
+/// False if the id is not that of an output.
+bool feedOutput(Document& document, std::string_view id, const std::string& stageId) {
+  if (proto::Output* other = findOtherOutput(document, id)) {
+    other->set_stage(stageId);
+  } else if (id == trainingJobId) {
+    document.set_output(stageId);
+  }
+  return isOutputNode(id);
 }
 
 /// Each node takes the place of the next, and the last that of the first.
@@ -55,6 +61,7 @@ bool coversSomething(Document& document, std::string_view id) {
     return covers(corner, stageColumnPitch - 40, stageRowPitch - 40);
   };
   return coversNode(document.output_position()) ||
+         std::ranges::any_of(document.other_outputs(), coversNode, &proto::Output::position) ||
          std::ranges::any_of(document.stages(), coversNode, &proto::Stage::position) ||
          std::ranges::any_of(document.notes(), [&](const proto::Note& note) {
            return covers(note.position(), note.size().x(), note.size().y());
@@ -129,13 +136,18 @@ std::vector<Wire> wiresOf(const Document& document) {
   if (!document.output().empty()) {
     wires.push_back({document.output(), std::string(trainingJobId), 0});
   }
+  for (const proto::Output& output : document.other_outputs()) {
+    if (!output.stage().empty()) {
+      wires.push_back({output.stage(), outputNodeId(output.name()), 0});
+    }
+  }
   return wires;
 }
 
 InputCount inputCountOf(const Document& document, std::string_view id) {
   const proto::Stage* stage = findDocumentStage(document, id);
   if (stage == nullptr) {
-    return id == trainingJobId ? InputCount{1, 1} : InputCount{};
+    return isOutputNode(id) ? InputCount{1, 1} : InputCount{};
   }
   const StageDescriptor* descriptor = findStage(stage->op());
   return descriptor != nullptr ? inputCountOf(*descriptor) : InputCount{0, stage->inputs_size()};
@@ -176,15 +188,20 @@ void removeStage(Document& document, const std::string& id) {
     }
     if (removed.inputs().empty()) {
       disconnectWire(document, wire);
-    } else if (wire.to == trainingJobId) {
-      document.set_output(removed.inputs(0));
-    } else {
+    } else if (!feedOutput(document, wire.to, removed.inputs(0))) {
       stageToEdit(document, wire.to).set_inputs(wire.slot, removed.inputs(0));
     }
   });
   auto& stages = *document.mutable_stages();
   stages.erase(std::find_if(stages.begin(), stages.end(),
                             [&](const proto::Stage& stage) { return stage.id() == removed.id(); }));
+}
+
+proto::Point& placeOfNode(Document& document, std::string_view id) {
+  proto::Output* other = findOtherOutput(document, id);
+  return other != nullptr      ? *other->mutable_position()
+         : id == trainingJobId ? *document.mutable_output_position()
+                               : *stageToEdit(document, id).mutable_position();
 }
 
 void moveNode(Document& document, std::string_view id, int x, int y) {
@@ -213,18 +230,34 @@ void setArgument(Document& document, std::string_view id, const std::string& nam
     proto::Argument& argument = found == arguments.end() ? *arguments.Add() : *found;
     argument.set_name(name);
     argument.set_source(source);
+    argument.clear_graph_source();
   } else if (found != arguments.end()) {
     arguments.erase(found);
   }
 }
 
+void mapPath(Document& document, const std::string& prefix, const std::string& local) {
+  if (prefix.empty()) {
+    invalid("The start of the paths to map must not be empty.");
+  }
+  auto& mappings = *document.mutable_path_mappings();
+  mappings.erase(std::remove_if(mappings.begin(), mappings.end(),
+                                [&](const proto::PathMapping& mapping) { return mapping.prefix() == prefix; }),
+                 mappings.end());
+  if (!local.empty()) {
+    proto::PathMapping& added = *mappings.Add();
+    added.set_prefix(prefix);
+    added.set_local(local);
+  }
+}
+
 std::optional<std::string> connectionRefusal(const Document& document, const Wire& wire) {
-  if (wire.from == trainingJobId) {
-    return "The training job has no output.";
+  if (isOutputNode(wire.from)) {
+    return wire.from == trainingJobId ? "The training job has no output." : "Nothing can read from an output.";
   }
   const proto::Stage* from = findDocumentStage(document, wire.from);
   const proto::Stage* to = findDocumentStage(document, wire.to);
-  if (from == nullptr || (to == nullptr && wire.to != trainingJobId) || wire.slot < 0) {
+  if (from == nullptr || (to == nullptr && !isOutputNode(wire.to)) || wire.slot < 0) {
     return "One end of the wire does not exist.";
   }
   if (to == nullptr) {
@@ -250,8 +283,7 @@ void connectWire(Document& document, const Wire& wire) {
   if (const auto refusal = connectionRefusal(document, wire)) {
     invalid("{}", *refusal);
   }
-  if (wire.to == trainingJobId) {
-    document.set_output(wire.from);
+  if (feedOutput(document, wire.to, wire.from)) {
     return;
   }
   proto::Stage& stage = stageToEdit(document, wire.to);
@@ -273,8 +305,7 @@ void disconnectWire(Document& document, const Wire& wire) {
   if (std::find(wires.begin(), wires.end(), wire) == wires.end()) {
     return;
   }
-  if (wire.to == trainingJobId) {
-    document.clear_output();
+  if (feedOutput(document, wire.to, "")) {
     return;
   }
   auto& inputs = *stageToEdit(document, wire.to).mutable_inputs();
@@ -332,9 +363,13 @@ std::string pipelineFingerprint(const Document& document) {
   meaning.clear_notes();
   meaning.clear_simulation();
   meaning.clear_output_position();
+  for (proto::Output& output : *meaning.mutable_other_outputs()) {
+    output.clear_position();
+  }
   for (proto::Stage& stage : *meaning.mutable_stages()) {
     stage.clear_position();
     stage.clear_comment();
+    stage.clear_group();
   }
   return meaning.SerializeAsString();
 }

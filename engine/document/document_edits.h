@@ -3,11 +3,9 @@
 #include "engine/core/remedy.h"
 #include "engine/document/wiring.h"
 #include <optional>
+#include "engine/document/outputs.h"
 
 namespace millrace {
-
-/// Stands for the document's output wherever an edit takes the id of a stage. It has one input and no output.
-constexpr std::string_view trainingJobId = "#training-job";
 
 /// Carries the elements of `from` to input number `slot` of `to`.
 struct Wire {
@@ -19,7 +17,7 @@ struct Wire {
 };
 
 std::vector<Wire> wiresOf(const Document& document);
-/// How many wires the stage or the training job takes. A stage of an unknown op keeps those that it has.
+/// How many wires the stage or output takes. A stage of an unknown op keeps those that it has.
 InputCount inputCountOf(const Document& document, std::string_view id);
 
 /// `wanted`, or else the first of `wanted_2`, `wanted_3`... that no stage has as its name or id.
@@ -28,11 +26,16 @@ std::string uniqueStageName(const Document& document, std::string_view wanted);
 std::string placeStage(Document& document, const StageDescriptor& descriptor, int x, int y);
 /// Whatever read from the stage reads from its first input instead.
 void removeStage(Document& document, const std::string& id);
+/// Of a stage or an output.
+proto::Point& placeOfNode(Document& document, std::string_view id);
 void moveNode(Document& document, std::string_view id, int x, int y);
 /// Fails if the name is empty or another stage has it.
 void renameStage(Document& document, std::string_view id, const std::string& name);
 /// An empty `source` returns the argument to its default.
 void setArgument(Document& document, std::string_view id, const std::string& name, const std::string& source);
+
+/// Replaces any mapping of that prefix; an empty `local` only removes it.
+void mapPath(Document& document, const std::string& prefix, const std::string& local);
 
 /// Why the wire may not be made, as a sentence; nothing if it may.
 std::optional<std::string> connectionRefusal(const Document& document, const Wire& wire);

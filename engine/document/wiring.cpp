@@ -2,8 +2,74 @@
 
 #include <cmath>
 #include <map>
+#include "engine/document/groups.h"
 
 namespace millrace {
+
+namespace {
+
+void arrangeShownStages(Document& document, int columns) {
+  const std::vector<const proto::Stage*> order = stagesInOrder(document);
+  std::map<std::string, int> depths;
+  for (const proto::Stage* stage : order) {
+    int& depth = depths[stage->id()];
+    for (const std::string& input : stage->inputs()) {
+      depth = std::max(depth, depths[input] + 1);
+    }
+  }
+  // A short branch moves right until it is next to the first stage that reads it.
+  std::map<std::string, int> latest;
+  for (auto stage = order.rbegin(); stage != order.rend(); ++stage) {
+    int& depth = depths[(*stage)->id()];
+    depth = latest.contains((*stage)->id()) ? latest[(*stage)->id()] : depth;
+    for (const std::string& input : (*stage)->inputs()) {
+      int& limit = latest.emplace(input, depth - 1).first->second;
+      limit = std::min(limit, depth - 1);
+    }
+  }
+
+  // Walking back from the output puts each first input above the second, so that wires do not cross.
+  std::map<const proto::Stage*, proto::Point*> unplaced;
+  for (proto::Stage& stage : *document.mutable_stages()) {
+    unplaced[&stage] = stage.mutable_position();
+  }
+  std::map<int, std::vector<proto::Point*>> byDepth;
+  const auto placeStagesUpTo = [&](const std::string& lastId) {
+    for (const proto::Stage* stage : stagesInOrder(document, lastId)) {
+      if (const auto entry = unplaced.extract(stage)) {
+        byDepth[depths[stage->id()]].push_back(entry.mapped());
+      }
+    }
+  };
+  const auto placeOutput = [&](const std::string& stageId, proto::Point* point) {
+    placeStagesUpTo(stageId);
+    byDepth[depths.contains(stageId) ? depths[stageId] + 1 : 1].push_back(point);
+  };
+  placeOutput(document.output(), document.mutable_output_position());
+  for (proto::Output& output : *document.mutable_other_outputs()) {
+    placeOutput(output.stage(), output.mutable_position());
+  }
+  placeStagesUpTo("");
+  // The wires of several outputs would cross where their rows wrap.
+  columns *= document.other_outputs().empty() ? 1 : 2;
+  // A very long chain gets longer rows, so that the whole keeps the shape of a window.
+  columns = std::max(columns, static_cast<int>(std::sqrt(1.2 * byDepth.size())));
+  constexpr int wrapGap = 40;
+  int top = 0;
+  int lanes = 0;
+  for (const auto& [depth, points] : byDepth) {
+    if (depth > 0 && depth % columns == 0) {
+      top += std::exchange(lanes, 0) * stageRowPitch + wrapGap;
+    }
+    lanes = std::max(lanes, static_cast<int>(points.size()));
+    for (int lane = 0; proto::Point * point : points) {
+      point->set_x(depth % columns * stageColumnPitch);
+      point->set_y(top + lane++ * stageRowPitch);
+    }
+  }
+}
+
+} // namespace
 
 InputCount inputCountOf(const StageDescriptor& stage) {
   InputCount count;
@@ -41,55 +107,18 @@ std::vector<std::vector<std::string>> inputsByParameter(const StageDescriptor& d
 }
 
 void arrangeStages(Document& document, int columns) {
-  const std::vector<const proto::Stage*> order = stagesInOrder(document);
-  std::map<std::string, int> depths;
-  for (const proto::Stage* stage : order) {
-    int& depth = depths[stage->id()];
-    for (const std::string& input : stage->inputs()) {
-      depth = std::max(depth, depths[input] + 1);
-    }
+  Document shown = withGroupsFolded(document);
+  arrangeShownStages(shown, columns);
+  std::map<std::string, proto::Point> places;
+  for (const proto::Stage& stage : shown.stages()) {
+    places[stage.id()] = stage.position();
   }
-  // A short branch moves right until it is next to the first stage that reads it.
-  std::map<std::string, int> latest;
-  for (auto stage = order.rbegin(); stage != order.rend(); ++stage) {
-    int& depth = depths[(*stage)->id()];
-    depth = latest.contains((*stage)->id()) ? latest[(*stage)->id()] : depth;
-    for (const std::string& input : (*stage)->inputs()) {
-      int& limit = latest.emplace(input, depth - 1).first->second;
-      limit = std::min(limit, depth - 1);
-    }
-  }
-
-  // Walking back from the output puts each first input above the second, so that wires do not cross.
-  std::map<const proto::Stage*, proto::Point*> unplaced;
+  const std::map<std::string, std::string> folded = foldedStages(document);
   for (proto::Stage& stage : *document.mutable_stages()) {
-    unplaced[&stage] = stage.mutable_position();
+    *stage.mutable_position() = places[folded.contains(stage.id()) ? folded.at(stage.id()) : stage.id()];
   }
-  std::map<int, std::vector<proto::Point*>> byDepth;
-  for (const auto& stages : {stagesInOrder(document, document.output()), order}) {
-    for (const proto::Stage* stage : stages) {
-      if (const auto entry = unplaced.extract(stage)) {
-        byDepth[depths[stage->id()]].push_back(entry.mapped());
-      }
-    }
-  }
-  byDepth[depths.contains(document.output()) ? depths[document.output()] + 1 : 1].push_back(
-      document.mutable_output_position());
-  // A very long chain gets longer rows, so that the whole keeps the shape of a window.
-  columns = std::max(columns, static_cast<int>(std::sqrt(1.2 * byDepth.size())));
-  constexpr int wrapGap = 40;
-  int top = 0;
-  int lanes = 0;
-  for (const auto& [depth, points] : byDepth) {
-    if (depth > 0 && depth % columns == 0) {
-      top += std::exchange(lanes, 0) * stageRowPitch + wrapGap;
-    }
-    lanes = std::max(lanes, static_cast<int>(points.size()));
-    for (int lane = 0; proto::Point * point : points) {
-      point->set_x(depth % columns * stageColumnPitch);
-      point->set_y(top + lane++ * stageRowPitch);
-    }
-  }
+  *document.mutable_output_position() = shown.output_position();
+  *document.mutable_other_outputs() = shown.other_outputs();
 }
 
 } // namespace millrace

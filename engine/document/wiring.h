@@ -21,7 +21,7 @@ std::vector<std::vector<std::string>> inputsByParameter(const StageDescriptor& d
 constexpr int stageColumnPitch = 260;
 constexpr int stageRowPitch = 150;
 
-/// Places all stages, and the training job, left to right by depth. A long chain wraps after `columns` or more.
+/// Places all stages, and the outputs, left to right by depth. A long chain wraps after `columns` or more.
 void arrangeStages(Document& document, int columns = 4);
 
 } // namespace millrace

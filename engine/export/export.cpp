@@ -16,6 +16,7 @@
 #include "engine/options/unknown_fields.h"
 #include "engine/stages/registry.h"
 #include <list>
+#include "engine/document/outputs.h"
 
 namespace millrace {
 
@@ -104,7 +105,15 @@ std::vector<std::string> exportNotes(const Document& document, const ExportSetti
                              : "settings that only TensorFlow 1.15 has are left out, except from build_options_v1()",
        lacking);
   std::vector<std::string> lackingStages;
-  for (const proto::Stage* stage : stagesInOrder(document, document.output())) {
+  const std::vector<const proto::Stage*> exported = stagesOfOutputs(document);
+  std::vector<std::string> looseStages;
+  for (const proto::Stage& stage : document.stages()) {
+    if (std::ranges::count(exported, &stage) == 0) {
+      looseStages.push_back(stage.name());
+    }
+  }
+  note("stages that feed no output are left out", looseStages);
+  for (const proto::Stage* stage : exported) {
     if (!stage->bypassed() && isLeftOutOfExport(*stage, settings.target)) {
       lackingStages.push_back(stage->name());
     }

@@ -12,6 +12,7 @@
 #include "engine/options/record_options.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/transforms/service.h"
+#include "engine/document/outputs.h"
 
 namespace millrace {
 
@@ -55,7 +56,7 @@ class PythonExporter {
 public:
   PythonExporter(const Document& document, const Plan& plan, ExportTarget target, DataDirectory dataDirectory)
       : document_(document), target_(target), dataDirectory_(std::move(dataDirectory)),
-        stages_(stagesInOrder(document, document.output())),
+        stages_(stagesOfOutputs(document)),
         scope_(document, plan, stages_, dataDirectory_.hasWildcards),
         readsFromService_(findServiceUse(document, plan).has_value()), calls_(document, plan, target, scope_) {}
 
@@ -89,6 +90,9 @@ public:
     page.add(buildFunctionStart(globals), 2);
     addBlocks(true);
     const int firstLine = page.add(body, scope_.usesPaths ? 1 : 0).first;
+    if (hasSeveralOutputs()) {
+      page.add(firstOutputFunction(), 2);
+    }
 
     PythonListing listing{page.text + "\n"};
     for (const proto::Stage* stage : stages_) {
@@ -110,6 +114,10 @@ public:
 
 private:
   bool isVersion1() const { return target_ == ExportTarget::Version1; }
+
+  bool hasSeveralOutputs() const {
+    return std::ranges::any_of(document_.other_outputs(), [](const proto::Output& output) { return !output.stage().empty(); });
+  }
 
   std::size_t endOfImports() const {
     const auto& statements = scope_.definitions.root.children;
@@ -143,7 +151,7 @@ private:
     return functions;
   }
 
-  std::string buildFunctionStart(const std::set<std::string>& globals) const {
+  std::vector<std::string> buildParameters() const {
     std::vector<std::string> parameters;
     if (scope_.usesPaths) {
       parameters.push_back(scope_.directoryParameter + "=" + scope_.directoryVariable);
@@ -151,8 +159,23 @@ private:
     if (!readsFromService_) {
       parameters.insert(parameters.end(), {scope_.workersParameter + "=1", scope_.indexParameter + "=0"});
     }
+    return parameters;
+  }
+
+  std::string firstOutputFunction() const {
+    std::vector<std::string> names = buildParameters();
+    for (std::string& name : names) {
+      name.resize(name.find('='));
+    }
+    return fmt::format("def build_dataset({}):\n    \"\"\"The one that is trained on. Take parts of one split from a single "
+                       "call of build_datasets.\"\"\"\n    return build_datasets({})[{}]",
+                       joined(buildParameters()), joined(names), pythonQuoted(outputsOf(document_).front().name()));
+  }
+
+  std::string buildFunctionStart(const std::set<std::string>& globals) const {
     std::string text =
-        fmt::format("def build_dataset({}):\n    \"\"\"The pipeline, {}.{}\"\"\"", joined(parameters),
+        fmt::format("def build_dataset{}({}):\n    \"\"\"{}, {}.{}\"\"\"", hasSeveralOutputs() ? "s" : "",
+                    joined(buildParameters()), hasSeveralOutputs() ? "Each dataset by its name" : "The pipeline",
                     readsFromService_ ? "read through the tf.data service" : "or one worker's share of it",
                     scope_.usesPaths ? " Relative paths start at " + scope_.directoryParameter + "." : "");
     text += globals.empty() ? "" : "\n    global " + joined({globals.begin(), globals.end()});

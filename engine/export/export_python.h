@@ -14,7 +14,7 @@ struct LineRange {
 
 struct PythonListing {
   std::string text;
-  /// By stage id: the stage's call, then its functions. A stage that does not feed the training job has no entry.
+  /// By stage id: the stage's call, then its functions. A stage that no output needs has no entry.
   std::map<std::string, std::vector<LineRange>> stageLines;
   /// What respelling for TensorFlow 1.15 found. That target has no `stageLines`.
   std::vector<std::string> notes;

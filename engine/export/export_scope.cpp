@@ -30,7 +30,7 @@ ExportScope::ExportScope(const Document& document, const Plan& plan, const std::
   }
   usedNames_.insert({"tf", "tf_v1", "os"});
   for (const char* name :
-       {"build_dataset", "build_options", "build_run_options", "build_record_options", "build_options_v1"}) {
+       {"build_dataset", "build_datasets", "build_options", "build_run_options", "build_record_options", "build_options_v1"}) {
     claimPublicName(name);
   }
   directoryParameter = claimPublicName("data_dir");

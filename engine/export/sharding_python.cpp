@@ -6,16 +6,17 @@
 #include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/shard_rewrite.h"
+#include "engine/document/outputs.h"
 
 namespace millrace {
 
 namespace {
 
-std::vector<DatasetPtr> stagesBeforeShards(const Plan& plan) {
+std::vector<DatasetPtr> stagesBeforeShards(const Plan& plan, const DatasetPtr& output) {
   const ShardPolicy policy = plan.options.distribute_options().auto_shard_policy();
   std::vector<DatasetPtr> stages;
   try {
-    for (const InsertedShard& inserted : insertShards(plan.requireOutput(), {2, 0, policy}).shards) {
+    for (const InsertedShard& inserted : insertShards(output, {2, 0, policy}).shards) {
       std::ranges::copy(stagesOf(inserted.shard), std::back_inserter(stages));
     }
   } catch (const Error&) {
@@ -29,7 +30,12 @@ std::vector<DatasetPtr> stagesBeforeShards(const Plan& plan) {
 
 SharedOrder sharedOrderFor(const Document& document, const Plan& plan) {
   SharedOrder order;
-  const std::vector<DatasetPtr> stages = stagesBeforeShards(plan);
+  std::vector<DatasetPtr> stages;
+  for (const proto::Output& output : outputsOf(document)) {
+    if (const PlannedStage* last = plan.findStage(output.stage()); last != nullptr && last->dataset) {
+      std::ranges::copy(stagesBeforeShards(plan, last->dataset), std::back_inserter(stages));
+    }
+  }
   const bool keepsOrder = !plan.options.has_deterministic() || plan.options.deterministic();
   for (const DatasetPtr& part : stages) {
     const proto::Stage* stage = findDocumentStage(document, part->identity().id);

@@ -8,6 +8,8 @@
 #include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/transforms/service.h"
+#include "engine/document/outputs.h"
+#include "engine/function/trace.h"
 
 namespace millrace {
 
@@ -34,9 +36,10 @@ std::string callText(const std::string& start, const std::vector<std::string>& a
 
 StageCallWriter::StageCallWriter(const Document& document, const Plan& plan, ExportTarget target, ExportScope& scope)
     : document_(document), plan_(plan), target_(target), scope_(scope),
-      stages_(stagesInOrder(document, document.output())),
+      stages_(stagesOfOutputs(document)), outputs_(outputsOf(document)),
       readsFromService_(findServiceUse(document, plan).has_value()),
       sharedOrder_(readsFromService_ ? SharedOrder() : sharedOrderFor(document, plan)) {
+  std::erase_if(outputs_, [](const proto::Output& output) { return output.stage().empty(); });
   chooseVariables();
 }
 
@@ -45,20 +48,23 @@ std::string StageCallWriter::stageCalls() {
   const auto withOptions = [&](const std::string& variable) {
     return hasOptions ? fmt::format("    {0} = {0}.with_options(build_options())\n", variable) : "";
   };
-  const proto::Stage* last = stages_.back();
-  const bool endsInPrefetch = last->op() == ops::prefetch && last->inputs_size() == 1;
   // TensorFlow 1 keeps options in Python, where sharding would lose them, and finds the prefetch either way.
-  const proto::Stage* beforeSlack = endsInPrefetch                                 ? last
-                                    : document_.options().slack() && !isVersion1() ? prefetchForSlack(document_)
-                                                                                   : nullptr;
+  const proto::Stage* beforeSlack =
+      document_.options().slack() && !isVersion1() ? prefetchForSlack(document_) : nullptr;
   std::string text;
   auto nextLine = [&text, counted = std::size_t{0}, lines = 0]() mutable {
     return lines += lineBreaksIn(std::string_view(text).substr(std::exchange(counted, text.size())));
   };
   for (const proto::Stage* stage : stages_) {
-    text += stage == last && endsInPrefetch ? workerShard(variables_.at(stage->inputs(0))) : "";
+    // What is done before an output's last prefetch must not reach another reader of its input.
+    std::string unused;
+    const bool isLast = isLastPrefetch(stage->id());
+    std::string& input = isLast ? variables_.at(stage->inputs(0)) : unused;
+    text += isLast && input != variables_.at(stage->id()) ? fmt::format("    {} = {}\n", variables_.at(stage->id()), input) : "";
+    const ScopedValue own(input, variables_.at(stage->id()));
+    text += isLast ? workerShard(input) : "";
     // Service workers get only the options that come before the service stage.
-    if (stage == beforeSlack || (stage->op() == serviceOp && !stage->inputs().empty())) {
+    if (isLast || stage == beforeSlack || (stage->op() == serviceOp && !stage->inputs().empty())) {
       text += withOptions(variables_.at(stage->inputs(0)));
     }
     const int firstLine = nextLine();
@@ -73,16 +79,37 @@ std::string StageCallWriter::stageCalls() {
     }
     written_[stage] = {{firstLine, nextLine() - 1}, firstFunction, scope_.functions.size()};
   }
-  const std::string& result = variables_.at(last->id());
-  text += endsInPrefetch ? "" : workerShard(result);
-  return text + (beforeSlack == nullptr ? withOptions(result) : "") + "    return " + result;
+  std::vector<std::string> entries;
+  for (const proto::Output& output : outputs_) {
+    std::string result = variables_.at(output.stage());
+    if (readers_.at(output.stage()) > 1) {
+      const std::string shared = std::exchange(result, scope_.claimName(asIdentifier(output.name()) + "_ds"));
+      text += fmt::format("    {} = {}\n", result, shared);
+    }
+    if (!isLastPrefetch(output.stage())) {
+      text += workerShard(result) + (beforeSlack == nullptr || !entries.empty() ? withOptions(result) : "");
+    }
+    entries.push_back(outputs_.size() == 1 ? result : pythonQuoted(output.name()) + ": " + result);
+  }
+  return text + "    return " + (outputs_.size() == 1 ? entries.front() : "{" + joined(entries) + "}");
+}
+
+bool StageCallWriter::isLastPrefetch(const std::string& id) const {
+  const proto::Stage& stage = *findDocumentStage(document_, id);
+  return stage.op() == ops::prefetch && stage.inputs_size() == 1 && readers_.at(id) == 1 &&
+         std::ranges::count(outputs_, id, &proto::Output::stage) == 1;
 }
 
 void StageCallWriter::chooseVariables() {
-  std::map<std::string, int> readers;
   for (const proto::Stage* stage : stages_) {
     for (const std::string& input : stage->inputs()) {
-      ++readers[input];
+      ++readers_[input];
+    }
+  }
+  for (const proto::Output& output : outputs_) {
+    if (++readers_[output.stage()] == 1 && output.stage() != document_.output()) {
+      const std::string name = asIdentifier(output.name());
+      variables_[output.stage()] = scope_.claimName(name.ends_with("_ds") ? name : name + "_ds");
     }
   }
   variables_[document_.output()] = scope_.resultVariable;
@@ -90,7 +117,7 @@ void StageCallWriter::chooseVariables() {
     if (!variables_.contains((*stage)->id())) {
       variables_[(*stage)->id()] = scope_.claimName(asIdentifier((*stage)->name()) + "_ds");
     }
-    if ((*stage)->inputs_size() > 0 && readers[(*stage)->inputs(0)] == 1 &&
+    if ((*stage)->inputs_size() > 0 && readers_[(*stage)->inputs(0)] == 1 &&
         inputCountOf(stageNamed((*stage)->op())).most <= 2) {
       variables_[(*stage)->inputs(0)] = variables_[(*stage)->id()];
     }

@@ -6,7 +6,7 @@
 
 namespace millrace {
 
-/// Writes the body of `build_dataset`: a call for each stage that feeds the training job.
+/// Writes the body of `build_dataset`: a call for each stage that an output needs. Several outputs are returned as a dict.
 class StageCallWriter {
 public:
   /// A stage's lines, counted from the first stage's as 0, and its part of the scope's functions.
@@ -25,6 +25,8 @@ private:
   bool isVersion1() const { return target_ == ExportTarget::Version1; }
   /// A chain reuses one variable; a stage that is read twice, or is a further input, gets its own.
   void chooseVariables();
+  /// Sharding and the options go before the prefetch that ends an output.
+  bool isLastPrefetch(const std::string& id) const;
   std::string stageCall(const proto::Stage& stage);
   /// CsvDataset takes no dataset of names, so each file is opened in a flat_map.
   std::string csvFilesCall(const proto::Stage& stage, std::vector<std::string> arguments, bool shardsByFile);
@@ -41,6 +43,9 @@ private:
   ExportTarget target_;
   ExportScope& scope_;
   std::vector<const proto::Stage*> stages_;
+  std::vector<proto::Output> outputs_;
+  /// By stage id, how many stages and outputs read it.
+  std::map<std::string, int> readers_;
   bool readsFromService_;
   SharedOrder sharedOrder_;
   std::map<std::string, std::string> variables_;

@@ -45,6 +45,10 @@ Value packFrom(const Structure& structure, const Value*& leaf) {
   }
   Value tuple = Value::tuple(std::move(children));
   tuple.as<Sequence>()->fields = structure.keys;
+  // It keeps its methods through a loop or a condition.
+  if (!structure.keys.empty() && structure.keys.front() == "TensorArray") {
+    tuple.as<Sequence>()->recordType = "TensorArray";
+  }
   return tuple;
 }
 

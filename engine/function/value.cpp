@@ -142,7 +142,7 @@ void Value::requireSupported() const {
 void pointToCapture(Error& error) {
   // A message that ends with a question suggests another spelling.
   if (error.code == ErrorCode::Unimplemented && !error.message.ends_with('?') &&
-      !error.message.ends_with(capturePointer)) {
+      !error.message.ends_with(capturePointer) && error.message.find("--map-path") == std::string::npos) {
     error.message += capturePointer;
   }
 }

@@ -3,7 +3,6 @@
 #include "engine/core/text.h"
 #include "engine/pipeline/script_index.h"
 #include "engine/script/operators.h"
-#include "engine/script/pipeline_value.h"
 #include "engine/script/variable_watcher.h"
 #include "engine/stages/stage_call.h"
 
@@ -76,7 +75,7 @@ private:
   CallLog& log_;
 };
 
-std::shared_ptr<DatasetValue> CallLog::run(const std::string& variable, const std::string& fileName) {
+std::vector<ScriptOutput> CallLog::run(const std::string& variable, const std::string& fileName) {
   Watcher watcher(*this);
   const Variables& globals = interpreter_.globals().variables;
   for (const Syntax& statement : script_.root.children) {
@@ -93,7 +92,7 @@ std::shared_ptr<DatasetValue> CallLog::run(const std::string& variable, const st
     noteVariable(calls_.front(), name, value);
   }
   topLevelStatement_ = nullptr;
-  return pipelineOf(interpreter_, variable, fileName);
+  return outputsOfScript(interpreter_, variable, fileName);
 }
 
 ScriptPlace CallLog::placeOfCall() {
@@ -119,11 +118,11 @@ ScriptPlace CallLog::placeByPosition() const {
   if (topLevelStatement_ == nullptr && call.function == nullptr) {
     return place;
   }
-  const int line = Trace::current().position.line;
+  const SourcePosition& position = Trace::current().position;
   visitSyntax(call.function != nullptr ? (*call.function)[1] : script_.root, [&](const Syntax& node) {
     if (node.is(Syntax::Kind::Block)) {
       for (const Syntax& statement : node.children) {
-        if (statement.position.line <= line &&
+        if (statement.position.file == position.file && statement.position.line <= position.line &&
             (place.statement == nullptr || place.statement->span.begin < statement.span.begin)) {
           place.statement = &statement;
         }

@@ -2,6 +2,7 @@
 
 #include "engine/script/interpreter.h"
 #include <limits>
+#include "engine/script/pipeline_value.h"
 
 namespace millrace {
 
@@ -55,8 +56,8 @@ class CallLog {
 public:
   CallLog(Interpreter& interpreter, const ParsedSource& script) : interpreter_(interpreter), script_(script) {}
 
-  /// Runs the script, and gives its pipeline.
-  std::shared_ptr<DatasetValue> run(const std::string& variable, const std::string& fileName);
+  /// Runs the script, and gives its datasets.
+  std::vector<ScriptOutput> run(const std::string& variable, const std::string& fileName);
   /// The statement that is building a stage.
   ScriptPlace placeOfStage();
   /// The one that is running; null once all have run.

@@ -46,6 +46,33 @@ std::set<std::size_t> withOtherPartsOfSplits(const std::vector<RecordedStage>& s
   return kept;
 }
 
+using NamedStages = std::vector<std::pair<std::string, std::size_t>>;
+
+/// Of the datasets that are left in variables, those that feed no other output and are not a look at one.
+NamedStages outputsWorthKeeping(const RecordedScript& script) {
+  NamedStages kept;
+  for (const auto& candidate : script.outputs) {
+    const auto isBoundUpWith = [&](const auto& other) {
+      const bool isNamedByFit = &other == &script.outputs.front() || other.first == "validation";
+      return other.second != candidate.second &&
+             (stagesNeededBy(script.stages, other.second).contains(candidate.second) ||
+              (isNamedByFit && stagesNeededBy(script.stages, candidate.second).contains(other.second)));
+    };
+    if (kept.empty() || candidate.first == "validation" || std::ranges::none_of(script.outputs, isBoundUpWith)) {
+      kept.push_back(candidate);
+    }
+  }
+  return kept;
+}
+
+std::set<std::size_t> stagesNeededBy(const std::vector<RecordedStage>& stages, const NamedStages& outputs) {
+  std::set<std::size_t> needed = withOtherPartsOfSplits(stages, stagesNeededBy(stages, outputs.front().second));
+  for (const auto& [name, index] : outputs) {
+    needed.merge(stagesNeededBy(stages, index));
+  }
+  return needed;
+}
+
 /// A stage that was numbered only to differ from one of another pipeline in the script gets its plain name.
 std::string nameAmongNeeded(const std::string& name, std::set<std::string>& spareNames) {
   const std::size_t separator = name.rfind('_');
@@ -93,7 +120,7 @@ constexpr std::string_view lostStatement =
 
 /// Runs the code on its own, and marks each argument that it does not give again.
 void markChangedArguments(LiveCode& live, const Environment& environment, const std::stop_token& stop) {
-  Environment quiet(environment.baseDirectory());
+  Environment quiet = environment.quiet();
   const PipelineTrace trace(quiet, stop);
   Interpreter interpreter("pipeline.py");
   FormWriter forms;
@@ -126,7 +153,15 @@ public:
                     DefinitionsWriter& writer)
       : script_(script), stages_(script.stages), needed_(needed), live_(live), writer_(writer) {}
 
-  Document assemble(Environment& environment) {
+  Document assemble(const NamedStages& outputs, Environment& environment) {
+    // The document's options are those of all its outputs, so other options stay stages.
+    for (const std::size_t index : needed_) {
+      const auto needsIt = [&](const auto& output) { return stagesNeededBy(stages_, output.second).contains(index); };
+      if (stages_[index].options && outputs.size() > 1 && !std::ranges::all_of(outputs, needsIt) &&
+          !haveSameOptions(outputs, environment)) {
+        ownOptions_.insert(&stages_[index]);
+      }
+    }
     announceArguments();
     Document document = newDocument();
     std::set<std::string> spareNames;
@@ -156,6 +191,7 @@ public:
       proto::Stage& stage = *document.add_stages();
       stage.set_id(ids[index] = fmt::format("s{}", document.stages_size()));
       stage.set_name(nameAmongNeeded(record.name, spareNames));
+      stage.set_source(record.source);
       for (const std::size_t input : record.inputs) {
         stage.add_inputs(ids.at(input));
       }
@@ -168,19 +204,37 @@ public:
       }
     }
     document.set_output(ids.at(script_.outputIndex));
+    for (const auto& [name, index] : std::span(outputs).subspan(1)) {
+      proto::Output& output = *document.add_other_outputs();
+      output.set_name(name);
+      output.set_stage(ids.at(index));
+    }
     document.set_definitions(writer_.definitions(globalSeed));
     return document;
   }
 
 private:
   bool hasPlainOptions(const RecordedStage& record) const {
-    return record.options && !live_.arguments.contains(&record.arguments.front());
+    return record.options && !live_.arguments.contains(&record.arguments.front()) && !ownOptions_.contains(&record);
+  }
+
+  bool haveSameOptions(const NamedStages& outputs, const Environment& environment) const {
+    std::set<std::string> kinds;
+    for (const auto& [name, last] : outputs) {
+      proto::Options merged;
+      Environment quiet = environment.quiet();
+      for (const std::size_t index : stagesNeededBy(stages_, last)) {
+        mergeLaterOptions(merged, stages_[index].options.value_or(proto::Options()), quiet);
+      }
+      kinds.insert(merged.SerializeAsString());
+    }
+    return kinds.size() == 1;
   }
 
   void announceArguments() {
     for (const std::size_t index : needed_) {
       for (const RecordedArgument& argument : stages_[index].arguments) {
-        if (stages_[index].options || argument.isDefault || live_.arguments.contains(&argument)) {
+        if ((stages_[index].options && !ownOptions_.contains(&stages_[index])) || argument.isDefault || live_.arguments.contains(&argument)) {
           continue;
         }
         writer_.announce(argument.form);
@@ -226,6 +280,7 @@ private:
   const std::set<std::size_t>& needed_;
   const LiveCode& live_;
   DefinitionsWriter& writer_;
+  std::set<const RecordedStage*> ownOptions_;
 };
 
 bool buildsSameStages(const RecordedScript& original, const RecordedScript& again) {
@@ -250,7 +305,7 @@ Document documentOfCode(const RecordedScript& script, const Environment& environ
   std::string variable = script.variable;
   const LiveCode live = liveVariable(script.source, script.log, script.stages, *script.holder, variable);
   const std::string expression = variable + (script.isVariableCalled ? "()" : "");
-  Environment quiet(environment.baseDirectory());
+  Environment quiet = environment.quiet();
   const RecordedScript again({textOfSteps(live) + "ds = " + expression, std::string(definitionsSourceName)}, quiet,
                              stop);
   const bool isSame = live.isRandom || buildsSameStages(script, again);
@@ -268,32 +323,62 @@ Document documentOfCode(const RecordedScript& script, const Environment& environ
   return document;
 }
 
-Document documentOfStages(RecordedScript& script, const std::set<std::size_t>& needed, LiveCode live,
-                          Environment& environment, const std::stop_token& stop) {
+Document documentOfStages(RecordedScript& script, const NamedStages& outputs, LiveCode live, Environment& environment,
+                          const std::stop_token& stop) {
   markChangedArguments(live, environment, stop);
   std::set<const Syntax*> stageStatements;
   for (const RecordedStage& stage : script.stages) {
     stageStatements.insert(stage.topLevelStatement);
   }
   // Running statements again must not repeat their notes and prints.
-  Environment quiet(environment.baseDirectory());
+  Environment quiet = environment.quiet();
   const PipelineTrace rerun(quiet, stop);
   DefinitionsWriter writer(script.source, stageStatements, live, script.forms);
-  return DocumentAssembler(script, needed, live, writer).assemble(environment);
+  const std::set<std::size_t> needed = stagesNeededBy(script.stages, outputs);
+  return DocumentAssembler(script, needed, live, writer).assemble(outputs, environment);
+}
+
+/// Only the pipeline, if the code of the others cannot be taken out of the script too.
+Document documentOfOutputs(RecordedScript& script, Environment& environment, const std::stop_token& stop) {
+  const auto liveCodeOf = [&](const NamedStages& outputs) {
+    return liveArguments(script.source, script.log, script.stages, stagesNeededBy(script.stages, outputs));
+  };
+  NamedStages outputs = outputsWorthKeeping(script);
+  std::optional<LiveCode> live = liveCodeOf(outputs);
+  for (; !live && outputs.size() > 1; live = liveCodeOf(outputs)) {
+    environment.warn({.kind = "output_left_out",
+                      .text = fmt::format("the dataset {} is left out, because files, the environment or chance decide "
+                                          "how the script builds its datasets{}",
+                                          outputs.back().first, capturePointer)});
+    outputs.pop_back();
+  }
+  Document document = live ? documentOfStages(script, outputs, std::move(*live), environment, stop)
+                           : documentOfCode(script, environment, stop);
+  document.set_output_name(outputs.front().first == "train" ? "" : outputs.front().first);
+  return document;
+}
+
+void noteSurroundings(const FitCall& fit, const Environment& environment, Document& document) {
+  if (const auto* epochs = fit.epochs.get<std::int64_t>()) {
+    document.mutable_training()->set_epochs(*epochs);
+  }
+  if (const auto* steps = fit.stepsPerEpoch.get<std::int64_t>()) {
+    document.mutable_training()->set_steps_per_epoch(*steps);
+  }
+  for (const PathMapping& mapping : environment.pathMappings()) {
+    mapPath(document, mapping.prefix, mapping.local);
+  }
 }
 
 } // namespace
 
 ImportedScript importAndLocate(const Script& script, Environment& environment, const std::stop_token& stop) {
   RecordedScript recorded(script, environment, stop);
-  const std::set<std::size_t> needed =
-      withOtherPartsOfSplits(recorded.stages, stagesNeededBy(recorded.stages, recorded.outputIndex));
-  std::optional<LiveCode> live = liveArguments(recorded.source, recorded.log, recorded.stages, needed);
-  Document document = live ? documentOfStages(recorded, needed, std::move(*live), environment, stop)
-                           : documentOfCode(recorded, environment, stop);
+  Document document = documentOfOutputs(recorded, environment, stop);
+  noteSurroundings(recorded.interpreter.fitCall(), environment, document);
   if (const auto& problem = recorded.output->problem; problem && problem->code == ErrorCode::Unimplemented) {
     // A document that runs where its script cannot has lost whatever was in the way.
-    if (Environment quiet(environment.baseDirectory()); !planDocument(document, quiet, stop).outputProblem) {
+    if (Environment quiet = environment.quiet(); !planDocument(document, quiet, stop).outputProblem) {
       throw Error(*problem);
     }
   }
@@ -308,8 +393,10 @@ ImportedScript importAndLocate(const Script& script, Environment& environment, c
   }
   arrangeStages(document);
   const Syntax* function = recorded.holder != nullptr ? recorded.holder->function : nullptr;
+  // Real Python is stopped by a change to the script alone, and not to its modules.
+  const bool isInScript = function == nullptr || *function->position.file == script.fileName;
   return {std::move(document),
-          {.variable = recorded.variable,
+          {.variable = isInScript ? recorded.variable : "",
            .isCalled = recorded.isVariableCalled,
            .functionLine = function != nullptr ? (*function)[1][0].position.line : 0,
            .earlierCalls = function != nullptr ? recorded.holder->ordinal : 0}};

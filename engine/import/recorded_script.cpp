@@ -5,6 +5,7 @@
 #include "engine/runtime/op_names.h"
 #include "engine/stages/options_value.h"
 #include "engine/stages/registry.h"
+#include "engine/script/linked_script.h"
 
 namespace millrace {
 
@@ -27,11 +28,18 @@ const Syntax* receiverAtPosition(const Syntax& statement) {
 } // namespace
 
 RecordedScript::RecordedScript(const Script& script, Environment& environment, const std::stop_token& stop)
-    : trace(environment, stop), interpreter(script.fileName), source(interpreter.parse(script.fileName, script.text)) {
+    : trace(environment, stop), interpreter(script.fileName), source(interpreter.parse(script.fileName, withOwnModules(script.text, script.fileName, environment))) {
   trace.observer = this;
-  output = log.run(script.variable, script.fileName);
+  const std::vector<ScriptOutput> datasets = log.run(script.variable, script.fileName);
   trace.observer = nullptr;
+  output = datasets.front().dataset;
   outputIndex = indexById_.at(output->stageId);
+  for (const auto& [name, dataset] : datasets) {
+    // What is merely left in a variable must not mark the document.
+    if (indexById_.contains(dataset->stageId) && (outputs.empty() || name == "validation" || !dataset->problem)) {
+      outputs.emplace_back(name, indexById_.at(dataset->stageId));
+    }
+  }
   findHolder(script.variable.empty() ? "ds" : script.variable);
 }
 
@@ -47,7 +55,7 @@ void RecordedScript::findHolder(const std::string& wanted) {
   for (auto call = std::next(log.calls().begin()); holder == nullptr && call != log.calls().end(); ++call) {
     if (call->origin == ScriptPlace{&top, nullptr}) {
       holder = &top;
-      variable = call->function->text;
+      variable = call->function->text == "build_datasets" ? "build_dataset" : call->function->text;
       isVariableCalled = true;
       return;
     }
@@ -68,6 +76,7 @@ void RecordedScript::beforeStage(const StageDescriptor& stage, const StageIdenti
                        .name = identity.name,
                        .globalSeed = trace.globalSeed(),
                        .place = log.placeOfStage(),
+                       .source = fileAndLineOf(trace.position),
                        .topLevelStatement = log.topLevelStatement()};
   const CallSite* site = interpreter.callSite();
   unclaimed_ = site != nullptr ? site->arguments : decltype(unclaimed_)();

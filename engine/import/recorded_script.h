@@ -19,6 +19,8 @@ public:
   std::vector<RecordedStage> stages;
   std::shared_ptr<DatasetValue> output;
   std::size_t outputIndex = 0;
+  /// By name, the stage of each of its datasets; the pipeline comes first.
+  std::vector<std::pair<std::string, std::size_t>> outputs;
   /// The outermost call that leaves the pipeline in a variable; null if none does.
   const LoggedCall* holder = nullptr;
   std::string variable;

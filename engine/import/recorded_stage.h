@@ -26,6 +26,8 @@ struct RecordedStage {
   std::optional<std::int64_t> globalSeed;
   bool drewSeed = false;
   ScriptPlace place;
+  /// Such as "data.py:29".
+  std::string source;
   const Syntax* topLevelStatement = nullptr;
   /// Set for `with_options`, which becomes the document's options.
   std::optional<proto::Options> options;

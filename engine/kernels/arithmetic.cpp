@@ -182,6 +182,12 @@ Operand emitBinary(const Operand& left, const Operand& right, DType resultType, 
 }
 
 template <class Operation, class Types = NumberTypes> Operand numeric(const Operand& left, const Operand& right) {
+  // The four basic operations are those that have a vector loop.
+  if constexpr (vectorLoopOf<Operation>.has_value()) {
+    if (left.dtype() == DType::Complex64) {
+      return emitBinary(left, right, DType::Complex64, binaryLoop<Operation, Complex>);
+    }
+  }
   return throughFloat32(left, [&](const Operand& a) {
     return visitDType(Types(), a.dtype(), [&]<class T>(T) {
       return emitBinary(a, castOperand(right, a.dtype()),

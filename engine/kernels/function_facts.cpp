@@ -15,6 +15,7 @@ void stateFunctionFacts(Library& library) {
   drawsWith("RandomUniform RandomUniformInt", "tf.random.uniform");
   drawsWith("RandomUniform", "tf.image.random_{flip_left_right,flip_up_down,brightness,contrast,saturation,hue}");
   drawsWith("RandomUniformInt", "tf.image.random_{crop,jpeg_quality}");
+  drawsWith("RngReadAndSkip", "Generator.uniform_full_int");
   drawsWith("RandomStandardNormal", "tf.random.normal");
   drawsWith("TruncatedNormal", "tf.random.truncated_normal");
   drawsWith("RandomShuffle", "tf.random.shuffle");
@@ -31,7 +32,7 @@ void stateFunctionFacts(Library& library) {
 
   library.setAfterVersion1("tf.{autograph.experimental.do_not_convert,repeat,ragged.concat,sparse.from_dense,"
                            "strings.ngrams,image.stateless_,io.RaggedFeature,io.gfile.join,keras.layers.Random} "
-                           "tf.random.{experimental.stateless_,fold_in,split,stateless_gamma}");
+                           "tf.random.{Generator,experimental.stateless_,fold_in,split,stateless_gamma}");
 }
 
 } // namespace millrace

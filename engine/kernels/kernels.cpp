@@ -12,16 +12,16 @@ void registerKernels(Library& library) {
     }
   };
   family("Mathematics",
-         {registerArithmetic, registerUnaryMath, registerReductions, registerSorting, registerLinearAlgebra});
+         {registerArithmetic, registerUnaryMath, registerReductions, registerSorting, registerCounting, registerLinearAlgebra});
   family("Making and arranging tensors",
          {registerCreation, registerShapes, registerSlicing, registerJoining, registerSelection});
-  family("Control flow and checks", {registerControl});
+  family("Control flow and checks", {registerControl, registerTensorArrays});
   family("Ragged and sparse tensors", {registerRagged, registerRaggedConversions, registerSparse});
-  family("Strings and lookup", {registerStrings, registerStringSplitting, registerLookup});
+  family("Strings and lookup", {registerStrings, registerStringSplitting, registerHashing, registerLookup});
   family("Parsing and decoding", {registerExampleParsing, registerDecoding});
-  family("Images", {registerImageCodecs, registerImageResizing, registerImageGeometry, registerImageColour});
+  family("Images", {registerImageCodecs, registerImageResizing, registerImageGeometry, registerImageWarping, registerImageFilters, registerImageColour});
   family("Random", {registerRandom, registerRandomImages});
-  family("Signals", {registerSignal});
+  family("Signals", {registerSignal, registerFourier});
   for (const auto add : {registerElementWiseBatchRules, registerAxisBatchRules, registerShapeBatchRules,
                          registerParsingBatchRules, registerRandomBatchRules}) {
     add(library);

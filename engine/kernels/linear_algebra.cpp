@@ -73,9 +73,64 @@ Value traceTensorDot(Call& call) {
   return invoke("tf.squeeze", {product, isVector ? integerList({-2, -1}) : Value(-2)});
 }
 
+/// Gauss-Jordan elimination with partial pivoting. Each of `rows` has the matrix and then the right side.
+void eliminate(std::vector<std::vector<double>>& rows) {
+  for (std::size_t step = 0; step < rows.size(); ++step) {
+    const auto rest = std::span(rows).subspan(step);
+    std::swap(rows[step], *std::ranges::max_element(rest, {}, [&](const auto& row) { return std::abs(row[step]); }));
+    const double pivot = rows[step][step];
+    if (pivot == 0) {
+      invalid("the matrix is not invertible");
+    }
+    std::ranges::transform(rows[step], rows[step].begin(), [&](double value) { return value / pivot; });
+    for (std::size_t other = 0; other < rows.size(); ++other) {
+      const double factor = other == step ? 0 : rows[other][step];
+      std::ranges::transform(rows[other], rows[step], rows[other].begin(),
+                             [&](double value, double above) { return value - factor * above; });
+    }
+  }
+}
+
+Operand solveFor(const Operand& matrix, const Operand& right) {
+  if (!isFloating(matrix.dtype())) {
+    failOnDType(matrix.dtype());
+  }
+  return emit({matrix, right}, right.spec(), [](KernelCall& in) {
+    const int last = in[0].rank() - 1;
+    if (last < 1 || in[0].dim(-1) != in[0].dim(-2) || in[1].shape().withDim(-1, in[0].dim(-1)) != in[0].shape()) {
+      invalid("expected square matrices and their right sides, not shapes {} and {}", in[0].shape(), in[1].shape());
+    }
+    const std::int64_t size = in[0].dim(-1);
+    const std::int64_t width = in[1].dim(-1);
+    const Tensor both = castTensor(concatTensors(std::array{in[0], in[1]}, last), DType::Float64);
+    Tensor out(DType::Float64, in[1].shape());
+    for (std::int64_t first = 0; first < in[0].shape().count(0, last); first += size) {
+      std::vector<std::vector<double>> rows;
+      for (std::int64_t row = first; row < first + size; ++row) {
+        rows.emplace_back(both.data<double>() + row * (size + width), both.data<double>() + (row + 1) * (size + width));
+      }
+      eliminate(rows);
+      for (std::int64_t row = 0; row < size; ++row) {
+        std::copy_n(rows[row].begin() + size, width, out.data<double>() + (first + row) * width);
+      }
+    }
+    return castTensor(out, in[1].dtype());
+  });
+}
+
 } // namespace
 
 void registerLinearAlgebra(Library& library) {
+  library.add("tf.linalg.solve", "matrix, rhs", "Solves linear equations.", [](Call& call) -> Value {
+    const auto operands = toMatchingOperands({call["matrix"], call["rhs"]});
+    return solveFor(operands[0], operands[1]);
+  });
+  library.add("tf.linalg.inv", "input", "The inverse of a matrix.", [](Call& call) -> Value {
+    const Operand matrix = call.tensor("input");
+    const Value shape = invoke("tf.shape", {matrix});
+    const Value identity = invoke("tf.eye", {invoke("Tensor.__getitem__", {shape, -1})}, {{"dtype", matrix.dtype()}});
+    return solveFor(matrix, invokeTensor("tf.broadcast_to", {identity, shape}));
+  });
   library.add("tf.{,linalg.}matmul", "a, b, transpose_a=False, transpose_b=False", "The matrix product.",
               [](Call& call) -> Value {
                 const auto operands = toMatchingOperands({call["a"], call["b"]});

@@ -191,6 +191,31 @@ Value traceCategorical(Call& call, bool isStateless) {
               });
 }
 
+/// Stands for the variable that a Keras layer steps to get a new seed for each call.
+struct SeedGenerator final : Object {
+  std::string typeName() const override { return "Generator"; }
+
+  std::int64_t seed = 0;
+  std::int64_t calls = 0;
+};
+
+/// Two generators with one seed draw alike, call for call: that is how an image and its mask get the same rotation.
+Value traceGeneratedSeed(Call& call) {
+  auto& generator = call.object<SeedGenerator>("self", "a generator");
+  if (Trace::current().graph == nullptr) {
+    unsupported("a generator draws only inside a stage's function");
+  }
+  const auto key = static_cast<std::int64_t>(mixKeys(generator.seed, generator.calls++));
+  const Operand seed = emit(
+      {}, {DType::Int64, {3}},
+      [key, pinned = PinnedDraws::seed()](KernelCall& in) {
+        const auto place = static_cast<std::int64_t>(in.evaluation().randomKey & passBitsOfKey);
+        return Tensor::vector<std::int64_t>({pinned.value_or(key), pinned ? 0 : place, 0});
+      },
+      Purity::Random);
+  return emitUniform(seed, call["shape"], {}, {}, call.dtype("dtype"));
+}
+
 void registerDistributions(Library& library, bool isStateless) {
   const auto add = [&](const std::string& name, const std::string& olderName, const std::string& first,
                        const std::string& rest, std::string_view help, Library::Tracer trace) {
@@ -286,6 +311,14 @@ void registerRandom(Library& library) {
     invoke("random.seed", {call["seed"]});
     return invoke("tf.random.set_seed", {call["seed"]});
   });
+  library.add("tf.random.Generator.from_seed", "seed", "A source of seeds that goes on from epoch to epoch.",
+              [](Call& call) -> Value {
+                const auto generator = std::make_shared<SeedGenerator>();
+                generator->seed = call.integer("seed");
+                return generator;
+              });
+  library.add("Generator.uniform_full_int", "self, shape, dtype=tf.uint64", "New integers for each call, such as a seed.",
+              traceGeneratedSeed);
   registerDistributions(library, false);
   registerDistributions(library, true);
   library.add("tf.random.shuffle tf.compat.v1.random_shuffle", "value, seed=None", "The rows in a random order.",

@@ -127,11 +127,6 @@ Value traceMfcc(Call& call) {
   return invoke("tf.tensordot", {energies, Operand(castTensor(cosines, energies.dtype())), 1});
 }
 
-Value complexPart(Call& call, std::int64_t part) {
-  return invoke("tf.gather", {invoke("tf.bitcast", {call.tensorOf("input", DType::Complex64), DType::Float32}), part},
-                {{"axis", -1}});
-}
-
 } // namespace
 
 void registerSignal(Library& library) {
@@ -162,8 +157,6 @@ void registerSignal(Library& library) {
               "Weights from spectrum bins to mel bands.", traceMelMatrix);
   library.add("tf.signal.mfccs_from_log_mel_spectrograms", "log_mel_spectrograms",
               "Mel-frequency cepstral coefficients.", traceMfcc);
-  library.add("tf.math.real", "input", "The real part.", [](Call& call) { return complexPart(call, 0); });
-  library.add("tf.math.imag", "input", "The imaginary part.", [](Call& call) { return complexPart(call, 1); });
 }
 
 } // namespace millrace

@@ -94,31 +94,6 @@ Value traceSearchSorted(Call& call) {
               });
 }
 
-Value traceBincount(Call& call) {
-  const DType dtype = call.dtype("dtype");
-  const auto bound = [&](const char* name, std::int64_t fallback) {
-    return call.has(name) ? call.indices(name) : int64Operand(fallback);
-  };
-  return emit({call.indices("arr"), bound("minlength", 0), bound("maxlength", INT64_MAX)}, {dtype, {unknownDim}},
-              [dtype](KernelCall& in) {
-                const std::vector<std::int64_t> values = in[0].integers();
-                std::int64_t length = in[1].integer();
-                for (const std::int64_t value : values) {
-                  if (value < 0) {
-                    invalid("arr must not be negative, but it holds {}", value);
-                  }
-                  length = std::max(length, addDims(value, 1));
-                }
-                Tensor counts = Tensor::zeros(DType::Int64, {std::min(length, in[2].integer())});
-                for (const std::int64_t value : values) {
-                  if (value < counts.size()) {
-                    ++counts.data<std::int64_t>()[value];
-                  }
-                }
-                return castTensor(counts, dtype);
-              });
-}
-
 } // namespace
 
 void registerSorting(Library& library) {
@@ -146,8 +121,6 @@ void registerSorting(Library& library) {
               [](Call& call) { return traceUnique(call, true); });
   library.add("tf.searchsorted", "sorted_sequence, values, side='left', out_type=tf.int32",
               "Where each value would be inserted.", traceSearchSorted);
-  library.add("tf.math.bincount", "arr, weights=None, minlength=None, maxlength=None, dtype=tf.int32",
-              "How often each integer occurs.", traceBincount);
 }
 
 } // namespace millrace

@@ -4,7 +4,6 @@
 #include "engine/kernels/reductions.h"
 #include "engine/kernels/text_operations.h"
 #include <cmath>
-#include <farmhash.h>
 #include <google/protobuf/stubs/strutil.h>
 #include <re2/re2.h>
 
@@ -233,16 +232,6 @@ void registerStrings(Library& library) {
               traceToNumber);
   library.add("tf.{strings.,}as_string", "input, precision=-1, scientific=False, shortest=False, width=-1, fill=''",
               "Writes numbers as text.", traceAsString);
-  library.add("tf.strings.to_hash_bucket_fast tf.compat.v1.string_to_hash_bucket_fast", "input, num_buckets",
-              "FarmHash fingerprints, modulo a count.", [](Call& call) {
-                const std::int64_t buckets = call.integer("num_buckets");
-                if (buckets < 1) {
-                  invalid("num_buckets must be at least 1, not {}", buckets);
-                }
-                return measureStrings<std::int64_t>(call, [buckets](std::string_view text) {
-                  return static_cast<std::int64_t>(util::Fingerprint64(text.data(), text.size()) % buckets);
-                });
-              });
 }
 
 } // namespace millrace

@@ -78,7 +78,9 @@ Operand saturateCast(const Operand& x, DType dtype) {
 }
 
 void registerRealFunctions(Library& library) {
-  addReal(library, "tf.{,math.}exp", "e to the power x.", [](auto x) { return std::exp(x); });
+  addUnary(library, "tf.{,math.}exp", "e to the power x.", [](const Operand& x) {
+    return emitUnary<TypeList<float, double, Complex>>(x, [](auto v) { return std::exp(v); });
+  });
   addReal(library, "tf.math.expm1", "exp(x) - 1.", [](auto x) { return std::expm1(x); });
   addReal(library, "tf.math.log tf.compat.v1.log", "The natural logarithm.", [](auto x) { return std::log(x); });
   addReal(library, "tf.math.log1p tf.compat.v1.log1p", "log(1 + x).", [](auto x) { return std::log1p(x); });

@@ -74,7 +74,11 @@ bool isDraw(const Term& term) {
 
 std::int64_t seededDrawsIn(const Listing& listing) {
   return std::ranges::count_if(termsOf(listing), [](const TermPtr& term) {
-    const TermPtr seed = term->is(Term::Kind::Call) && isDraw(*term) ? argumentOf(*term, "seed") : nullptr;
+    if (!term->is(Term::Kind::Call) || !isDraw(*term)) {
+      return false;
+    }
+    // A generator has its seed within it.
+    const TermPtr seed = argumentOf(*term, term->function->parameters.front().name == "self" ? "self" : "seed");
     return seed && (seed->varies || !seed->value.isNone());
   });
 }

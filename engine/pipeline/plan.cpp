@@ -9,14 +9,19 @@
 #include "engine/stages/registry.h"
 #include "engine/stages/stage_call.h"
 #include <thread>
+#include "engine/pipeline/stand_in.h"
+#include "engine/core/text.h"
+#include "engine/script/linked_script.h"
 
 namespace millrace {
 
 namespace {
 
-PlannedStage plannedStage(const StageIdentity& identity, const DatasetValue& result) {
+enum class StandIns : std::uint8_t { None, ForPython, ForAnyProblem };
+
+PlannedStage plannedStage(const StageIdentity& identity, const DatasetValue& result, std::string source) {
   return {identity.id, identity.name, identity.op,
-          result.problem ? nullptr : Dataset::fromTensor(*result.handle.constant()), result.problem};
+          result.problem ? nullptr : Dataset::fromTensor(*result.handle.constant()), result.problem, std::move(source)};
 }
 
 void finishPlan(Plan& plan, PipelineTrace& trace, const std::string& outputId) {
@@ -37,6 +42,7 @@ void finishPlan(Plan& plan, PipelineTrace& trace, const std::string& outputId) {
   }
   plan.globalSeed = trace.globalSeed();
   plan.sites = trace.sites;
+  plan.pathMappings = trace.environment().pathMappings();
   plan.pathLiterals = std::move(trace.pathLiterals);
 }
 
@@ -54,23 +60,29 @@ class StageCollector final : public StageObserver {
 public:
   explicit StageCollector(Plan& plan) : plan_(plan) {}
   void beforeStage(const StageDescriptor& /*stage*/, const StageIdentity& /*identity*/,
-                   const Arguments& /*arguments*/) override {}
+                   const Arguments& /*arguments*/) override {
+    source_ = fileAndLineOf(Trace::current().position);
+  }
   void afterStage(const DatasetValue& result, const std::vector<std::int64_t>& /*derivedSeeds*/) override {
-    plan_.stages.push_back(plannedStage(*PipelineTrace::current().owner, result));
+    plan_.stages.push_back(plannedStage(*PipelineTrace::current().owner, result, source_));
   }
 
 private:
   Plan& plan_;
+  std::string source_;
 };
 
 class DocumentPlanner {
 public:
-  DocumentPlanner(const Document& document, Environment& environment, const std::stop_token& stop)
-      : document_(document),
+  DocumentPlanner(const Document& document, Environment& environment, const std::stop_token& stop, StandIns standIns)
+      : document_(document), standIns_(standIns),
         environment_(
             environment.baseDirectory(), [&](const Diagnostic& warning) { environment.warn(withStage(warning)); },
             [&](const std::string& text) { environment.print(text); }),
-        trace_(environment_, stop) {}
+        trace_(environment_, stop) {
+    environment.mapPaths(pathMappingsOf(document));
+    environment_.mapPaths(pathMappingsOf(document));
+  }
 
   Plan plan() {
     Plan result{.options = document_.options(), .runOptions = document_.run_options()};
@@ -91,14 +103,17 @@ public:
     for (const proto::Stage* stage : stagesInOrder(document_)) {
       const ScopedValue owner(trace_.owner, identities[stage->id()]);
       auto built = std::make_shared<DatasetValue>();
-      const std::optional<Error> problem =
-          definitionsProblem ? definitionsProblem : attempt([&] { built = build(*stage); });
-      built->problem = problem;
-      if (built->problem && !definitionsProblem && built->problem->stageId.empty()) {
-        built->problem->stageId = stage->id();
-        built->problem->stageName = trace_.owner->name;
+      std::optional<Error> problem = definitionsProblem ? definitionsProblem : attempt([&] { built = build(*stage); });
+      if (problem && !definitionsProblem && problem->stageId.empty()) {
+        problem->stageId = stage->id();
+        problem->stageName = trace_.owner->name;
       }
-      result.stages.push_back(plannedStage(*trace_.owner, *built));
+      if (problem && problem->stageId == stage->id() && stage->has_stand_in() && wantsStandIn(*problem) &&
+          !attempt([&] { built = buildStandIn(*stage); })) {
+        result.standIns.emplace(stage->id(), *std::exchange(problem, std::nullopt));
+      }
+      built->problem = problem;
+      result.stages.push_back(plannedStage(*trace_.owner, *built, stage->source()));
       if (stage->bypassed()) {
         // It gives its input's dataset, which nothing may mistake for one of its own kind.
         result.stages.back().op.clear();
@@ -131,6 +146,27 @@ private:
 
   Value evaluate(const proto::Stage& stage, const std::string& name, const std::string& source, Variables locals = {}) {
     return interpreter_.evaluateSnippet(interpreter_.parse(sourceNameOf(stage, name), source), std::move(locals));
+  }
+
+  /// For a captured stage, whose problem also loses the advice to capture it.
+  bool wantsStandIn(Error& problem) const {
+    const bool needsPython = problem.message.ends_with(capturePointer) || problem.message.ends_with('?');
+    if (problem.code == ErrorCode::Unimplemented && needsPython) {
+      problem.message = fmt::format("{}{}", onlyPythonPrefix, replacedAll(problem.message, capturePointer, ""));
+    }
+    return standIns_ == StandIns::ForAnyProblem ||
+           (standIns_ == StandIns::ForPython && problem.code == ErrorCode::Unimplemented);
+  }
+
+  std::shared_ptr<DatasetValue> buildStandIn(const proto::Stage& stage) {
+    std::vector<Value> inputs;
+    for (const std::string& id : stage.inputs()) {
+      inputs.push_back(datasets_.at(id));
+    }
+    const auto makeElement = [&](const std::string& name, const Value& value) {
+      return evaluate(stage, "stand_in", stage.stand_in().element(), {{name, value}});
+    };
+    return standInFor(stage, inputs, makeElement).share<DatasetValue>();
   }
 
   std::shared_ptr<DatasetValue> build(const proto::Stage& stage) {
@@ -189,6 +225,7 @@ private:
   }
 
   const Document& document_;
+  StandIns standIns_;
   std::thread::id thread_ = std::this_thread::get_id();
   Environment environment_;
   PipelineTrace trace_;
@@ -211,12 +248,32 @@ const DatasetPtr& Plan::requireOutput() const {
   return output;
 }
 
+std::string fileAndLineOf(const SourcePosition& position) {
+  return position.file == nullptr ? "" : fmt::format("{}:{}", std::filesystem::path(*position.file).filename().string(), position.line);
+}
+
+std::vector<PathMapping> pathMappingsOf(const Document& document) {
+  std::vector<PathMapping> mappings;
+  for (const proto::PathMapping& mapping : document.path_mappings()) {
+    mappings.push_back({mapping.prefix(), mapping.local()});
+  }
+  return mappings;
+}
+
 std::string sourceNameOf(const proto::Stage& stage, std::string_view argument) {
   return fmt::format("{}.{}", stage.name(), argument);
 }
 
 Plan planDocument(const Document& document, Environment& environment, const std::stop_token& stop) {
-  return isCaptured(document) ? planCaptured(document) : DocumentPlanner(document, environment, stop).plan();
+  return isCaptured(document) ? planCaptured(document) : DocumentPlanner(document, environment, stop, StandIns::None).plan();
+}
+
+Plan planWithStandIns(const Document& document, Environment& environment, const std::stop_token& stop,
+                      bool forAnyProblem) {
+  return isCaptured(document)
+             ? planCaptured(document)
+             : DocumentPlanner(document, environment, stop, forAnyProblem ? StandIns::ForAnyProblem : StandIns::ForPython)
+                   .plan();
 }
 
 Plan planScript(const Script& script, Environment& environment, const std::stop_token& stop) {
@@ -225,9 +282,9 @@ Plan planScript(const Script& script, Environment& environment, const std::stop_
   PipelineTrace trace(environment, stop);
   trace.observer = &collector;
   Interpreter interpreter(script.fileName);
-  const ParsedSource& source = interpreter.parse(script.fileName, script.text);
+  const ParsedSource& source = interpreter.parse(script.fileName, withOwnModules(script.text, script.fileName, environment));
   interpreter.run(source);
-  const std::string output = pipelineOf(interpreter, script.variable, script.fileName)->stageId;
+  const std::string output = outputsOfScript(interpreter, script.variable, script.fileName).front().dataset->stageId;
   plan.runOptions = runOptionsOfScript(interpreter, source);
   finishPlan(plan, trace, output);
   return plan;

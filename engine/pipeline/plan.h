@@ -2,6 +2,7 @@
 
 #include "engine/document/document.h"
 #include "engine/runtime/dataset.h"
+#include <map>
 
 namespace millrace {
 
@@ -14,6 +15,8 @@ struct PlannedStage {
   DatasetPtr dataset;
   /// Why `dataset` is null. The error's stageId says which stage is at fault.
   std::optional<Error> problem;
+  /// Where the user's program builds it, such as "data.py:29"; empty if it was drawn.
+  std::string source;
 };
 
 /// A checked pipeline, ready to run. Immutable, and safe to share between threads.
@@ -35,6 +38,9 @@ struct Plan {
   std::shared_ptr<const SiteTable> sites;
   /// The string literals that stand for relative paths.
   std::set<SourceSpan> pathLiterals;
+  std::vector<PathMapping> pathMappings;
+  /// By stage id, why each stand-in was needed. The elements of a plan that has any are not the user's data.
+  std::map<std::string, Error> standIns;
 };
 
 /// The file name in the positions of errors in a document's definitions.
@@ -42,14 +48,26 @@ constexpr std::string_view definitionsSourceName = "definitions";
 /// The same for a stage's argument: "decode.map_func".
 std::string sourceNameOf(const proto::Stage& stage, std::string_view argument);
 
+/// "data.py:29", or nothing for an unknown position.
+std::string fileAndLineOf(const SourcePosition& position);
+std::vector<PathMapping> pathMappingsOf(const Document& document);
+
+/// Starts the message of a captured stage that the engine cannot run.
+constexpr std::string_view onlyPythonPrefix = "only Python can run it: ";
+
 /// Checks every stage, wired to the output or not. Problems go into the plan; only Cancelled is thrown.
 /// It may list and read files, so call it off the GUI thread.
 Plan planDocument(const Document& document, Environment& environment, const std::stop_token& stop = {});
+/// The same for checks and advice: a captured stage that only Python can run gets its stand-in. With `forAnyProblem`,
+/// so does one that fails in another way, such as for want of its files.
+Plan planWithStandIns(const Document& document, Environment& environment, const std::stop_token& stop = {},
+                      bool forAnyProblem = false);
 
 struct Script {
   std::string text;
   std::string fileName;
-  /// Which variable holds the pipeline; if empty, `ds`, else the dataset assigned last.
+  /// The pipeline's variable, or `train` or `validation` for what `fit` is given. If empty, the dataset that is trained
+  /// on, else `ds`, else the one assigned last.
   std::string variable;
 };
 

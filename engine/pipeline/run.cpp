@@ -32,6 +32,7 @@ DatasetPtr datasetToRun(const Plan& plan, const RunRequest& request, Environment
   if (stage != nullptr && stage->problem) {
     throw Error(*stage->problem);
   }
+  environment.mapPaths(plan.pathMappings);
   DatasetPtr dataset = withoutOptionsStages(stage != nullptr ? stage->dataset : plan.requireOutput());
   if (request.adjustStage) {
     dataset = rewriteStages(dataset, request.adjustStage);

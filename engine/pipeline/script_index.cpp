@@ -4,6 +4,7 @@
 #include "engine/function/library.h"
 #include "engine/pipeline/plan.h"
 #include <deque>
+#include "engine/document/outputs.h"
 
 namespace millrace {
 
@@ -148,7 +149,7 @@ Draws ScriptIndex::drawsOf(const Syntax& node) const {
 Draws drawsWhileBuilding(const Document& document) {
   std::deque<ParsedSource> sources;
   sources.emplace_back(definitionsSourceName, document.definitions());
-  for (const proto::Stage* stage : stagesInOrder(document, document.output())) {
+  for (const proto::Stage* stage : stagesOfOutputs(document)) {
     for (const proto::Argument& argument : stage->arguments()) {
       sources.emplace_back(sourceNameOf(*stage, argument.name()), argument.source());
     }

@@ -111,7 +111,9 @@ proto::SavedProfile readCapture(std::string_view json, const std::string& fileNa
          capture.samples_size(), fileName, formatBytes(mostBytes));
   }
   spreadTrace(capture);
-  adoptGraph(capture, fileName);
+  if (capture.document().empty()) {
+    adoptGraph(capture, fileName);
+  }
   return capture;
 }
 

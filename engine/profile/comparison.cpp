@@ -61,7 +61,10 @@ Figure workOf(const StageProfile* stage) {
   };
 }
 
-const StageProfile* counterpartOf(const StageProfile& stage, const Profile& other) {
+const StageProfile* counterpartOf(const StageProfile& stage, const Profile& other, const StageMatches& matches) {
+  if (const auto match = matches.find(stage.id); match != matches.end()) {
+    return other.findStage(match->second);
+  }
   // A script's ids are only positions, which shift when a stage is added.
   const StageProfile* sameId = stage.id.starts_with('#') ? nullptr : other.findStage(stage.id);
   const auto sameName = std::ranges::find(other.stages, stage.name, &StageProfile::name);
@@ -128,7 +131,7 @@ std::string headlineFor(const Difference& rate) {
                      rate.after / rate.before, 100 * *rate.change(), noise, rates);
 }
 
-void describeStageChanges(const proto::Stage& before, const proto::Stage& after, std::vector<std::string>& changes) {
+void describeStageChanges(const proto::Stage& before, const proto::Stage& after, const StageMatches& matches, std::vector<std::string>& changes) {
   const std::string name = "“" + after.name() + "”";
   if (before.name() != after.name()) {
     changes.push_back(fmt::format("“{}” is now called {}.", before.name(), name));
@@ -136,7 +139,7 @@ void describeStageChanges(const proto::Stage& before, const proto::Stage& after,
   if (before.bypassed() != after.bypassed()) {
     changes.push_back(name + (after.bypassed() ? " is bypassed." : " is no longer bypassed."));
   }
-  if (!std::ranges::equal(before.inputs(), after.inputs())) {
+  if (!std::ranges::equal(before.inputs(), after.inputs(), {}, {}, [&](const std::string& id) { return matches.at(id); })) {
     changes.push_back(name + " has another input.");
   }
   std::set<std::string> arguments;
@@ -147,7 +150,7 @@ void describeStageChanges(const proto::Stage& before, const proto::Stage& after,
   }
   for (const std::string& argument : arguments) {
     const auto sourceIn = [&](const proto::Stage& stage) {
-      return findArgument(stage, argument) != nullptr ? findArgument(stage, argument)->source() : "unset";
+      return findArgument(stage, argument) != nullptr ? withoutOrigins(findArgument(stage, argument)->source()) : "unset";
     };
     const std::string was = sourceIn(before);
     const std::string is = sourceIn(after);
@@ -178,14 +181,14 @@ void describeOptionChanges(const google::protobuf::Message& before, const google
 
 } // namespace
 
-Comparison compareProfiles(const Profile& baseline, const Profile& current) {
+Comparison compareProfiles(const Profile& baseline, const Profile& current, const StageMatches& matches) {
   const SlicedRun before(baseline);
   const SlicedRun after(current);
   Comparison result{differenceOf(before, &Profile::elementsPerSecond, after, &Profile::elementsPerSecond)};
   std::set<const StageProfile*> matched;
   for (const StageProfile& stage : after.whole.stages) {
     result.stages.push_back(
-        compareStage(before, *matched.insert(counterpartOf(stage, before.whole)).first, after, &stage));
+        compareStage(before, *matched.insert(counterpartOf(stage, before.whole, matches)).first, after, &stage));
   }
   for (const StageProfile& stage : before.whole.stages) {
     if (!matched.contains(&stage)) {
@@ -204,20 +207,21 @@ Comparison compareProfiles(const Profile& baseline, const Profile& current) {
 
 std::vector<std::string> describeChanges(const Document& before, const Document& after) {
   std::vector<std::string> changes;
+  const StageMatches matches = matchStages(before, after);
   for (const proto::Stage& stage : after.stages()) {
-    const proto::Stage* old = findDocumentStage(before, stage.id());
-    if (old == nullptr || old->op() != stage.op()) {
+    const proto::Stage* old = findDocumentStage(before, matches.at(stage.id()));
+    if (old == nullptr) {
       changes.push_back(fmt::format("“{}” ({}) was added.", stage.name(), stage.op()));
     } else {
-      describeStageChanges(*old, stage, changes);
+      describeStageChanges(*old, stage, matches, changes);
     }
   }
   for (const proto::Stage& stage : before.stages()) {
-    if (const proto::Stage* kept = findDocumentStage(after, stage.id()); kept == nullptr || kept->op() != stage.op()) {
+    if (std::ranges::count(matches, stage.id(), &StageMatches::value_type::second) == 0) {
       changes.push_back(fmt::format("“{}” ({}) was removed.", stage.name(), stage.op()));
     }
   }
-  if (before.output() != after.output()) {
+  if (before.output() != (after.output().empty() ? "" : matches.at(after.output()))) {
     changes.emplace_back("Another stage feeds the training job.");
   }
   if (before.definitions() != after.definitions()) {

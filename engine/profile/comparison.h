@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/document/document.h"
 #include "engine/profile/profile.h"
+#include "engine/profile/stage_matching.h"
 
 namespace millrace {
 
@@ -29,7 +29,7 @@ struct StageDifference {
   Difference peakBytes;
 };
 
-/// Of the steady parts of two runs. Stages are matched by id, then by name.
+/// Of the steady parts of two runs. Stages that `matches` does not name are matched by id, then by name.
 struct Comparison {
   Difference elementsPerSecond;
   std::vector<StageDifference> stages;
@@ -42,7 +42,7 @@ struct Comparison {
   std::string currentTitle = "This run";
 };
 
-Comparison compareProfiles(const Profile& baseline, const Profile& current);
+Comparison compareProfiles(const Profile& baseline, const Profile& current, const StageMatches& matches = {});
 
 /// What differs apart from layout and prose, as sentences.
 std::vector<std::string> describeChanges(const Document& before, const Document& after);

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include <nlohmann/json.hpp>
+#include "engine/profile/origin_costs.h"
 
 namespace millrace {
 
@@ -174,7 +175,7 @@ std::string stagesCsv(const Profile& profile) {
   return text;
 }
 
-std::string profileJson(const Profile& profile, const TensorFlowEstimate& estimate) {
+std::string profileJson(const Profile& profile, const TensorFlowEstimate& estimate, const Plan& plan, const Document& document) {
   ProfileJson json = {{"engine", profile.tensorflow ? "tensorflow" : "builtin"},
                       {"elements", profile.elements},
                       {"seconds", profile.seconds},
@@ -200,7 +201,15 @@ std::string profileJson(const Profile& profile, const TensorFlowEstimate& estima
   json["tensorflow_estimate"] = estimateJson(estimate);
   json["stages"] = json["added_stages"] = json["statistics"] = ProfileJson::array();
   for (const StageProfile& stage : profile.stages) {
-    json[stage.isAdded ? "added_stages" : "stages"].push_back(stageJson(stage));
+    ProfileJson& entry = json[stage.isAdded ? "added_stages" : "stages"].emplace_back(stageJson(stage));
+    const PlannedStage* planned = plan.findStage(stage.id);
+    const proto::Stage* drawn = findDocumentStage(document, stage.id);
+    entry["source"] = planned != nullptr ? planned->source : "";
+    entry["group"] = drawn != nullptr ? drawn->group() : "";
+    entry["origins"] = ProfileJson::array();
+    for (const OriginCost& each : costsByOrigin(stage, document)) {
+      entry["origins"].push_back({{"origin", each.origin}, {"share", each.cost.share}});
+    }
   }
   for (const Statistic& statistic : profile.statistics) {
     json["statistics"].push_back(statistic.kind != Statistic::Kind::Histogram

@@ -9,7 +9,9 @@ namespace millrace {
 std::string chromeTraceJson(const Profile& profile);
 /// A row for each stage, with the columns of the stages in `profileJson` that hold one value.
 std::string stagesCsv(const Profile& profile);
-std::string profileJson(const Profile& profile, const TensorFlowEstimate& estimate = {});
+/// The plan and the document say where each stage is in the user's files.
+std::string profileJson(const Profile& profile, const TensorFlowEstimate& estimate = {}, const Plan& plan = {},
+                        const Document& document = {});
 
 /// "work", "waiting for input"…
 std::string_view spanKindName(Span::Kind kind);

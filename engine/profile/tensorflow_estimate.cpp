@@ -305,7 +305,15 @@ const StageEstimate* TensorFlowEstimate::findStage(std::string_view id) const {
 }
 
 TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin) {
-  return builtin.elements > 0 && !builtin.tensorflow && plan.output ? TensorFlowModel(plan, builtin).result()
+  // The run may have been of another output than the plan's first.
+  Plan measured = plan;
+  for (const StageProfile& stage : builtin.stages) {
+    const PlannedStage* planned = plan.findStage(stage.id);
+    if (planned != nullptr && planned->dataset && plan.output && builtin.findStage(plan.output->identity().id) == nullptr) {
+      measured.output = planned->dataset;
+    }
+  }
+  return builtin.elements > 0 && !builtin.tensorflow && plan.output ? TensorFlowModel(measured, builtin).result()
                                                                     : TensorFlowEstimate();
 }
 

@@ -317,6 +317,9 @@ Value Interpreter::evaluateCall(const Syntax& call) {
   if (callee.as<LibraryFunction>() != nullptr && callee.repr() == "absl.app.run" && call.children.size() == 1) {
     arguments.positional.push_back(lookUp("main"));
   }
+  if (callee.as<Unsupported>() != nullptr && isOutsideStages()) {
+    noteConsumer(call[0], arguments);
+  }
   Value result = callOrSkip(call, callee, arguments);
   // What was drawn from the global seed would differ if it were drawn again on its own.
   const bool repeats = Trace::current().derivedSeeds.size() == seedsBefore || result.as<DatasetValue>() != nullptr;
@@ -326,6 +329,26 @@ Value Interpreter::evaluateCall(const Syntax& call) {
                                   : recipeOf(callee, std::move(arguments));
   }
   return result;
+}
+
+void Interpreter::noteConsumer(const Syntax& callee, const Arguments& arguments) {
+  const auto given = [&](std::size_t position, std::string_view name) {
+    const auto named = std::ranges::find(arguments.named, name, &std::pair<std::string, Value>::first);
+    return named != arguments.named.end()           ? named->second
+           : position < arguments.positional.size() ? arguments.positional[position]
+                                                    : Value();
+  };
+  if (callee.is(Kind::Attribute) && callee.text == "adapt") {
+    adapted_.push_back(given(0, "data"));
+  }
+  const FitCall call{given(0, "x"), given(7, "validation_data"), given(3, "epochs"), given(12, "steps_per_epoch")};
+  // Other libraries have a `fit` too, so a value that is not known counts only among Keras's other arguments.
+  const bool mayBeDataset = call.train.as<Unsupported>() != nullptr && given(1, "y").isNone() &&
+                            !(call.epochs.isNone() && call.validation.isNone());
+  if (callee.is(Kind::Attribute) && callee.text == "fit" && fit_.train.isNone() &&
+      (call.train.as<DatasetValue>() != nullptr || mayBeDataset)) {
+    fit_ = call;
+  }
 }
 
 Value Interpreter::callOrSkip(const Syntax& call, const Value& callee, const Arguments& arguments) {

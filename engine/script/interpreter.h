@@ -23,6 +23,14 @@ struct SkippedStatement {
   std::string reason;
 };
 
+/// The arguments of the first call of a model's `fit`. Each is None if it was not given.
+struct FitCall {
+  Value train;
+  Value validation;
+  Value epochs;
+  Value stepsPerEpoch;
+};
+
 /// Runs a subset of Python. Plain values are computed at once, and tensor operations go to the current Trace.
 /// It can list and read files, and has no way to write one or to start a program.
 ///
@@ -50,6 +58,9 @@ public:
   Scope& globals() const { return *globals_; }
   /// The dataset assigned to a global last or, failing that, to any variable.
   Value lastDataset() const { return lastGlobalDataset_.isNone() ? lastLocalDataset_ : lastGlobalDataset_; }
+  const FitCall& fitCall() const { return fit_; }
+  /// The datasets that a layer's `adapt` has read, which are no outputs.
+  const std::vector<Value>& adapted() const { return adapted_; }
   const CallSite* callSite() const { return callSite_; }
   /// Each once, in the order in which they were reached.
   const std::vector<SkippedStatement>& skipped() const { return skipped_; }
@@ -137,6 +148,7 @@ private:
   Value evaluateComprehension(const Syntax& comprehension);
   /// `loops` holds the index and the source of each `for` clause that is under way.
   std::optional<Value> generate(const Syntax& comprehension, std::vector<std::pair<std::size_t, NextItem>>& loops);
+  void noteConsumer(const Syntax& callee, const Arguments& arguments);
   Value callOrSkip(const Syntax& call, const Value& callee, const Arguments& arguments);
   /// The same unknown value, with the source that would give it.
   Value quoted(const Syntax& expression, const Unsupported& value);
@@ -162,6 +174,8 @@ private:
   const CallSite* callSite_ = nullptr;
   Value lastGlobalDataset_;
   Value lastLocalDataset_;
+  FitCall fit_;
+  std::vector<Value> adapted_;
   std::vector<ActiveTry> tries_;
   /// The exception whose handler is running, and the name that it has there.
   const PythonError* handled_ = nullptr;

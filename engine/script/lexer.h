@@ -2,8 +2,12 @@
 
 #include "engine/function/value.h"
 #include "engine/script/token.h"
+#include <map>
 
 namespace millrace {
+
+/// A comment line in a text that is made of several files. The number of the next line and its file follow.
+constexpr std::string_view lineMark = "#\f";
 
 /// Python source with LF line ends and no byte order mark.
 class SourceText {
@@ -24,6 +28,8 @@ private:
   const std::string* name_;
   std::string text_;
   std::vector<std::size_t> lineStarts_;
+  /// By the line after each line mark, where that line stands in its own file.
+  std::map<int, SourcePosition> origins_;
 };
 
 /// `part` lies in the source. In brackets, as in an f-string's field, line ends and indentation mean nothing.

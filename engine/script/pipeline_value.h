@@ -4,9 +4,14 @@
 
 namespace millrace {
 
-/// The pipeline of a script that has run: `variable`, else `ds`, else the dataset assigned last, else the result of
-/// `build_dataset()` as an export defines it. Fails, naming `fileName`, if there is none.
-std::shared_ptr<DatasetValue> pipelineOf(Interpreter& interpreter, const std::string& variable,
-                                         const std::string& fileName);
+struct ScriptOutput {
+  std::string name;
+  std::shared_ptr<DatasetValue> dataset;
+};
+
+/// The datasets of a script that has run. The first is its pipeline: `wanted`, else the one that `fit` is given, else
+/// `ds`, else the one assigned last, else the result of `build_dataset()` as an export defines it. Unless one is wanted,
+/// the validation data and the other global datasets follow. Fails, naming `fileName`, if there is none.
+std::vector<ScriptOutput> outputsOfScript(Interpreter& interpreter, const std::string& wanted, const std::string& fileName);
 
 } // namespace millrace

@@ -1,9 +1,9 @@
 #include "engine/tensorflow/profile_in_tensorflow.h"
 
-#include "engine/export/export_python.h"
 #include "engine/profile/profile_file.h"
 #include "engine/tensorflow/tensorflow_reader.h"
 #include <nlohmann/json.hpp>
+#include "engine/tensorflow/local_export.h"
 
 namespace millrace {
 
@@ -38,7 +38,7 @@ std::shared_ptr<const Profile> profileInTensorFlow(const Document& document, con
   if (plan.outputProblem && plan.outputProblem->code != ErrorCode::Unimplemented) {
     plan.requireOutput();
   }
-  const PythonListing listing = listPython(document, plan, baseDirectory);
+  const PythonListing listing = localPython(document, baseDirectory, {}, settings.stop);
   nlohmann::json order = {{"directory", std::filesystem::absolute(baseDirectory / ".").string()},
                           {"stages", listedStages(document, listing)},
                           {"step_seconds", request.stepSeconds}};

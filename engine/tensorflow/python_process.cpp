@@ -6,14 +6,9 @@
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
 #include <chrono>
-#include <csignal>
-#include <cstring>
-#include <fcntl.h>
 #include <nlohmann/json.hpp>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace millrace {
@@ -21,7 +16,6 @@ namespace millrace {
 namespace {
 
 constexpr int pollMilliseconds = 50;
-constexpr const char* guardScript = R"(read -r _; kill -s KILL -- "-$0"; rm -rf -- "$1")";
 
 } // namespace
 
@@ -30,58 +24,13 @@ std::string PythonSettings::interpreterFromEnvironment() {
   return chosen != nullptr ? chosen : "";
 }
 
-PythonProcess::Child::Child(std::vector<std::string> words, const std::filesystem::path& output) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    failFromErrno("connect to", words.front());
-  }
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  const int problem = ::posix_spawnp(&id, pointers.front(), &actions, &attributes, pointers.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  ::close(ends[1]);
-  if (problem != 0) {
-    ::close(ends[0]);
-    fail(ErrorCode::NotFound, "cannot start {}: {}", words.front(), std::strerror(problem));
-  }
-  socket = ends[0];
-}
-
-PythonProcess::Child::~Child() {
-  end();
-  ::close(socket);
-}
-
-bool PythonProcess::Child::hasExited() const {
-  siginfo_t exited{};
-  return id == 0 || ::waitid(P_PID, id, &exited, WEXITED | WNOHANG | WNOWAIT) != 0 || exited.si_pid != 0;
-}
-
-int PythonProcess::Child::end() {
-  int status = 0;
-  if (const pid_t leader = std::exchange(id, 0); leader != 0) {
-    ::kill(-leader, SIGKILL);
-    TEMP_FAILURE_RETRY(::waitpid(leader, &status, 0));
-  }
-  return status;
-}
-
 PythonProcess::PythonProcess(PythonSettings settings, std::string_view program)
     : settings_(std::move(settings)), python_(startPython(program)),
-      guard_({"/bin/sh", "-c", guardScript, std::to_string(python_.id), folder().string()}, "/dev/null") {}
+      guard_(guardOf(python_, folder())) {}
 
 PythonProcess::~PythonProcess() = default;
 
-PythonProcess::Child PythonProcess::startPython(std::string_view program) const {
+ChildProcess PythonProcess::startPython(std::string_view program) const {
   const std::filesystem::path script = folder() / "millrace_program.py";
   writeFileAtomically(script, program);
   try {
@@ -101,8 +50,7 @@ void PythonProcess::failOnExit() {
   guard_.end();
   const int status = python_.end();
   const std::string output = readTextFile(folder() / "output");
-  std::string how = WIFSIGNALED(status) ? fmt::format("was ended by the signal \"{}\"", ::strsignal(WTERMSIG(status)))
-                                        : fmt::format("exited with status {}", WEXITSTATUS(status));
+  std::string how = describeExit(status);
   if (!trimmed(output).empty()) {
     how += ", after printing " + pythonQuoted(splitText(trimmed(output), '\n').back().substr(0, 300));
   }

@@ -2,8 +2,7 @@
 
 #include "engine/io/scratch_directory.h"
 #include <stop_token>
-#include <sys/types.h>
-#include <vector>
+#include "engine/tensorflow/child_process.h"
 
 namespace millrace {
 
@@ -45,31 +44,14 @@ public:
   std::string receiveTensorFlowVersion();
 
 private:
-  /// A process that leads a group, with a socket as its standard input. Destruction ends the group.
-  class Child {
-  public:
-    Child(std::vector<std::string> words, const std::filesystem::path& output);
-    Child(const Child&) = delete;
-    Child& operator=(const Child&) = delete;
-    ~Child();
-
-    bool hasExited() const;
-    /// Gives the status from waitpid.
-    int end();
-
-    pid_t id = 0;
-    int socket = -1;
-  };
-
-  Child startPython(std::string_view program) const;
+  ChildProcess startPython(std::string_view program) const;
   std::string receive(std::size_t size, double patienceSeconds);
   [[noreturn]] void failOnExit();
 
   PythonSettings settings_;
   ScratchDirectory folder_;
-  Child python_;
-  /// Ends Python and removes the folder if its socket closes, which only the death of Millrace does.
-  Child guard_;
+  ChildProcess python_;
+  ChildProcess guard_;
   bool hasSpoken_ = false;
 };
 

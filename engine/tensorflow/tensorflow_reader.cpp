@@ -2,11 +2,11 @@
 
 #include "embedded/element_server.h"
 #include "embedded/export_profiler.h"
-#include "embedded/millrace_capture.h"
 #include "engine/formats/array_formats.h"
 #include "engine/io/atomic_file.h"
 #include "engine/tensorflow/unvetted_code.h"
 #include <nlohmann/json.hpp>
+#include "engine/tensorflow/capture_helper.h"
 
 namespace millrace {
 
@@ -22,10 +22,11 @@ PythonSettings ifAllowedFor(PythonSettings settings, const Document& document) {
 } // namespace
 
 TensorFlowReader::TensorFlowReader(const PythonSettings& settings, const Document& document)
-    : process_(ifAllowedFor(settings, document), elementServerProgram), version_(process_.receiveTensorFlowVersion()) {}
+    : process_(ifAllowedFor(settings, document), elementServerProgram), version_(process_.receiveTensorFlowVersion()) {
+  writeCaptureHelper(folder());
+}
 
 void TensorFlowReader::startProfile(const std::string& python, const std::string& order) {
-  writeFileAtomically(folder() / "millrace_capture.py", captureModule);
   writeFileAtomically(folder() / "export_profiler.py", exportProfilerProgram);
   process_.sendLine(nlohmann::json{{"open", store(python)}, {"profile", nlohmann::json::parse(order)}}.dump());
 }

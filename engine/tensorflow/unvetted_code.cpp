@@ -7,6 +7,7 @@
 #include "engine/script/outside_code.h"
 #include "engine/script/syntax.h"
 #include <deque>
+#include "engine/document/outputs.h"
 
 namespace millrace {
 
@@ -331,7 +332,7 @@ UnvettedCode findUnvettedCode(const Document& document) {
   vetter.addAlias("tf_v1", "tensorflow");
   vetter.addAlias("os", "os");
   vetter.add(std::string(definitionsSourceName), document.definitions());
-  for (const proto::Stage* stage : stagesInOrder(document, document.output())) {
+  for (const proto::Stage* stage : stagesOfOutputs(document)) {
     vetter.add(sourceNameOf(*stage, "global_seed"), stage->global_seed());
     for (const proto::Argument& argument : stage->arguments()) {
       vetter.add(sourceNameOf(*stage, argument.name()), argument.source());

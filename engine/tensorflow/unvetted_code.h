@@ -24,7 +24,7 @@ struct UnvettedCode {
   std::string content;
 };
 
-/// In the definitions, and in the stages that lead to the output.
+/// In the definitions, and in the stages that lead to an output.
 UnvettedCode findUnvettedCode(const Document& document);
 UnvettedCode findUnvettedCode(const Script& script, const std::filesystem::path& baseDirectory);
 

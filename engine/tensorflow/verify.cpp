@@ -14,6 +14,7 @@
 #include "engine/tensorflow/comparable_elements.h"
 #include "engine/tensorflow/element_difference.h"
 #include "engine/tensorflow/script_comparison.h"
+#include "engine/tensorflow/local_export.h"
 
 namespace millrace {
 
@@ -196,7 +197,7 @@ Verification verifyExport(const Document& original, const std::filesystem::path&
   Environment environment(baseDirectory);
   Verification result;
   std::vector<std::string> notes;
-  const Document local = withCachesInMemory(withoutBypassedStages(original));
+  const Document local = withCachesInMemory(withoutBypassedStages(withLocalData(original, baseDirectory)));
   const Plan localPlan = planDocument(local, environment, request.python.stop);
   Document document = withFixedOrder(local, localPlan, notes);
   const Draws draws = drawsWhileBuilding(local);
@@ -229,7 +230,10 @@ Verification verifyExport(const Document& original, const std::filesystem::path&
     chance = {check.randomPlaces, draws.anyUnseeded() || isOrderUnknown,
               (!check.chance.empty() || draws.anyUnseeded()) && plan.output->cardinality() == unknownCardinality};
   }
-  if (request.script && result.agrees()) {
+  if (request.script && !original.path_mappings().empty()) {
+    result.script = Verification::ScriptOutcome::NotCompared;
+    result.findings.emplace_back("The script was not compared, because it would read the data that is elsewhere.");
+  } else if (request.script && result.agrees()) {
     compareScript(*request.script, exportPython(local, localPlan, baseDirectory, verifier.tensorFlow().folder()), plan,
                   baseDirectory, chance, verifier.tensorFlow(), request, result);
   }

@@ -16,7 +16,7 @@ std::vector<Advice> advise(const Document& document, const std::filesystem::path
   constexpr double leastGain = 1.05;
   // Each takes a second to check, and making one changes what the others are worth.
   constexpr std::size_t mostForSpeed = 5;
-  Subject subject(document, baseDirectory, request.stop);
+  Subject subject(document, baseDirectory, request.stop, true);
   subject.leastShare = shareWorthChanging;
   subject.profile();
   std::vector<Candidate> candidates;

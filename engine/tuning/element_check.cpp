@@ -256,10 +256,11 @@ ElementCheck checkElements(const Subject& before, const Subject& after, Fidelity
     if (!check.difference.empty()) {
       break;
     }
-    const std::string difference = checkOutput(before.branchAt(id), after.branchAt(id), fidelity).difference;
+    const Subject was = before.branchAt(id);
+    const std::string difference = checkOutput(was, after.branchAt(id), fidelity).difference;
     if (!difference.empty()) {
       check.difference =
-          fmt::format("{}, in the branch that ends in {}", difference, quoted(*findDocumentStage(before.document, id)));
+          fmt::format("{}, in the branch that ends in {}", difference, quoted(*findDocumentStage(was.document, was.document.output())));
     }
   }
   return check;

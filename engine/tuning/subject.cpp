@@ -46,9 +46,9 @@ std::set<std::string> shufflesFusedIn(const DatasetPtr& output, const proto::Opt
 
 } // namespace
 
-Subject::Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken)
+Subject::Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken, bool usesStandIns)
     : document(std::move(pipeline)), environment(std::make_shared<Environment>(baseDirectory)),
-      stop(std::move(stopToken)), plan(std::make_shared<const Plan>(planDocument(document, *environment, stop))),
+      stop(std::move(stopToken)), plan(std::make_shared<const Plan>(usesStandIns ? planWithStandIns(document, *environment, stop) : planDocument(document, *environment, stop))),
       graph_(std::make_shared<StageGraph>(*plan)) {
   plan->requireOutput();
 }
@@ -111,9 +111,14 @@ bool Subject::mayWorkAhead(const proto::Stage& stage) const {
   return !leadsTo(stage, endsEarly) || std::ranges::none_of(stagesOf(plan->findStage(stage.id())->dataset), canFail);
 }
 
+std::string Subject::lastStageOf(const std::string& branch) const {
+  const std::vector<Wire> wires = wiresOf(document);
+  return isOutputNode(branch) ? std::ranges::find(wires, branch, &Wire::to)->from : branch;
+}
+
 Subject Subject::branchAt(const std::string& id) const {
   Document branch = document;
-  branch.set_output(id);
+  branch.set_output(lastStageOf(id));
   return with(std::move(branch));
 }
 
@@ -133,6 +138,14 @@ std::vector<std::string> Subject::branchesChangedIn(const Subject& changed) cons
       ids.push_back(stage.id());
     }
   }
+  for (int i = 0; i < document.other_outputs_size(); ++i) {
+    const proto::Output& output = document.other_outputs(i);
+    const PlannedStage* last = plan->findStage(output.stage());
+    if (last != nullptr && last->dataset &&
+        recipeOf(document, output.stage()) != recipeOf(changed.document, changed.document.other_outputs(i).stage())) {
+      ids.push_back(outputNodeId(output.name()));
+    }
+  }
   return ids;
 }
 
@@ -147,8 +160,24 @@ Subject Subject::rewrittenAs(Document changed) const {
     }
   };
   requireSame(plan->output, after.plan->output, plan->options);
+  for (const auto& [id, reason] : plan->standIns) {
+    const auto callOf = [&key = id](const Subject& subject) {
+      const proto::Stage& stage = *findDocumentStage(subject.document, key);
+      std::string text;
+      for (const proto::Argument& argument : stage.arguments()) {
+        text += argument.SerializeAsString();
+      }
+      for (const std::string& input : stage.inputs()) {
+        text += subject.plan->findStage(input)->dataset->spec().toString();
+      }
+      return text;
+    };
+    if (!after.plan->standIns.contains(id) || callOf(*this) != callOf(after)) {
+      unsupported("what only Python can run must get the same elements in the same way");
+    }
+  }
   for (const std::string& id : branchesChangedIn(after)) {
-    requireSame(plan->findStage(id)->dataset, after.plan->findStage(id)->dataset, plan->options);
+    requireSame(plan->findStage(lastStageOf(id))->dataset, after.plan->findStage(after.lastStageOf(id))->dataset, plan->options);
   }
   return after;
 }
@@ -161,6 +190,9 @@ bool Subject::hasVaryingArguments(const proto::Stage& stage) const {
 }
 
 bool Subject::mayRewrite(const proto::Stage& stage) const {
+  if (plan->standIns.contains(stage.id())) {
+    return false;
+  }
   std::set<std::string> seen;
   std::vector<const proto::Stage*> open = {&stage};
   while (!open.empty()) {

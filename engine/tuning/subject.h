@@ -11,17 +11,17 @@ namespace millrace {
 /// A pipeline that is being improved, with what has been learnt about it. Use it on one thread.
 class Subject {
 public:
-  /// Fails if the pipeline cannot run.
-  Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken);
+  /// Fails if the pipeline cannot run, where `usesStandIns` lets one with a stage that only Python can run do so.
+  Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken,
+          bool usesStandIns = false);
   /// Another version of the same pipeline.
-  Subject with(Document changed) const { return {std::move(changed), environment->baseDirectory(), stop}; }
+  Subject with(Document changed) const { return {std::move(changed), environment->baseDirectory(), stop, !plan->standIns.empty()}; }
   /// The same for a rewrite. Fails if it would change what no short comparison shows: a cardinality, or the seeded
   /// orders of later passes.
   Subject rewrittenAs(Document changed) const;
-  /// The last stage of each branch that does not feed the training job, such as a validation set, and that `changed`
-  /// builds in another way.
+  /// The id of each other output, and of the last stage of each loose branch, that `changed` builds in another way.
   std::vector<std::string> branchesChangedIn(const Subject& changed) const;
-  /// The same document, with that stage as its output.
+  /// The same document, with that branch as its first output.
   Subject branchAt(const std::string& id) const;
 
   /// The stages that feed the training job, sources first.
@@ -81,6 +81,8 @@ public:
   double leastShare = 0;
 
 private:
+  std::string lastStageOf(const std::string& branch) const;
+
   std::shared_ptr<const StageGraph> graph_;
   mutable std::shared_ptr<const Profile> profile_;
   mutable std::optional<Diagnostics> mistakes_;

@@ -1,11 +1,11 @@
 #include "engine/tuning/tuner.h"
 
 #include "engine/core/text.h"
-#include "engine/export/export.h"
 #include "engine/tensorflow/tensorflow_reader.h"
 #include "engine/tensorflow/unvetted_code.h"
 #include "engine/tuning/candidates.h"
 #include "engine/tuning/element_check.h"
+#include "engine/tensorflow/local_export.h"
 
 namespace millrace {
 
@@ -65,7 +65,7 @@ private:
       return estimatedRate(subject);
     }
     const auto measured = tensorFlow_->measure(
-        exportPython(subject.document, *subject.plan, subject.environment->baseDirectory(), tensorFlow_->folder()),
+        localPython(subject.document, subject.environment->baseDirectory(), tensorFlow_->folder(), subject.stop).text,
         measuringSeconds);
     if (!measured.error.empty()) {
       fail(ErrorCode::FailedPrecondition, "it fails in TensorFlow: {}", measured.error);

@@ -25,8 +25,6 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-LONGEST_NESTED_DATASET = 1000
-
 
 def send(channel: socket.socket, frame: bytes) -> None:
     channel.sendall(len(frame).to_bytes(8, "little") + frame)
@@ -48,20 +46,6 @@ def describe(tf: Any, spec: Any) -> Any:
         return None
     shape = None if spec.shape.rank is None else spec.shape.as_list()
     return {"class": type(spec).__name__[: -len("Spec")], "dtype": spec.dtype.name, "shape": shape}
-
-
-def flatten(tf: Any, element: Any) -> Iterator[Any]:
-    for leaf in tf.nest.flatten(element):
-        if isinstance(leaf, tf.SparseTensor):
-            yield from (leaf.indices, leaf.values, leaf.dense_shape)
-        elif isinstance(leaf, tf.RaggedTensor):
-            yield leaf.flat_values
-            yield from (tf.cast(splits, tf.int64) for splits in leaf.nested_row_splits)
-        elif isinstance(leaf, tf.data.Dataset):
-            for member in leaf.take(LONGEST_NESTED_DATASET):
-                yield from flatten(tf, member)
-        elif leaf is not None:
-            yield leaf
 
 
 def measure(tf: Any, dataset: Any, seconds: float) -> dict[str, Any]:
@@ -247,7 +231,7 @@ def answer_requests(tf: Any, channel: socket.socket) -> None:
         try:
             if "open" not in request:
                 element = next(of_script if "of_script" in request else elements)
-                reply(channel, {}, [tf.io.serialize_tensor(part).numpy() for part in flatten(tf, element)])
+                reply(channel, {}, importlib.import_module("millrace_capture").serialized_parts(element))
                 continue
             elements = of_script = iter(())
             if "measure" in request:

@@ -64,7 +64,7 @@ def remove_marks(capture: Any, graph: Any, stages: list[dict[str, Any]]) -> dict
     return owners
 
 
-def profile(tf: Any, request: dict[str, Any], reply: Any) -> Any:
+def profile(request: dict[str, Any], reply: Any) -> Any:
     capture = importlib.import_module("millrace_capture")
     os.chdir(request["directory"])
     dataset = build(request)
@@ -72,9 +72,7 @@ def profile(tf: Any, request: dict[str, Any], reply: Any) -> Any:
         distribute = importlib.import_module("tensorflow.python.data.experimental.ops.distribute")
         dataset = distribute._AutoShardDataset(dataset, request["workers"], request["worker_index"])
     graph = capture.Graph.of(dataset)
-    length = int(dataset.cardinality())
-    is_endless = length == tf.data.INFINITE_CARDINALITY or (length < 0 and graph.is_endless())
-    seconds = request.get("seconds", capture.ENDLESS_SECONDS if is_endless else float("inf"))
+    seconds = request.get("seconds", capture.usual_seconds(dataset, graph))
     stages = remove_marks(capture, graph, request["stages"])
     reported = 0
 
@@ -91,7 +89,7 @@ def profile(tf: Any, request: dict[str, Any], reply: Any) -> Any:
 
 def report(tf: Any, request: dict[str, Any], reply: Any) -> None:
     try:
-        reply(profile(tf, request, reply))
+        reply(profile(request, reply))
     except Exception as error:
         kind, text = type(error).__name__, str(getattr(error, "message", error))
         is_status = isinstance(error, tf.errors.OpError) and kind in STATUSES

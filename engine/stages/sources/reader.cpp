@@ -50,6 +50,24 @@ std::uint64_t inodeOf(const std::filesystem::path& path) {
   return ::stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
+/// Leaves out the mapped files that the local sample lacks, unless that is all of them.
+Operand namesInSample(const Tensor& names) {
+  Environment& environment = Trace::current().environment();
+  std::vector<std::string> kept;
+  for (const std::string_view name : names.texts()) {
+    if (std::error_code ignored; !environment.isMapped(name) || std::filesystem::exists(environment.resolve(name), ignored)) {
+      kept.emplace_back(name);
+    }
+  }
+  if (kept.empty() || std::ssize(kept) == names.size()) {
+    return names;
+  }
+  environment.warn({.kind = "local_sample",
+                    .text = fmt::format("the local sample has {} of the {} files, and only those are read here",
+                                        kept.size(), names.size())});
+  return Tensor::strings(kept);
+}
+
 } // namespace
 
 std::unique_ptr<InputStream> openCompressed(const Environment& environment, std::string_view path,
@@ -144,8 +162,8 @@ Value expandReader(Call& call, std::string_view op) {
   }
   if (names.as<DatasetValue>() == nullptr) {
     Trace::current().notePath(names);
-    names = addStage("from_tensor_slices",
-                     {invoke("tf.reshape", {call.tensorOf("filenames", DType::String), Value::list({-1})})});
+    const Operand all = invokeTensor("tf.reshape", {call.tensorOf("filenames", DType::String), Value::list({-1})});
+    names = addStage("from_tensor_slices", {all.constant() != nullptr ? namesInSample(*all.constant()) : all});
   }
   Arguments settings;
   for (const StageParameter& parameter : stage.parameters) {
