@@ -2078,7 +2078,12 @@ class OpView(string.Formatter):
             name: [convert(item) for item in value] if isinstance(value, list) else convert(value)
             for name, value in zip(names, self.inputs.values())
         }
-        return {**{each.name: self.attribute(each.name) for each in self.op.op_def.attr if each.name in names}, **given}
+        for attribute in self.op.op_def.attr:
+            if (name := {"squeeze_dims": "axis"}.get(attribute.name, attribute.name)) in names:
+                given.setdefault(name, self.attribute(attribute.name))
+        if set(names) - {*given, "name"}:
+            raise Unprintable(f"the op {self.op.type}")
+        return given
 
     def splits(self, text: str, output: int) -> str:
         """Row splits of the type that the op gives."""
@@ -2408,7 +2413,7 @@ def print_characters(view: OpView) -> str:
     return view.fill('tf.strings.unicode_encode(tf.RaggedTensor.from_row_splits({input_values:t}, {input_splits:t}), "UTF-8")')
 
 
-def dense_feature(view: OpView, dtype: Any, shape: Any, default: Printed) -> str:
+def dense_feature(dtype: Any, shape: Any, default: Printed) -> str:
     dims = tf.TensorShape(shape).as_list()
     has_default = default.constant is None or default.constant.shape.num_elements()
     fallback = f", default_value={default.text}" if has_default else ""
@@ -2417,26 +2422,60 @@ def dense_feature(view: OpView, dtype: Any, shape: Any, default: Printed) -> str
     return f"tf.io.FixedLenFeature({dims}, {dtype_text(dtype)}{fallback})"
 
 
-@rule("ParseExampleV2")
-def print_parsing(view: OpView) -> list[str]:
-    sparse, dense, ragged = ([plain_text(key) for key in view.constant(f"{kind}_keys")] for kind in ("sparse", "dense", "ragged"))
+def requested_features(view: OpView, prefix: str, attributes: str) -> tuple[str, list[list[str]]]:
+    """A dict of features, and its sparse, dense and ragged keys. `attributes` name their types and the dense shapes."""
+    sparse, dense, ragged = (
+        [plain_text(key) for key in view.constant(f"{prefix}{kind}_keys")] for kind in ("sparse", "dense", "ragged")
+    )
+    sparse_types, dense_types, ragged_types, shapes = map(view.attribute, attributes.split())
     if set(sparse) & set(dense):
         raise Unprintable("a feature that is parsed in two ways")
-    features = {key: f"tf.io.VarLenFeature({dtype_text(dtype)})" for key, dtype in zip(sparse, view.attribute("sparse_types"))}
-    for key, *details in zip(dense, view.attribute("Tdense"), view.attribute("dense_shapes"), view.inputs["dense_defaults"]):
-        features[key] = dense_feature(view, *details)
+    features = {key: f"tf.io.VarLenFeature({dtype_text(dtype)})" for key, dtype in zip(sparse, sparse_types)}
+    for index, (key, dtype, shape) in enumerate(zip(dense, dense_types, shapes)):
+        if prefix == "feature_list_":
+            may_lack = view.constant("feature_list_dense_missing_assumed_empty")[index]
+            features[key] = f"tf.io.FixedLenSequenceFeature({attribute_text(shape)}, {dtype_text(dtype)}, {may_lack})"
+        else:
+            features[key] = dense_feature(dtype, shape, view.inputs[f"{prefix}dense_defaults"][index])
     rows = [quoted(f"ragged {index}") for index in range(len(ragged))]
-    for name, key, dtype in zip(rows, ragged, view.attribute("ragged_value_types")):
+    for name, key, dtype in zip(rows, ragged, ragged_types):
         features[name] = f"tf.io.RaggedFeature({dtype_text(dtype)}, {key}, row_splits_dtype=tf.int64)"
-    is_single = view.op.inputs[0].shape.rank == 0
     listed = "".join(f"    {key}: {feature},\n" for key, feature in features.items())
-    call = f"tf.io.parse_{'single_' if is_single else ''}example({view.inputs['serialized'].text}, {{\n{listed}}})"
+    return f"{{\n{listed}}}", [sparse, dense, rows]
+
+
+def parsed_parts(parsed: str, keys: list[list[str]]) -> list[str]:
+    """Of the sparse and the dense features."""
+    sparse = [f"{parsed}[{key}].{part}" for part in ("indices", "values", "dense_shape") for key in keys[0]]
+    return sparse + [f"{parsed}[{key}]" for key in keys[1]]
+
+
+@rule("ParseExampleV2")
+def print_parsing(view: OpView) -> list[str]:
+    features, keys = requested_features(view, "", "sparse_types Tdense ragged_value_types dense_shapes")
+    is_single = view.op.inputs[0].shape.rank == 0
+    call = f"tf.io.parse_{'single_' if is_single else ''}example({view.inputs['serialized'].text}, {features})"
     parsed = view.emit(call, "features", 1)[0]
-    outputs = [f"{parsed}[{key}].{part}" for part in ("indices", "values", "dense_shape") for key in sparse]
-    outputs += [f"{parsed}[{key}]" for key in dense]
-    outputs += [f"{parsed}[{key}]" + ("" if is_single else ".values") for key in rows]
-    splits = "tf.stack([0, tf.size(@, tf.int64)])" if is_single else "@.row_splits"
-    return outputs + [view.splits(splits.replace("@", f"{parsed}[{key}]"), -1) for key in rows]
+    rows = [f"{parsed}[{key}]" for key in keys[2]]
+    splits = [f"tf.stack([0, tf.size({each}, tf.int64)])" if is_single else f"{each}.row_splits" for each in rows]
+    values = [each if is_single else f"{each}.values" for each in rows]
+    return parsed_parts(parsed, keys) + values + [view.splits(each, -1) for each in splits]
+
+
+@rule("ParseSequenceExampleV2")
+def print_sequence_parsing(view: OpView) -> list[str]:
+    context, context_keys = requested_features(
+        view, "context_", "context_sparse_types Tcontext_dense context_ragged_value_types context_dense_shapes"
+    )
+    names = " ".join(f"feature_list_{name}" for name in ("sparse_types", "dense_types", "ragged_value_types", "dense_shapes"))
+    lists, list_keys = requested_features(view, "feature_list_", names)
+    if context_keys[2] or list_keys[2]:
+        raise Unprintable("a ragged feature of a SequenceExample")
+    is_single = view.op.inputs[0].shape.rank == 0
+    call = f"tf.io.parse_{'single_' if is_single else ''}sequence_example({view.inputs['serialized'].text}, {context}, {lists})"
+    parsed = view.emit(call, "features", 1)[0]
+    lengths = [f"tf.shape({parsed}[1][{key}], tf.int64)[0]" if is_single else f"{parsed}[2][{key}]" for key in list_keys[1]]
+    return parsed_parts(f"{parsed}[0]", context_keys) + parsed_parts(f"{parsed}[1]", list_keys) + lengths
 
 
 def hint_for(op_type: str) -> str:
@@ -2659,7 +2698,7 @@ class GraphPrinter:
             return None
         try:
             return list(tf.nest.flatten(getattr(tf.raw_ops, op.type)(**view.raw_arguments(lambda value: value.constant))))
-        except (tf.errors.OpError, AttributeError):
+        except (tf.errors.OpError, AttributeError, Unprintable):
             # It may lie in a branch that is never taken.
             return None
 
@@ -2712,9 +2751,7 @@ class GraphPrinter:
             listed = [f"{name}={view.format_field(value, 't')}" for name, value in arguments.items()]
             return f"tf.raw_ops.{kind}({', '.join(listed)})"
         except (AttributeError, Unprintable):
-            texts = [value.text for value in view.flat_inputs if value.constant is None]
-            types = attribute_text([tensor.dtype for tensor in view.op.outputs])
-            return f"tf.raw_ops.{kind}({not_imported(f'the op {kind}')}, {sequence_text(texts)}, {types})"
+            return not_imported(f"the op {kind}")
 
     def print_variable(self, view: OpView) -> list[Printed]:
         op, handle = view.op, view.flat_inputs[0].constant
@@ -2813,17 +2850,21 @@ class GraphPrinter:
         last = {index: replace(Printed.of(name), is_stepped=is_stepped) for index, name in zip(carried, names)}
         return [last.get(index, value) for index, value in enumerate(view.flat_inputs)]
 
-    def leaves_of(self, spec: Any, text: str, hint: str) -> list[Printed]:
+    def leaves_of(self, spec: Any, text: str, hint: str, placeholders: Iterator[Any]) -> list[Printed]:
         """An argument's tensors in TensorFlow's order."""
         if isinstance(spec, Mapping):
-            return [leaf for key in sorted(spec) for leaf in self.leaves_of(spec[key], f"{text}[{self.definitions.value(key)}]", str(key))]
+            return [leaf for key in sorted(spec) for leaf in self.leaves_of(spec[key], f"{text}[{self.definitions.value(key)}]", str(key), placeholders)]
         if isinstance(spec, tuple):
-            return [leaf for index, item in enumerate(spec) for leaf in self.leaves_of(item, f"{text}[{index}]", hint)]
+            return [leaf for index, item in enumerate(spec) for leaf in self.leaves_of(item, f"{text}[{index}]", hint, placeholders)]
+        # Its shape is the spec's, with anything that the function has set by hand.
+        placeholder = next(placeholders) if spec._flat_tensor_specs else None
         if isinstance(spec, tf.data.DatasetSpec) and not is_flat(spec.element_spec):
             text += FLATTENING if len(tf.nest.flatten(spec.element_spec)) > 1 else ".map(lambda *parts: tf.nest.flatten(parts)[0])"
-        elif isinstance(spec, tf.TensorSpec) and any(spec.shape.as_list() if spec.shape.rank else []):
+        elif isinstance(spec, tf.TensorSpec) and placeholder is not None and placeholder.shape.rank is not None and (
+            any(placeholder.shape.as_list()) or spec.shape.rank is None
+        ):
             # The graph has these sizes built in, so an edit before it must not pass unnoticed.
-            text = with_shape(text, spec)
+            text = with_shape(text, placeholder)
         elif not isinstance(spec, (tf.TensorSpec, tf.RaggedTensorSpec, tf.SparseTensorSpec, tf.data.DatasetSpec)):
             if spec._flat_tensor_specs:
                 raise Unprintable(f"a {type(spec).__name__} in an element")
@@ -2859,7 +2900,8 @@ def print_graph(traced: Any, name: str, definitions: Definitions) -> GraphText:
         printer = GraphPrinter(definitions, assigned)
         hints = parameter_names(traced._func, len(specs))
         parameters = [printer.variables.new(hint) for hint in hints]
-        arguments = [leaf for given in zip(specs, parameters, hints) for leaf in printer.leaves_of(*given)]
+        placeholders = iter(traced.function.graph.inputs)
+        arguments = [leaf for given in zip(specs, parameters, hints) for leaf in printer.leaves_of(*given, placeholders)]
         captured = [printer.constant(tensor) for tensor in traced.function.captured_inputs]
         try:
             results = iter(printer.run(traced.function.graph, arguments + captured))
@@ -2869,7 +2911,7 @@ def print_graph(traced: Any, name: str, definitions: Definitions) -> GraphText:
     returned = definitions.nested(traced.output_structure, lambda spec, _: printer.result_leaf(spec, next(results)))
     lines: dict[str, int] = {}
     text = definition_text(printer.variables.new(name), parameters, printer.block, returned, lines)
-    needs_python = bool(re.search(r"tf\.(py_function|numpy_function|raw_ops\.(?!ImageProjective))", text))
+    needs_python = bool(re.search(r"tf\.(py_function|numpy_function|raw_ops\.(?!ImageProjective))|not_imported", text))
     draws = bool(re.search(r"tf\.random\.(?!stateless)|\.uniform_full_int|tf\.image\.sample_", text))
     return GraphText(printer.variables.named(text, definitions), lines, needs_python, draws)
 
@@ -3200,14 +3242,14 @@ def option_lines(options: Any, path: str) -> Iterator[str]:
 
 def function_name(function: Any) -> str:
     """A lambda is known by the first of the program's own things that it calls."""
-    while isinstance(function, functools.partial):
-        function = function.func
+    while isinstance(function, functools.partial) or hasattr(type(function), "get_concrete_function"):
+        function = getattr(function, "func", None) or function.python_function
     name = getattr(function, "__name__", None) or getattr(function, "name", None)
     if name != "<lambda>":
         return name.strip("_") if isinstance(name, str) else ""
     try:
         calls = [node.func for node in ast.walk(node_of(function)) if isinstance(node, ast.Call)]
-    except (Unprintable, SyntaxError):
+    except (Unprintable, SyntaxError, AttributeError):
         return ""
     paths = [ast.unparse(callee) for callee in sorted(calls, key=lambda node: (node.lineno, node.col_offset))]
     own = [path for path in paths if not re.match(r"(tf|np|ops|\w+_ops)\.|(dict|tuple|list|len|int|float)$", path)]
@@ -3278,7 +3320,7 @@ class DocumentBuilder:
             add("transformation_func", "\n".join(["def with_options(dataset):", "    options = tf.data.Options()", *lines, "    return dataset.with_options(options)"]))
         elif call.op == "from_generator" or not call.number:
             stage.op, stage.needs_python = "apply" if stage.inputs else "expression", True
-            source = self.generator_source(call, dataset) if call.number else f"tf.raw_ops.{call.op.strip('_')}({not_imported('TensorFlow’s ' + call.op)})"
+            source = self.generator_source(call, dataset) if call.number else not_imported(f"TensorFlow's {call.op}")
             add(*(("transformation_func", f"lambda dataset: {source}") if stage.inputs else ("dataset", source)))
         else:
             if "datasets" in wired and call.op == "zip":
@@ -3313,10 +3355,12 @@ class DocumentBuilder:
         try:
             if name in FUNCTIONS:
                 return self.function(stage, dataset, name, value)
+            if name == "record_defaults":
+                value = dataset._record_defaults
             return {"source": self.data(stage.call, dataset) if name == "tensors" else self.setting(stage.op, name, value)}
         except Unprintable as reason:
             stage.needs_python = True
-            source = f"tf.py_function({not_imported(str(reason))})"
+            source = not_imported(str(reason))
             return {"source": f"lambda *parts: {source}" if name in FUNCTIONS else source}
 
     def setting(self, op: str, name: str, value: Any) -> str:

@@ -4,6 +4,7 @@
 #include "app/cli/profile_table.h"
 #include "app/cli/progress_line.h"
 #include "app/cli/verify_command.h"
+#include "engine/capture/project_capture.h"
 #include "engine/io/atomic_file.h"
 #include "engine/profile/comparison.h"
 #include "engine/profile/profile_export.h"
@@ -12,7 +13,6 @@
 #include "engine/profile/throughput_model.h"
 #include "engine/tensorflow/profile_in_tensorflow.h"
 #include <CLI/CLI.hpp>
-#include "engine/capture/project_capture.h"
 
 namespace millrace {
 
@@ -56,7 +56,8 @@ void printSideBySide(const Comparison& comparison) {
 }
 
 void judgeAgainst(const ProfiledRun& baseline, const ProfiledRun& run, const ProfileLine& line) {
-  const Comparison comparison = compareProfiles(*baseline.profile, *run.profile, matchStages(baseline.document, run.document));
+  const Comparison comparison =
+      compareProfiles(*baseline.profile, *run.profile, matchStages(baseline.document, run.document));
   for (const std::string& caveat : comparison.caveats) {
     printToErrors("warning: " + caveat);
   }
@@ -106,7 +107,8 @@ void report(const ProfiledRun& run, const Plan& plan, const std::optional<Profil
             const ProfileLine& line) {
   const Profile& profile = *run.profile;
   const TensorFlowEstimate inTensorFlow = estimateTensorFlow(plan, profile);
-  printLine(line.asJson ? profileJson(profile, inTensorFlow, plan, run.document) : profileTable(profile, plan, run.document));
+  printLine(line.asJson ? profileJson(profile, inTensorFlow, plan, run.document)
+                        : profileTable(profile, plan, run.document));
   if (!line.asJson && inTensorFlow.elementsPerSecond > 0) {
     printLine(describeEstimate(inTensorFlow));
   }
@@ -144,7 +146,7 @@ void profileCommand(const ProfileLine& line) {
   if (needsDocument) {
     warnOfSilentMistakes(*plan, *file.environment, {.workers = line.workers.value_or(1)});
   }
-  if (needsDocument && plan->outputProblem &&
+  if (needsDocument && plan->outputProblem && !(isInTensorFlow && needsProgramToProfile(run.document)) &&
       !(isInTensorFlow && plan->outputProblem->code == ErrorCode::Unimplemented)) {
     file.plan().requireOutput();
   }
@@ -154,7 +156,7 @@ void profileCommand(const ProfileLine& line) {
   const auto onProgress = [&](const Profile& soFar) {
     progress.show(fmt::format("{} elements in {:.1f} s", soFar.elements, soFar.seconds));
   };
-  if (isInTensorFlow && needsProgramToProfile(run.document, *plan)) {
+  if (isInTensorFlow && needsProgramToProfile(run.document)) {
     Program program = programOf(run.document, run.baseDirectory, line.python);
     program.onOutput = [](std::string_view text) { fmt::print(stderr, "{}", text); };
     run.profile = profileByProgram(run.document, run.baseDirectory, request, program);

@@ -2,11 +2,13 @@
 
 #include "app/desktop/canvas/canvas_panel.h"
 #include "app/desktop/files/examples.h"
+#include "app/desktop/files/project_dialog.h"
 #include "app/desktop/files/recent_files.h"
 #include "app/desktop/profile/simulation_fields.h"
 #include "app/desktop/workbench.h"
 #include "app/desktop/workspace/banner_presenter.h"
 #include "app/desktop/workspace/trust.h"
+#include "engine/core/text.h"
 #include "engine/document/captured_document.h"
 #include "widgets/common/dialogs.h"
 #include "widgets/common/notice_bar.h"
@@ -41,7 +43,7 @@ QStringList localPathsOf(const QMimeData& data) {
 /// By its name, or else by the first field of every document.
 bool holdsPipeline(const QString& path) {
   QFile file(path);
-  return path.endsWith(".millrace") || path.endsWith(".py") ||
+  return path.endsWith(".millrace") || path.endsWith(".py") || path.endsWith(".ipynb") ||
          (QFileInfo(path).isFile() && file.open(QIODevice::ReadOnly) && file.read(15) == "format_version:");
 }
 
@@ -49,7 +51,7 @@ bool holdsPipeline(const QString& path) {
 
 MainWindow::MainWindow()
     : workbench_(new Workbench(workspace_)), views_(new QStackedWidget), reloadNotice_(new NoticeBar("reload")),
-      recoveryNotice_(new NoticeBar("recovery")) {
+      recoveryNotice_(new NoticeBar("recovery")), captureNotice_(new NoticeBar("capture")) {
   if (!restoreGeometry(QSettings().value(geometrySetting).toByteArray())) {
     resize(QSize(1600, 960).boundedTo(screen()->availableSize() - QSize(0, 30)).expandedTo({1000, 620}));
   }
@@ -74,6 +76,18 @@ MainWindow::MainWindow()
   });
   connect(&files_, &FileController::changedOnDisk, this, &MainWindow::offerReload);
   connect(&files_, &FileController::settled, reloadNotice_, &QWidget::hide);
+  connect(&files_, &FileController::captureRequested, this, [this](const QString& path, bool startsAtOnce) {
+    ProjectDialog& dialog = showProjectDialog();
+    dialog.proposeFile(path);
+    if (startsAtOnce) {
+      dialog.capture();
+    }
+  });
+  connect(&workspace_.document, &OpenDocument::replaced, this, [this] {
+    hasOfferedCapture_ = false;
+    captureNotice_->hide();
+  });
+  connect(&workspace_.checks, &CheckController::checked, this, &MainWindow::offerCapture);
   connect(&data_, &DataController::readerAdded, this, [this](const QString& id) {
     workbench_->canvasPanel().canvas().fit();
     workbench_->canvasPanel().showStage(id);
@@ -155,8 +169,8 @@ void MainWindow::dropEvent(QDropEvent* event) {
 }
 
 void MainWindow::layOutViews() {
-  welcome_ = new WelcomeView({commandNamed("addFolder"), commandNamed("new"), commandNamed("open"),
-                              commandNamed("import"), commandNamed("pasteCode")},
+  welcome_ = new WelcomeView({commandNamed("openProject"), commandNamed("addFolder"), commandNamed("new"),
+                              commandNamed("open"), commandNamed("import"), commandNamed("pasteCode")},
                              exampleCards());
   connect(welcome_, &WelcomeView::fileChosen, this, [this](const QString& path) {
     keepsWelcome_ = false;
@@ -171,6 +185,7 @@ void MainWindow::layOutViews() {
   layout->setSpacing(0);
   layout->addWidget(recoveryNotice_);
   layout->addWidget(reloadNotice_);
+  layout->addWidget(captureNotice_);
   layout->addWidget(makeOriginBar());
   layout->addWidget(views_, 1);
 }
@@ -230,6 +245,28 @@ void MainWindow::offerReload(const QString& name) {
                         files_.reload();
                       }},
                      {"&Keep this version", [this] { workspace_.document.history().resetClean(); }});
+}
+
+void MainWindow::offerCapture() {
+  const std::optional<Error>& problem = workspace_.checks.result().plan->outputProblem;
+  const QString script = toQString(workspace_.document.source().scriptPath.string());
+  if (!std::exchange(hasOfferedCapture_, true) && !script.isEmpty() && problem &&
+      problem->message.ends_with(capturePointer)) {
+    captureNotice_->ask(QFileInfo(script).fileName() +
+                            " needs real Python: " + toQString(replacedAll(problem->message, capturePointer, "")) + '.',
+                        {"R&un it and capture", [this, script] { emit files_.captureRequested(script, true); }},
+                        {"&Not now", [] {}});
+  }
+}
+
+ProjectDialog& MainWindow::showProjectDialog() {
+  if (!projectDialog_) {
+    projectDialog_ = std::make_unique<ProjectDialog>(workspace_.document, files_, this);
+  }
+  projectDialog_->show();
+  projectDialog_->raise();
+  projectDialog_->activateWindow();
+  return static_cast<ProjectDialog&>(*projectDialog_);
 }
 
 void MainWindow::offerRecovery(const std::shared_ptr<RecoveryFile>& file) {
@@ -308,7 +345,7 @@ void MainWindow::finishTyping() {
 
 void MainWindow::startProfile() {
   if (workspace_.profiles.engine() == Engine::TensorFlow &&
-      !askForTrust(this, findUnvettedCode(workspace_.document.document()),
+      !askForTrust(this, workspace_.profiles.codeForTensorFlow(),
                    "Without it, only the built-in engine can profile the pipeline.")) {
     return;
   }

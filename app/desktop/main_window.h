@@ -13,6 +13,7 @@ class QStackedWidget;
 namespace millrace {
 
 class NoticeBar;
+class ProjectDialog;
 class WelcomeView;
 class Workbench;
 
@@ -48,6 +49,9 @@ private:
   void offerReload(const QString& name);
   /// Nothing is offered for null.
   void offerRecovery(const std::shared_ptr<RecoveryFile>& file);
+  /// For a script whose stages the tracer has marked.
+  void offerCapture();
+  ProjectDialog& showProjectDialog();
   void startProfile();
   void saveGraphImage();
   /// A field reports its text when it loses the focus, which a shortcut or toolbar button does not take.
@@ -75,8 +79,11 @@ private:
   QStackedWidget* views_;
   NoticeBar* reloadNotice_;
   NoticeBar* recoveryNotice_;
+  NoticeBar* captureNotice_;
+  bool hasOfferedCapture_ = false;
   bool keepsWelcome_ = false;
   /// Made when first asked for.
+  std::unique_ptr<QDialog> projectDialog_;
   std::unique_ptr<QDialog> tuneDialog_;
   std::unique_ptr<QDialog> workersDialog_;
   std::unique_ptr<QDialog> serviceDialog_;

@@ -1,5 +1,7 @@
 #include "app/desktop/canvas/canvas_panel.h"
 #include "app/desktop/files/examples.h"
+#include "app/desktop/files/path_mapping_dialog.h"
+#include "app/desktop/files/project_dialog.h"
 #include "app/desktop/files/recent_files.h"
 #include "app/desktop/main_window.h"
 #include "app/desktop/profile/simulation_fields.h"
@@ -27,6 +29,8 @@ namespace {
 void setCommandIcon(QAction& action) {
   static const QHash<QString, QString> icons = {{"new", "new"},
                                                 {"newWindow", "window"},
+                                                {"openProject", "play"},
+                                                {"captureAgain", "redo"},
                                                 {"open", "folder"},
                                                 {"import", "code"},
                                                 {"pasteCode", "paste"},
@@ -141,6 +145,11 @@ void MainWindow::makeFileMenu() {
   addCommand(menu, "welcome", "We&lcome", Qt::CTRL | Qt::SHIFT | Qt::Key_H,
              [this] { showsWelcome() ? showWorkbench() : showWelcome(); });
   menu->addSeparator();
+  addCommand(menu, "openProject", "Open pro&ject…", Qt::CTRL | Qt::Key_P, [this] { showProjectDialog(); });
+  QAction* again = addCommand(menu, "captureAgain", "Cap&ture again", Qt::CTRL | Qt::Key_R,
+                              [this] { showProjectDialog().captureAgain(); });
+  connect(&workspace_.document, &OpenDocument::changed, again,
+          [this, again] { again->setEnabled(workspace_.document.document().has_command()); });
   addCommand(menu, "open", "&Open…", Qt::CTRL | Qt::Key_O, [this] { files_.chooseAndOpen(); });
   QMenu* recent = menu->addMenu(themedIcon("recent"), "Open &recent");
   connect(menu, &QMenu::aboutToShow, recent, [this, recent] {
@@ -286,6 +295,7 @@ void MainWindow::makeDataMenu() {
              [this] { data_.chooseFiles(showsWelcome()); });
   addCommand(menu, "addFolder", "Add data &folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O,
              [this] { data_.chooseFolder(showsWelcome()); });
+  addCommand(menu, "mapPaths", "Data that is &elsewhere…", {}, [this] { askForPathMappings(workspace_, this); });
   menu->addSeparator();
   addCommand(menu, "workers", "&Workers…", Qt::Key_F6,
              [this] { raiseDialog<WorkersDialog>(workersDialog_, workspace_.document, this); });
@@ -319,6 +329,7 @@ void MainWindow::makeToolBar() {
   add("profile", "primary");
   add("stop");
   bar.addSeparator();
+  addDatasetField(bar, workspace_.document, workspace_.profiles);
   addEngineField(bar, workspace_.profiles);
   addSimulationFields(bar, workspace_.document);
   add("storage");

@@ -34,8 +34,11 @@ void runUnderCapture(const Program& program, const std::vector<std::string>& fla
   }
   const auto start = program.words.begin() + static_cast<std::ptrdiff_t>(startOfProgram(program));
   std::vector<std::string> words(program.words.begin(), start);
-  if (words.empty()) {
+  if (words.empty() || words.back().find('=') != std::string::npos) {
     words.push_back(program.python.program());
+  }
+  if (words.front().find('=') != std::string::npos) {
+    words.insert(words.begin(), "env");
   }
   words.insert(words.end(), {"-u", writeCaptureHelper(folder.path()).string(), "--results", folder.path().string()});
   words.insert(words.end(), flags.begin(), flags.end());
@@ -59,8 +62,9 @@ void runUnderCapture(const Program& program, const std::vector<std::string>& fla
     }
   }
   if (const int status = child.end(); status != 0 || !std::filesystem::exists(folder.path() / "results.json")) {
-    fail(ErrorCode::FailedPrecondition, "{} {} before a dataset was captured, so nothing was written; its output says why",
-         commandText(program.words), describeExit(status));
+    fail(ErrorCode::FailedPrecondition,
+         "{} {} before a dataset was captured, so nothing was written; its output says why", commandText(program.words),
+         describeExit(status));
   }
 }
 
@@ -71,6 +75,29 @@ std::string commandText(const std::vector<std::string>& words) {
     quoted.push_back(isPlain ? word : "'" + replacedAll(word, "'", R"('\'')") + "'");
   }
   return joined(quoted, " ");
+}
+
+std::vector<std::string> commandWords(std::string_view text) {
+  std::vector<std::string> words;
+  bool isInWord = false;
+  char quote = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (quote == 0 && isAsciiSpace(text[i])) {
+      isInWord = false;
+      continue;
+    }
+    std::string& word = std::exchange(isInWord, true) ? words.back() : words.emplace_back();
+    const bool escapes = text[i] == '\\' && i + 1 < text.size() && (quote == 0 || (quote == '"' && text[i + 1] == '"'));
+    if (quote == 0 ? text[i] == '"' || text[i] == '\'' : text[i] == quote) {
+      quote = quote == 0 ? text[i] : '\0';
+    } else {
+      word += text[escapes ? ++i : i];
+    }
+  }
+  if (quote != 0) {
+    invalid("the command has a {} that is never closed", quote);
+  }
+  return words;
 }
 
 } // namespace millrace

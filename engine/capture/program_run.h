@@ -22,5 +22,7 @@ void runUnderCapture(const Program& program, const std::vector<std::string>& fla
 
 /// For people to read and to type again.
 std::string commandText(const std::vector<std::string>& words);
+/// The reverse: quotes and backslashes work as in a shell, and nothing is expanded. Fails on a quote that is left open.
+std::vector<std::string> commandWords(std::string_view text);
 
 } // namespace millrace

@@ -20,7 +20,8 @@ constexpr const char* profileName = "capture.millprof";
 std::vector<ElementSamples> samplesIn(const nlohmann::json& results, const fs::path& folder) {
   std::vector<ElementSamples> samples;
   for (const nlohmann::json& entry : results.at("samples")) {
-    ElementSamples& each = samples.emplace_back(ElementSamples{.stageId = entry.at("stage"), .isWhole = entry.at("is_whole")});
+    ElementSamples& each =
+        samples.emplace_back(ElementSamples{.stageId = entry.at("stage"), .isWhole = entry.at("is_whole")});
     for (const nlohmann::json& names : entry.at("elements")) {
       std::ranges::transform(names, std::back_inserter(each.elements.emplace_back()),
                              [&](const nlohmann::json& name) { return folder / name.get<std::string>(); });
@@ -61,7 +62,8 @@ CapturedProject captureProject(const CaptureRequest& request) {
   if (!samples.empty()) {
     unmapped.clear_path_mappings();
   }
-  const FirstElements compared = compareFirstElements(unmapped, captured.baseDirectory, results.at("seeds"), samples, stop);
+  const FirstElements compared =
+      compareFirstElements(unmapped, captured.baseDirectory, results.at("seeds"), samples, stop);
   captured.findings.insert(captured.findings.end(), compared.findings.begin(), compared.findings.end());
   captured.difference = compared.difference;
   if (!compared.difference.empty()) {
@@ -75,13 +77,18 @@ CapturedProject captureProject(const CaptureRequest& request) {
   return captured;
 }
 
-bool needsProgramToProfile(const Document& document, const Plan& plan) {
-  return document.has_command() && plan.outputProblem && plan.outputProblem->message.starts_with(onlyPythonPrefix);
+bool needsProgramToProfile(const Document& document) {
+  return document.has_command() &&
+         std::ranges::any_of(stagesInOrder(document, document.output()), [](const proto::Stage* stage) {
+           return stage->stand_in().needs_python() && !stage->bypassed();
+         });
 }
 
 Program programOf(const Document& document, const fs::path& baseDirectory, const PythonSettings& python) {
   const proto::Command& command = document.command();
-  return {{command.words().begin(), command.words().end()}, (baseDirectory / command.directory()).lexically_normal(), python};
+  return {{command.words().begin(), command.words().end()},
+          (baseDirectory / command.directory()).lexically_normal(),
+          python};
 }
 
 std::shared_ptr<const Profile> profileByProgram(const Document& document, const fs::path& baseDirectory,
@@ -95,8 +102,10 @@ std::shared_ptr<const Profile> profileByProgram(const Document& document, const 
   }
   const ScratchDirectory folder;
   const fs::path path = folder.path() / documentName;
-  std::vector<std::string> flags = {"--output", path.string(), "--profile", (folder.path() / profileName).string(),
-                                    "--dataset", outputsOf(document).front().name(), "--step-ms", fmt::format("{}", request.stepSeconds * 1e3),
+  std::vector<std::string> flags = {"--output",    path.string(),
+                                    "--profile",   (folder.path() / profileName).string(),
+                                    "--dataset",   outputsOf(document).front().name(),
+                                    "--step-ms",   fmt::format("{}", request.stepSeconds * 1e3),
                                     "--no-samples"};
   if (request.seconds) {
     flags.insert(flags.end(), {"--seconds", fmt::format("{}", *request.seconds)});
@@ -110,7 +119,8 @@ std::shared_ptr<const Profile> profileByProgram(const Document& document, const 
       std::string text = stage->id() + (stage->bypassed() ? " (bypassed)" : "");
       for (const proto::Argument& argument : stage->arguments()) {
         const StageParameter* parameter = stageNamed(stage->op()).findParameter(argument.name());
-        const bool isSetting = parameter != nullptr && parameter->type >= ParameterType::Integer && parameter->type <= ParameterType::Flag;
+        const bool isSetting =
+            parameter != nullptr && parameter->type >= ParameterType::Integer && parameter->type <= ParameterType::Flag;
         text += isSetting ? fmt::format(" {}={}", argument.name(), argument.source()) : "";
       }
       stages.push_back(text);
@@ -118,12 +128,14 @@ std::shared_ptr<const Profile> profileByProgram(const Document& document, const 
     return stages;
   };
   const std::vector<std::string> ours = outline(document);
-  const std::vector<std::string> theirs = outline(withOutputFirst(loadDocument(path), outputsOf(document).front().name()));
+  const std::vector<std::string> theirs =
+      outline(withOutputFirst(loadDocument(path), outputsOf(document).front().name()));
   if (const auto [here, there] = std::ranges::mismatch(ours, theirs); ours != theirs) {
     fail(ErrorCode::FailedPrecondition,
          "the document has {} where the program now builds {}, and only the program can run it; make the change in "
          "{}, and capture it again",
-         here == ours.end() ? "nothing" : excerpt(*here), there == theirs.end() ? "nothing" : excerpt(*there), baseDirectory.string());
+         here == ours.end() ? "nothing" : excerpt(*here), there == theirs.end() ? "nothing" : excerpt(*there),
+         baseDirectory.string());
   }
   return loadProfile(folder.path() / profileName).profile;
 }

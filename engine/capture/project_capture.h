@@ -31,8 +31,9 @@ struct CapturedProject {
 /// Runs the program until it would train. Fails, having written nothing, if the program fails or makes no dataset.
 CapturedProject captureProject(const CaptureRequest& request);
 
-/// Whether a profile of the plan in TensorFlow has to run the document's command, since only Python can run a stage.
-bool needsProgramToProfile(const Document& document, const Plan& plan);
+/// Whether a profile of the first output in TensorFlow has to run the document's command, since only Python can run one
+/// of its stages.
+bool needsProgramToProfile(const Document& document);
 /// The program that the document was captured from.
 Program programOf(const Document& document, const std::filesystem::path& baseDirectory, const PythonSettings& python);
 /// Runs the document's command again, which needs trust, and profiles the document's first output there. Fails if the

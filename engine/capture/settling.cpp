@@ -9,7 +9,8 @@ namespace millrace {
 namespace {
 
 bool hasTwoTexts(const proto::Stage& stage) {
-  return std::ranges::any_of(stage.arguments(), [](const proto::Argument& argument) { return !argument.graph_source().empty(); });
+  return std::ranges::any_of(stage.arguments(),
+                             [](const proto::Argument& argument) { return !argument.graph_source().empty(); });
 }
 
 void keepOneText(proto::Stage& stage, bool keepsOwn) {
@@ -58,7 +59,8 @@ void findMovedArrays(Document& document, const std::filesystem::path& path) {
 } // namespace
 
 Document settleCapture(Document document, const std::filesystem::path& baseDirectory, const std::stop_token& stop) {
-  const bool isFresh = document.stages_size() > 0 && std::ranges::all_of(document.stages(), &proto::Stage::has_stand_in);
+  const bool isFresh =
+      document.stages_size() > 0 && std::ranges::all_of(document.stages(), &proto::Stage::has_stand_in);
   if (!isFresh && std::ranges::none_of(document.stages(), hasTwoTexts)) {
     return document;
   }
@@ -75,6 +77,8 @@ Document settleCapture(Document document, const std::filesystem::path& baseDirec
     keepOneText(stage, other == nullptr || (own != nullptr && knowsAsMuch(*own, *other)));
     if (own != nullptr || other != nullptr) {
       stage.clear_stand_in();
+    } else if (const auto reason = withPrinted.standIns.find(stage.id()); reason != withPrinted.standIns.end()) {
+      stage.mutable_stand_in()->set_needs_python(reason->second.message.starts_with(onlyPythonPrefix));
     }
   }
   return document;

@@ -223,9 +223,15 @@ void renameStage(Document& document, std::string_view id, const std::string& nam
 }
 
 void setArgument(Document& document, std::string_view id, const std::string& name, const std::string& source) {
-  auto& arguments = *stageToEdit(document, id).mutable_arguments();
+  proto::Stage& stage = stageToEdit(document, id);
+  auto& arguments = *stage.mutable_arguments();
   const auto found = std::find_if(arguments.begin(), arguments.end(),
                                   [&](const proto::Argument& argument) { return argument.name() == name; });
+  // Its stand-in was recorded from other code.
+  if (found != arguments.end() && found->source() != source &&
+      (name.ends_with("func") || name == "predicate" || name == "dataset")) {
+    stage.clear_stand_in();
+  }
   if (!source.empty()) {
     proto::Argument& argument = found == arguments.end() ? *arguments.Add() : *found;
     argument.set_name(name);

@@ -55,6 +55,19 @@ Document withGroupsFolded(const Document& document) {
   return view;
 }
 
+std::pair<std::string, int> unfoldedInput(const Document& document, const std::string& id, int slot) {
+  const std::map<std::string, std::string> folded = foldedStages(document);
+  int passed = 0;
+  for (const proto::Stage* member : id.empty() ? std::vector<const proto::Stage*>() : membersOfGroup(document, id)) {
+    for (int own = 0; own < member->inputs_size(); ++own) {
+      if (!folded.contains(member->inputs(own)) && passed++ == slot) {
+        return {member->id(), own};
+      }
+    }
+  }
+  return {id, slot};
+}
+
 void ungroup(Document& document, const std::string& id) {
   const std::vector<const proto::Stage*> members = membersOfGroup(document, id);
   for (proto::Stage& stage : *document.mutable_stages()) {

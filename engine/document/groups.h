@@ -12,6 +12,8 @@ std::map<std::string, std::string> foldedStages(const Document& document);
 std::vector<const proto::Stage*> membersOfGroup(const Document& document, const std::string& id);
 /// The document as the canvas shows it: a folded group is its last stage, with the inputs that come from outside.
 Document withGroupsFolded(const Document& document);
+/// The stage and the slot behind an input of the folded view.
+std::pair<std::string, int> unfoldedInput(const Document& document, const std::string& id, int slot);
 /// Makes ordinary stages of those that are folded into this one.
 void ungroup(Document& document, const std::string& id);
 

@@ -2,8 +2,8 @@
 
 #include "engine/core/text.h"
 #include "engine/export/flags_python.h"
-#include "engine/import/value_form.h"
 #include "engine/pipeline/script_index.h"
+#include "engine/script/not_imported.h"
 
 namespace millrace {
 
@@ -29,8 +29,8 @@ ExportScope::ExportScope(const Document& document, const Plan& plan, const std::
     }
   }
   usedNames_.insert({"tf", "tf_v1", "os"});
-  for (const char* name :
-       {"build_dataset", "build_datasets", "build_options", "build_run_options", "build_record_options", "build_options_v1"}) {
+  for (const char* name : {"build_dataset", "build_datasets", "build_options", "build_run_options",
+                           "build_record_options", "build_options_v1"}) {
     claimPublicName(name);
   }
   directoryParameter = claimPublicName("data_dir");

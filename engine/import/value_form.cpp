@@ -2,6 +2,7 @@
 
 #include "engine/core/philox.h"
 #include "engine/core/text.h"
+#include "engine/script/not_imported.h"
 #include "engine/script/source_slicer.h"
 #include <cmath>
 

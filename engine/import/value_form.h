@@ -4,8 +4,7 @@
 
 namespace millrace {
 
-/// Stands for a value that import has no source for. It marks its stage, and export refuses it.
-constexpr std::string_view notImportedName = "not_imported";
+/// A call of `notImportedName`.
 std::string notImported(std::string_view reason);
 
 struct FormBinding;

@@ -387,8 +387,14 @@ void registerRagged(Library& library) {
   registerRaggedMembers(library);
   library.add("tf.ragged.constant", "pylist, dtype=None, ragged_rank=None", "A ragged tensor from nested lists.",
               traceRaggedConstant);
-  library.add("tf.RaggedTensor.from_row_splits", "values, row_splits", "Rows between offsets.",
-              [](Call& call) { return fromUserSplits(call["values"], call.indices("row_splits")); });
+  library.add("tf.RaggedTensor.from_row_splits", "values, row_splits", "Rows between offsets.", [](Call& call) {
+    Value rows = fromUserSplits(call["values"], call.indices("row_splits"));
+    // A plain list gives int64, as in TensorFlow.
+    const auto* splits = call["row_splits"].as<Symbol>();
+    rows.as<RaggedValue>()->splitsType =
+        splits != nullptr && splits->dtype == DType::Int32 ? DType::Int32 : DType::Int64;
+    return rows;
+  });
   library.add("tf.RaggedTensor.from_row_lengths", "values, row_lengths", "Rows of given lengths.",
               [](Call& call) { return fromRowLengths(call["values"], call.indices("row_lengths")); });
   library.add("tf.RaggedTensor.from_value_rowids", "values, value_rowids, nrows=None",

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/kernels/kernels.h"
+#include "engine/script/not_imported.h"
 #include "engine/script/objects.h"
 #include "engine/script/operators.h"
 #include "engine/stages/data_api.h"
@@ -17,6 +18,10 @@ const Library& library() {
     registerKernels(all);
     all.startFamily("Python");
     registerBuiltins(all);
+    all.add(
+        notImportedName, "reason", "Marks a value that import or capture has no source for.", [](Call& call) -> Value {
+          unsupported("{}{}", call.text("reason"), call.text("reason").ends_with(capturePointer) ? "" : capturePointer);
+        });
     registerStringMethods(all);
     registerContainerMethods(all);
     registerFileModules(all);

@@ -116,14 +116,14 @@ def option_lines(options: Any, path: str) -> Iterator[str]:
 
 def function_name(function: Any) -> str:
     """A lambda is known by the first of the program's own things that it calls."""
-    while isinstance(function, functools.partial):
-        function = function.func
+    while isinstance(function, functools.partial) or hasattr(type(function), "get_concrete_function"):
+        function = getattr(function, "func", None) or function.python_function
     name = getattr(function, "__name__", None) or getattr(function, "name", None)
     if name != "<lambda>":
         return name.strip("_") if isinstance(name, str) else ""
     try:
         calls = [node.func for node in ast.walk(node_of(function)) if isinstance(node, ast.Call)]
-    except (Unprintable, SyntaxError):
+    except (Unprintable, SyntaxError, AttributeError):
         return ""
     paths = [ast.unparse(callee) for callee in sorted(calls, key=lambda node: (node.lineno, node.col_offset))]
     own = [path for path in paths if not re.match(r"(tf|np|ops|\w+_ops)\.|(dict|tuple|list|len|int|float)$", path)]
@@ -194,7 +194,7 @@ class DocumentBuilder:
             add("transformation_func", "\n".join(["def with_options(dataset):", "    options = tf.data.Options()", *lines, "    return dataset.with_options(options)"]))
         elif call.op == "from_generator" or not call.number:
             stage.op, stage.needs_python = "apply" if stage.inputs else "expression", True
-            source = self.generator_source(call, dataset) if call.number else f"tf.raw_ops.{call.op.strip('_')}({not_imported('TensorFlow’s ' + call.op)})"
+            source = self.generator_source(call, dataset) if call.number else not_imported(f"TensorFlow's {call.op}")
             add(*(("transformation_func", f"lambda dataset: {source}") if stage.inputs else ("dataset", source)))
         else:
             if "datasets" in wired and call.op == "zip":
@@ -229,10 +229,12 @@ class DocumentBuilder:
         try:
             if name in FUNCTIONS:
                 return self.function(stage, dataset, name, value)
+            if name == "record_defaults":
+                value = dataset._record_defaults
             return {"source": self.data(stage.call, dataset) if name == "tensors" else self.setting(stage.op, name, value)}
         except Unprintable as reason:
             stage.needs_python = True
-            source = f"tf.py_function({not_imported(str(reason))})"
+            source = not_imported(str(reason))
             return {"source": f"lambda *parts: {source}" if name in FUNCTIONS else source}
 
     def setting(self, op: str, name: str, value: Any) -> str:

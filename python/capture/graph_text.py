@@ -6,14 +6,14 @@ import functools
 import inspect
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .dataset_ops import DATASET_TEMPLATES, FLATTENING, flat_element, print_dataset
 from .lazy import tf
 from .literals import Definitions, Unprintable, dtype_text, not_imported, sequence_text, shape_text
-from .op_rules import OP_RULES, OpView, Printed, attribute_text, hint_for, stepped
+from .op_rules import OP_RULES, OpView, Printed, hint_for, stepped
 from .op_templates import IGNORED, PASSING, SHAPELESS, TEMPLATES, USUAL_ATTRIBUTES
 from .statements import Statement, Variables, definition_text
 from .user_code import is_users, place_of
@@ -142,7 +142,7 @@ class GraphPrinter:
             return None
         try:
             return list(tf.nest.flatten(getattr(tf.raw_ops, op.type)(**view.raw_arguments(lambda value: value.constant))))
-        except (tf.errors.OpError, AttributeError):
+        except (tf.errors.OpError, AttributeError, Unprintable):
             # It may lie in a branch that is never taken.
             return None
 
@@ -195,9 +195,7 @@ class GraphPrinter:
             listed = [f"{name}={view.format_field(value, 't')}" for name, value in arguments.items()]
             return f"tf.raw_ops.{kind}({', '.join(listed)})"
         except (AttributeError, Unprintable):
-            texts = [value.text for value in view.flat_inputs if value.constant is None]
-            types = attribute_text([tensor.dtype for tensor in view.op.outputs])
-            return f"tf.raw_ops.{kind}({not_imported(f'the op {kind}')}, {sequence_text(texts)}, {types})"
+            return not_imported(f"the op {kind}")
 
     def print_variable(self, view: OpView) -> list[Printed]:
         op, handle = view.op, view.flat_inputs[0].constant
@@ -296,17 +294,21 @@ class GraphPrinter:
         last = {index: replace(Printed.of(name), is_stepped=is_stepped) for index, name in zip(carried, names)}
         return [last.get(index, value) for index, value in enumerate(view.flat_inputs)]
 
-    def leaves_of(self, spec: Any, text: str, hint: str) -> list[Printed]:
+    def leaves_of(self, spec: Any, text: str, hint: str, placeholders: Iterator[Any]) -> list[Printed]:
         """An argument's tensors in TensorFlow's order."""
         if isinstance(spec, Mapping):
-            return [leaf for key in sorted(spec) for leaf in self.leaves_of(spec[key], f"{text}[{self.definitions.value(key)}]", str(key))]
+            return [leaf for key in sorted(spec) for leaf in self.leaves_of(spec[key], f"{text}[{self.definitions.value(key)}]", str(key), placeholders)]
         if isinstance(spec, tuple):
-            return [leaf for index, item in enumerate(spec) for leaf in self.leaves_of(item, f"{text}[{index}]", hint)]
+            return [leaf for index, item in enumerate(spec) for leaf in self.leaves_of(item, f"{text}[{index}]", hint, placeholders)]
+        # Its shape is the spec's, with anything that the function has set by hand.
+        placeholder = next(placeholders) if spec._flat_tensor_specs else None
         if isinstance(spec, tf.data.DatasetSpec) and not is_flat(spec.element_spec):
             text += FLATTENING if len(tf.nest.flatten(spec.element_spec)) > 1 else ".map(lambda *parts: tf.nest.flatten(parts)[0])"
-        elif isinstance(spec, tf.TensorSpec) and any(spec.shape.as_list() if spec.shape.rank else []):
+        elif isinstance(spec, tf.TensorSpec) and placeholder is not None and placeholder.shape.rank is not None and (
+            any(placeholder.shape.as_list()) or spec.shape.rank is None
+        ):
             # The graph has these sizes built in, so an edit before it must not pass unnoticed.
-            text = with_shape(text, spec)
+            text = with_shape(text, placeholder)
         elif not isinstance(spec, (tf.TensorSpec, tf.RaggedTensorSpec, tf.SparseTensorSpec, tf.data.DatasetSpec)):
             if spec._flat_tensor_specs:
                 raise Unprintable(f"a {type(spec).__name__} in an element")
@@ -342,7 +344,8 @@ def print_graph(traced: Any, name: str, definitions: Definitions) -> GraphText:
         printer = GraphPrinter(definitions, assigned)
         hints = parameter_names(traced._func, len(specs))
         parameters = [printer.variables.new(hint) for hint in hints]
-        arguments = [leaf for given in zip(specs, parameters, hints) for leaf in printer.leaves_of(*given)]
+        placeholders = iter(traced.function.graph.inputs)
+        arguments = [leaf for given in zip(specs, parameters, hints) for leaf in printer.leaves_of(*given, placeholders)]
         captured = [printer.constant(tensor) for tensor in traced.function.captured_inputs]
         try:
             results = iter(printer.run(traced.function.graph, arguments + captured))
@@ -352,6 +355,6 @@ def print_graph(traced: Any, name: str, definitions: Definitions) -> GraphText:
     returned = definitions.nested(traced.output_structure, lambda spec, _: printer.result_leaf(spec, next(results)))
     lines: dict[str, int] = {}
     text = definition_text(printer.variables.new(name), parameters, printer.block, returned, lines)
-    needs_python = bool(re.search(r"tf\.(py_function|numpy_function|raw_ops\.(?!ImageProjective))", text))
+    needs_python = bool(re.search(r"tf\.(py_function|numpy_function|raw_ops\.(?!ImageProjective))|not_imported", text))
     draws = bool(re.search(r"tf\.random\.(?!stateless)|\.uniform_full_int|tf\.image\.sample_", text))
     return GraphText(printer.variables.named(text, definitions), lines, needs_python, draws)

@@ -10,7 +10,7 @@
 
 namespace millrace {
 
-/// A stage that a function builds, as an interleave's does.
+/// A stage that a function builds, as an interleave's does, or one of a library call's.
 struct InnerStage {
   QString name;
   QString type;
@@ -20,6 +20,8 @@ struct InnerStage {
   /// Where its code is: in this argument of the stage that holds it or, if that is empty, in the definitions.
   QString argument;
   int line = 0;
+  /// Set if it is a stage of the document, folded into its group.
+  QString stageId;
 };
 
 /// What the canvas draws for a stage or for the training job.
@@ -48,6 +50,7 @@ struct CanvasNode {
   bool isBypassed = false;
   /// The bottleneck, or a training job that is kept waiting.
   bool isHot = false;
+  /// Also for the other outputs.
   bool isTrainingJob = false;
 };
 

@@ -21,11 +21,12 @@ void fillMessageBox(QMessageBox& box, const QString& headline, const QString& de
 
 } // namespace
 
-void showMessageBox(QWidget* parent, const QString& headline, const QString& detail) {
+QMessageBox& showMessageBox(QWidget* parent, const QString& headline, const QString& detail) {
   auto* box = new QMessageBox(parent);
   box->setAttribute(Qt::WA_DeleteOnClose);
   fillMessageBox(*box, headline, detail);
   box->open();
+  return *box;
 }
 
 QMessageBox::StandardButton askUser(QWidget* parent, const QString& question, const QString& detail,

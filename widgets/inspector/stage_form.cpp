@@ -83,7 +83,8 @@ void StageForm::showStage(const proto::Stage& stage, const QDir& baseDirectory) 
 
 bool StageForm::fieldsSuit(const proto::Stage& stage, const QDir& baseDirectory) const {
   const bool isSame = name_ != nullptr && stage.id() == shown_.id() && stage.op() == shown_.op() &&
-                      stage.inputs().empty() == shown_.inputs().empty() && baseDirectory == baseDirectory_;
+                      stage.source() == shown_.source() && stage.inputs().empty() == shown_.inputs().empty() &&
+                      baseDirectory == baseDirectory_;
   return isSame &&
          std::all_of(stage.arguments().begin(), stage.arguments().end(), [&](const proto::Argument& argument) {
            const auto field = fields_.find(toQString(argument.name()));
@@ -116,6 +117,13 @@ void StageForm::makeFields(const proto::Stage& stage, const QDir& baseDirectory)
   form->addRow(plainLabel("Name", "muted"), name_);
   attachHelp(name_, "Names the stage in profiles, messages and the exported code.");
   connect(name_, &LineField::valueEdited, this, [this, id](const QString& name) { emit renameRequested(id, name); });
+  if (!stage.source().empty()) {
+    auto* source = new ElidedLabel;
+    source->setObjectName("stageSource");
+    source->setFullText(toQString(stage.source()));
+    form->addRow(plainLabel("From", "muted"), source);
+    attachHelp(source, "The line of your program that builds it.");
+  }
 
   for (const StageParameter& parameter : editableParameters(stage)) {
     const QString name = toQString(parameter.name);

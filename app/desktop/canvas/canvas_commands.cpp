@@ -1,4 +1,5 @@
 #include "app/desktop/canvas/canvas_panel.h"
+#include "widgets/common/plain_text.h"
 #include <QAction>
 #include <QMenu>
 
@@ -49,7 +50,9 @@ void CanvasPanel::makeActions() {
                       "duplicate", "Dup&licate", "Ctrl+D; Shift+D", [this] { duplicate(); }, hasItems),
                   add(
                       "delete", "&Delete", "Del; Backspace", [this] { canvas_->requestRemoval(); },
-                      [this, hasItems] { return hasItems() || canvas_->selectedWire(); }),
+                      [this, hasItems, first] {
+                        return hasItems() || canvas_->selectedWire() || first().startsWith(toQString(outputNodeId("")));
+                      }),
                   add("selectAll", "&Select all", "Ctrl+A", [this] { selectAll(); }),
                   nullptr,
                   add("quickAdd", "Add a stage &here…", "Shift+A", [this] { emit canvas_->quickAddRequested(); }),
@@ -70,6 +73,11 @@ void CanvasPanel::makeActions() {
                       "rename", "Rena&me", "F2", [this, first] { editText(first()); }, hasOneStage),
                   add(
                       "bypass", "&Bypass or restore", "B; M", [this] { toggleBypass(); }, hasStages),
+                  add(
+                      "addOutput", "Add as an outp&ut…", "O", [this] { nameOutput(*selectedNode()); }, hasOneStage),
+                  add(
+                      "ungroup", "Ungroup", "U", [this] { unfold(); },
+                      [this, hasOneStage] { return hasOneStage() && selectedIds().size() > 1; }),
                   add(
                       "connect", "C&onnect to…", "C", [this] { offerConnections(); }, hasOneStage),
                   add(
@@ -99,8 +107,8 @@ void CanvasPanel::enableActions() {
 void CanvasPanel::showMenu(const QPoint& globalPosition) {
   const QStringList names =
       !document_->selection().isEmpty()
-          ? QStringList{"editItem", "rename", "bypass", "openInner", "",          "addNext", "connect",
-                        "detach",   "",       "cut",    "copy",      "duplicate", "delete"}
+          ? QStringList{"editItem", "rename", "bypass", "openInner", "ungroup", "",          "addNext", "addOutput",
+                        "connect",  "detach", "",       "cut",       "copy",    "duplicate", "delete"}
       : canvas_->selectedWire() ? QStringList{"addNext", "delete"}
                                 : QStringList{"quickAdd", "addNote", "paste", "", "selectAll", "arrange", "fit"};
   auto* menu = new QMenu(this);

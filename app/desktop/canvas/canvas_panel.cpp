@@ -4,6 +4,7 @@
 #include "app/desktop/canvas/stage_placement.h"
 #include "app/desktop/workspace/banner_presenter.h"
 #include "engine/document/bypass.h"
+#include "engine/document/groups.h"
 #include "engine/document/note_edits.h"
 #include "engine/stages/registry.h"
 #include "widgets/canvas/canvas_image.h"
@@ -83,8 +84,37 @@ std::set<std::string> CanvasPanel::selectedIds() const {
   std::set<std::string> ids;
   for (const QString& id : document_->selection()) {
     ids.insert(id.toStdString());
+    // A folded group is moved, copied and deleted as a whole.
+    if (const CanvasNode* node = canvas_->graph().findNode(id)) {
+      for (const InnerStage& inner : node->inner) {
+        ids.insert((inner.stageId.isEmpty() ? id : inner.stageId).toStdString());
+      }
+    }
   }
   return ids;
+}
+
+Wire CanvasPanel::documentWire(const WireEnds& wire) const {
+  const auto [to, slot] = unfoldedInput(document_->document(), wire.to.toStdString(), wire.slot);
+  return {wire.from.toStdString(), to, slot};
+}
+
+void CanvasPanel::unfold() {
+  document_->edit("Ungroup", [&](Document& document) {
+    ungroup(document, document_->selection().value(0).toStdString());
+    arrangeItems(document);
+  });
+}
+
+void CanvasPanel::nameOutput(const CanvasNode& node) {
+  const QPointF place = node.position + QPointF(stageColumnPitch, 0);
+  canvas_->editText({node.position + QPointF(4, 4), QSizeF(nodeSize.width() - 8, 32)}, "validation", false,
+                    [this, place, id = node.id.toStdString()](const QString& name) {
+                      document_->edit("Add output", [&](Document& document) {
+                        placeOutput(document, addOutput(document, name.trimmed().toStdString(), id),
+                                    documentPoint(canvas_->graph(), place));
+                      });
+                    });
 }
 
 const CanvasNode* CanvasPanel::selectedNode() const {
@@ -95,7 +125,8 @@ void CanvasPanel::saveImage(const QString& path) { saveGraphImage(canvas_->graph
 
 void CanvasPanel::showStage(const QString& id) {
   document_->select({id});
-  canvas_->reveal(id);
+  const std::map<std::string, std::string> folded = foldedStages(document_->document());
+  canvas_->reveal(folded.contains(id.toStdString()) ? toQString(folded.at(id.toStdString())) : id);
 }
 
 void CanvasPanel::addStage(const QString& op) {
@@ -243,6 +274,10 @@ void CanvasPanel::openCode(const QString& id, std::optional<int> innerIndex) {
                      .line = 1};
   if (innerIndex) {
     const InnerStage& inner = canvas_->graph().findNode(id)->inner.at(*innerIndex);
+    if (!inner.stageId.isEmpty()) {
+      document_->select({inner.stageId});
+      return;
+    }
     place.argument = inner.argument;
     place.isInDefinitions = inner.argument.isEmpty();
     place.line = inner.line;

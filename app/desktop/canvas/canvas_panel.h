@@ -7,6 +7,8 @@
 
 namespace millrace {
 
+struct Wire;
+
 /// The banner and the canvas. It turns the canvas's requests into edits.
 class CanvasPanel : public QWidget {
 public:
@@ -41,6 +43,10 @@ private:
   void remove(const QString& title);
   void toggleBypass();
   void detach();
+  void unfold();
+  /// Asks for a name, and makes the stage an output under it.
+  void nameOutput(const CanvasNode& node);
+  Wire documentWire(const WireEnds& wire) const;
   void editText(const QString& id);
   void addNoteAtPointer();
   void resizeNote(const QString& id, const QSizeF& size);

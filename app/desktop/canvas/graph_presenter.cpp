@@ -4,6 +4,7 @@
 #include "app/desktop/workspace/banner_presenter.h"
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
+#include "engine/document/groups.h"
 #include "engine/runtime/op_names.h"
 #include "engine/script/unfinished_code.h"
 #include "engine/stages/registry.h"
@@ -117,7 +118,7 @@ struct StageFacts {
 
 std::map<std::string, StageFacts> gatherFacts(const Workspace& workspace) {
   std::map<std::string, StageFacts> facts;
-  for (const PlannedStage& stage : workspace.checks.result().plan->stages) {
+  for (const PlannedStage& stage : workspace.checks.result().checked->stages) {
     facts[stage.id].dataset = stage.dataset.get();
   }
   for (const ProblemEntry& problem : workspace.problems()) {
@@ -182,6 +183,13 @@ CanvasNode stageNode(const proto::Stage& stage, const StageFacts& facts, bool is
   } else if (facts.measured != nullptr) {
     addHeat(node, stage, facts, isStale);
   }
+  if (stage.stand_in().needs_python()) {
+    node.kind = "Python only";
+  }
+  if (!stage.source().empty()) {
+    node.summary.prepend(toQString(stage.source()) + " · ");
+    node.toolTip += "\nFrom " + toQString(stage.source());
+  }
   for (const ProblemEntry* problem : facts.problems) {
     QString& shown = problem->isWarning ? node.warning : node.problem;
     shown = shown.isEmpty() ? problem->message.simplified() : shown;
@@ -190,20 +198,55 @@ CanvasNode stageNode(const proto::Stage& stage, const StageFacts& facts, bool is
   return node;
 }
 
-CanvasNode trainingJobNode(const Workspace& workspace) {
-  const Document& document = workspace.document.document();
-  const bool isWired = !document.output().empty();
-  CanvasNode node{.id = toQString(trainingJobId),
-                  .name = "Training job",
-                  .kind = "elements/s",
-                  .summary = isWired ? "Press F5 to measure how fast it is fed." : "Wire the last stage to this input.",
-                  .toolTip =
-                      "Takes one element for each training step. The stage wired to it is the pipeline’s output.",
-                  .position = QPointF(document.output_position().x(), document.output_position().y()),
-                  .inputPorts = 1,
-                  .wiredInputs = isWired ? 1 : 0,
-                  .isTrainingJob = true};
-  if (const Profile* profile = workspace.profiles.shownPart(); isWired && profile != nullptr && profile->elements > 0) {
+/// One node for the stages of a library call, which it lists when it is open. `shown` has the inputs from outside.
+CanvasNode groupNode(const proto::Stage& shown, const std::vector<CanvasNode>& members) {
+  CanvasNode node{.id = members.back().id,
+                  .name = toQString(shown.group()),
+                  .summary = toQString(shown.source()) + " · " + counted(std::ssize(members), "stage"),
+                  .figure = members.back().figure,
+                  .toolTip = toQString(shown.group() + "\nFrom " + shown.source()),
+                  .color = members.front().color,
+                  .position = members.back().position,
+                  .inputPorts = shown.inputs_size(),
+                  .wiredInputs = shown.inputs_size()};
+  for (const CanvasNode& member : members) {
+    node.inner.push_back(
+        {member.name.section(" in " + node.name, 0, 0), member.kind, member.color, member.heat, {}, 0, member.id});
+    node.heat = member.heat ? node.heat.value_or(0) + member.heat.value_or(0) : node.heat;
+    node.isHot = node.isHot || member.isHot;
+    node.problem = node.problem.isEmpty() ? member.problem : node.problem;
+    node.warning = node.warning.isEmpty() ? member.warning : node.warning;
+  }
+  return node;
+}
+
+/// The run that is shown may have been of another output.
+bool wasProfiled(const Profile& profile, const Document& document, const proto::Output& output) {
+  const auto last =
+      std::ranges::find_if(profile.stages.rbegin(), profile.stages.rend(), [&](const StageProfile& stage) {
+        return std::ranges::count(outputsOf(document), stage.id, &proto::Output::stage) > 0;
+      });
+  return last != profile.stages.rend() ? last->id == output.stage() : output.stage() == document.output();
+}
+
+CanvasNode outputNode(const Workspace& workspace, const proto::Output& output, bool isFirst) {
+  const bool isWired = !output.stage().empty();
+  CanvasNode node{
+      .id = toQString(isFirst ? std::string(trainingJobId) : outputNodeId(output.name())),
+      .name = isFirst ? "Training job" : toQString(output.name()),
+      .kind = "elements/s",
+      .summary = !isWired  ? "Wire the last stage to this input."
+                 : isFirst ? "Press F5 to measure how fast it is fed."
+                           : "Choose it in the toolbar to measure it.",
+      .toolTip = isFirst ? "Takes one element for each training step. The stage wired to it is the pipeline’s output."
+                         : "A further dataset of the program, which the export builds too.",
+      .position = QPointF(output.position().x(), output.position().y()),
+      .inputPorts = 1,
+      .wiredInputs = isWired ? 1 : 0,
+      .isTrainingJob = true};
+  if (const Profile* profile = workspace.profiles.shownPart();
+      isWired && profile != nullptr && profile->elements > 0 &&
+      wasProfiled(*profile, workspace.document.document(), output)) {
     const double rate = profile->elementsPerSecond();
     node.figure = rate >= 1e6   ? toQString(formatQuantity(rate / 1e6)) + 'M'
                   : rate >= 1e4 ? toQString(formatQuantity(rate / 1e3)) + 'k'
@@ -224,16 +267,28 @@ CanvasGraph presentGraph(const Workspace& workspace, const QSet<QString>& openSt
   auto facts = gatherFacts(workspace);
   auto inner = presentInnerStages(document, *workspace.checks.result().plan, workspace.profiles.shownPart());
   CanvasGraph graph{.isHeatStale = workspace.profiles.isStale()};
+  const std::map<std::string, std::string> folded = foldedStages(document);
+  const Document shown = folded.empty() ? Document() : withGroupsFolded(document);
+  std::map<std::string, std::vector<CanvasNode>> groups;
   for (const proto::Stage* stage : stagesInOrder(document)) {
     CanvasNode node = stageNode(*stage, facts[stage->id()], graph.isHeatStale);
-    if (const auto found = inner.find(stage->id()); found != inner.end()) {
-      node.inner = std::move(found->second);
-      node.isOpen = openStages.contains(node.id);
+    if (folded.contains(stage->id())) {
+      groups[folded.at(stage->id())].push_back(std::move(node));
+      continue;
     }
+    if (const auto group = groups.find(stage->id()); group != groups.end()) {
+      group->second.push_back(node);
+      node = groupNode(*findDocumentStage(shown, stage->id()), group->second);
+    } else if (const auto found = inner.find(stage->id()); found != inner.end()) {
+      node.inner = std::move(found->second);
+    }
+    node.isOpen = !node.inner.empty() && openStages.contains(node.id);
     graph.addNode(std::move(node));
   }
-  graph.addNode(trainingJobNode(workspace));
-  for (const Wire& wire : wiresOf(document)) {
+  for (bool isFirst = true; const proto::Output& output : outputsOf(document)) {
+    graph.addNode(outputNode(workspace, output, std::exchange(isFirst, false)));
+  }
+  for (const Wire& wire : wiresOf(folded.empty() ? document : shown)) {
     graph.wires.push_back({{toQString(wire.from), toQString(wire.to), wire.slot}});
     if (const Dataset* dataset = facts[wire.from].dataset) {
       labelWire(graph.wires.back(), *dataset);

@@ -10,6 +10,4 @@ namespace millrace {
 /// The document as the canvas draws it, with the latest types, problems and heat.
 CanvasGraph presentGraph(const Workspace& workspace, const QSet<QString>& openStages);
 
-inline Wire documentWire(const WireEnds& ends) { return {ends.from.toStdString(), ends.to.toStdString(), ends.slot}; }
-
 } // namespace millrace

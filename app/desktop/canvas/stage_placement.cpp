@@ -11,14 +11,22 @@ namespace {
 QPoint qPointOf(const proto::Point& point) { return {point.x(), point.y()}; }
 
 QPoint positionOfNode(const Document& document, const std::string& id) {
+  for (const proto::Output& output : document.other_outputs()) {
+    if (outputNodeId(output.name()) == id) {
+      return qPointOf(output.position());
+    }
+  }
   const proto::Stage* stage = findDocumentStage(document, id);
   return qPointOf(stage != nullptr ? stage->position() : document.output_position());
 }
 
-/// Calls `visit` with the id and the position of each stage and note.
+/// Calls `visit` with the id and the position of each stage, note and further output.
 template <class Visit> void visitPositions(Document& document, const Visit& visit) {
   for (proto::Stage& stage : *document.mutable_stages()) {
     visit(stage.id(), *stage.mutable_position());
+  }
+  for (proto::Output& output : *document.mutable_other_outputs()) {
+    visit(outputNodeId(output.name()), *output.mutable_position());
   }
   for (proto::Note& note : *document.mutable_notes()) {
     visit(note.id(), *note.mutable_position());
@@ -34,6 +42,9 @@ std::vector<QPoint> stagePositions(const Document& document) {
   std::vector<QPoint> positions;
   for (const proto::Stage& stage : document.stages()) {
     positions.push_back(qPointOf(stage.position()));
+  }
+  for (const proto::Output& output : document.other_outputs()) {
+    positions.push_back(qPointOf(output.position()));
   }
   return positions;
 }
@@ -171,6 +182,13 @@ std::string appendStage(Document& document, const StageDescriptor& descriptor, c
   return id;
 }
 
+void placeOutput(Document& document, const std::string& nodeId, const QPoint& position) {
+  // It must not count as being in its own way.
+  moveNode(document, nodeId, position.x(), position.y() - 10 * stageRowPitch);
+  const QPoint spot = freeSpotBelow(document, position);
+  moveNode(document, nodeId, spot.x(), spot.y());
+}
+
 void detachStage(Document& document, const std::string& id) {
   const std::vector<Wire> wires = wiresOf(document);
   if (std::ranges::none_of(wires, [&](const Wire& wire) { return wire.from == id || wire.to == id; })) {
@@ -194,6 +212,8 @@ void removeItems(Document& document, const std::set<std::string>& ids) {
       removeStage(document, id);
     } else if (findNote(document, id) != nullptr) {
       removeNote(document, id);
+    } else {
+      removeOutput(document, id);
     }
   }
   if (wasArranged && document.stages_size() < stages) {

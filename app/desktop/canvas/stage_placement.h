@@ -17,6 +17,8 @@ void insertStage(Document& document, const std::string& id, const Wire& wire);
 /// Takes the stage out of its chain, which closes, and sets it aside.
 void detachStage(Document& document, const std::string& id);
 /// Removes stages and notes, and closes the chain.
+/// At the position, or at the first free place below it.
+void placeOutput(Document& document, const std::string& nodeId, const QPoint& position);
 void removeItems(Document& document, const std::set<std::string>& ids);
 /// Moves stages, notes and the training job.
 void moveItems(Document& document, const std::set<std::string>& ids, const QPoint& offset);

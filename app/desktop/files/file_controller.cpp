@@ -5,6 +5,8 @@
 #include "app/desktop/files/profile_files.h"
 #include "app/desktop/files/recent_files.h"
 #include "app/desktop/workspace/warning_log.h"
+#include "engine/capture/settling.h"
+#include "engine/core/text.h"
 #include "engine/document/document_edits.h"
 #include "engine/document/wiring.h"
 #include "engine/import/import.h"
@@ -12,6 +14,7 @@
 #include "widgets/common/dialogs.h"
 #include "widgets/common/plain_text.h"
 #include <QFileDialog>
+#include <QPushButton>
 
 namespace millrace {
 
@@ -50,7 +53,7 @@ LoadedFile loadFile(const std::filesystem::path& path, const std::stop_token& st
     loaded.source.baseDirectory = loaded.run->baseDirectory;
     return loaded;
   }
-  loaded.document = loadDocument(path);
+  loaded.document = openDocumentFile(path, stop);
   loaded.source.path = path;
   loaded.source.baseDirectory = baseDirectoryOf(loaded.document, path);
   arrangeIfUnplaced(loaded.document);
@@ -126,7 +129,8 @@ QDir FileController::startingDirectory() const {
 }
 
 void FileController::chooseAndOpen() {
-  choose("Open a pipeline or a profile", "Pipelines, scripts and profiles (*.millrace *.py *.millprof);;All files (*)");
+  choose("Open a pipeline or a profile",
+         "Pipelines, scripts and profiles (*.millrace *.py *.ipynb *.millprof);;All files (*)");
 }
 
 void FileController::chooseAndImport() { choose("Import a script", "Python scripts (*.py)"); }
@@ -139,9 +143,29 @@ void FileController::choose(const QString& title, const QString& filter) {
 }
 
 void FileController::open(const QString& path) {
-  if (offerToSave()) {
+  if (path.endsWith(".ipynb")) {
+    emit captureRequested(path, false);
+  } else if (offerToSave()) {
     load(QFileInfo(path).absoluteFilePath(), false);
   }
+}
+
+void FileController::openCaptured(const QString& path) { load(path, toPath(path) == document_->source().path); }
+
+void FileController::showFailure(const QString& path, const Error& error) {
+  const QString headline = "Cannot open " + QFileInfo(path).fileName();
+  if (!path.endsWith(".py") || !QFileInfo(path).isFile()) {
+    showMessageBox(window_, headline, toQString(error.describe()));
+    return;
+  }
+  QMessageBox& box = showMessageBox(window_, headline + " from its text alone",
+                                    toQString(replacedAll(error.describe(), capturePointer, "")) +
+                                        "\n\nMillrace can run it in your own Python instead, until it would train.");
+  box.setStandardButtons(QMessageBox::Close);
+  QPushButton* capture = box.addButton("Run it and capture", QMessageBox::AcceptRole);
+  capture->setObjectName("captureScript");
+  connect(
+      capture, &QPushButton::clicked, this, [this, path] { emit captureRequested(path, true); }, Qt::QueuedConnection);
 }
 
 void FileController::reload() { load(watcher_.path(), true); }
@@ -155,6 +179,7 @@ void FileController::load(const QString& path, bool isReload) {
       document_->edit("Reload", [&](Document& document) { document = loaded.document; });
       document_->markSaved(loaded.source.path);
       watcher_.watch(path);
+      emit settled();
       return;
     }
     // The user may have gone on editing during a slow import.
@@ -177,9 +202,9 @@ void FileController::load(const QString& path, bool isReload) {
       [show, path](const std::stop_token& stop) {
         return [show, loaded = loadFile(toPath(path), stop)] { show(loaded); };
       },
-      [this, name](const Error& error) {
+      [this, path](const Error& error) {
         emit statusChanged({});
-        showMessageBox(window_, "Cannot open " + name, toQString(error.describe()));
+        showFailure(path, error);
       });
 }
 

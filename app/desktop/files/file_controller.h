@@ -26,6 +26,8 @@ public:
   void pasteCode();
   /// A document, a script or a profile. It loads in the background; a failure leaves the open document as it is.
   void open(const QString& path);
+  /// For a document that was just captured. If it is the open one, its earlier profiles stay for comparison.
+  void openCaptured(const QString& path);
   /// Takes the file as it is on disk now. For a document, that is one undo step.
   void reload();
   /// Takes the place of the open document as one with unsaved changes. False if the user backed out.
@@ -45,11 +47,14 @@ signals:
   /// Its document has just become the open one.
   void profileOpened(const ProfiledRun& run, const QString& fileName);
   void statusChanged(const QString& text);
+  /// A notebook was chosen, or the user wants a refused script to be run. Only the script is to start at once.
+  void captureRequested(const QString& path, bool startsAtOnce);
 
 private:
   void choose(const QString& title, const QString& filter);
   void load(const QString& path, bool isReload);
   void adopt(Document document, DocumentSource source, const QString& watchedPath);
+  void showFailure(const QString& path, const Error& error);
   bool saveTo(const std::filesystem::path& path);
   OpenDocument* document_;
   DiskWatcher watcher_;

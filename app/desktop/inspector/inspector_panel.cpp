@@ -141,6 +141,10 @@ void InspectorPanel::showStage() {
   } else if (selection.size() > 1) {
     stageState_->showMessage(QString("%1 selected").arg(selection.size()),
                              "Drag to move them together, or press Delete to remove them.");
+  } else if (selection.size() == 1 && selection.front().startsWith(toQString(outputNodeId("")))) {
+    stageState_->showMessage(
+        selection.front().section('/', 1),
+        "A further dataset of the program. The export builds it too, and the toolbar can profile it.");
   } else if (selection.size() == 1) {
     stageState_->showMessage("Training job",
                              "It takes one element for each step. Set how long a step lasts in the toolbar.");
@@ -159,7 +163,9 @@ void InspectorPanel::showLineCosts() {
     for (const proto::Argument& argument : stage->arguments()) {
       const ArgumentField* field = stageForm_->field(toQString(argument.name()));
       if (field != nullptr && field->codeEditor() != nullptr) {
-        field->codeEditor()->setLineCosts(presentLineCosts(profiles.profile(), sourceNameOf(*stage, argument.name())),
+        const std::string source = sourceNameOf(*stage, argument.name());
+        const auto summed = presentOriginCosts(profiles.profile(), document_->document(), *stage, source);
+        field->codeEditor()->setLineCosts(summed.empty() ? presentLineCosts(profiles.profile(), source) : summed,
                                           profiles.isStale());
       }
     }

@@ -147,7 +147,8 @@ private:
   }
 
   void compare(const KeptRun& baseline, const KeptRun& shown) {
-    Comparison comparison = compareProfiles(*baseline.run.profile, *shown.run.profile);
+    Comparison comparison = compareProfiles(*baseline.run.profile, *shown.run.profile,
+                                            matchStages(baseline.run.document, shown.run.document));
     differences_->setComparison(comparison);
     if (baseline.run.machine.processor != shown.run.machine.processor) {
       comparison.caveats.push_back(fmt::format("The baseline ran on {} and this run on {}.",

@@ -2,6 +2,7 @@
 
 #include "app/desktop/workspace/profile_controller.h"
 #include "engine/document/captured_document.h"
+#include "engine/document/outputs.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/experiments/controls.h"
 #include <QComboBox>
@@ -117,6 +118,29 @@ void addEngineField(QToolBar& bar, ProfileController& profiles) {
   });
   bar.addWidget(plainLabel(" Engine", "muted"));
   bar.addWidget(box);
+}
+
+void addDatasetField(QToolBar& bar, OpenDocument& document, ProfileController& profiles) {
+  auto* box = new QComboBox;
+  box->setObjectName("dataset");
+  box->setAccessibleName("Dataset");
+  box->setToolTip("The output that Profile and Sweep run.");
+  box->setFocusPolicy(Qt::TabFocus);
+  box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+  box->setMaximumWidth(130);
+  QAction* item = bar.addWidget(box);
+  QObject::connect(box, &QComboBox::currentTextChanged, &profiles,
+                   [&profiles](const QString& name) { profiles.setDataset(name.toStdString()); });
+  QObject::connect(&document, &OpenDocument::replaced, box, &QComboBox::clear);
+  QObject::connect(&document, &OpenDocument::pipelineChanged, box, [&document, box, item] {
+    const QString chosen = box->currentText();
+    box->clear();
+    for (const proto::Output& output : outputsOf(document.document())) {
+      box->addItem(toQString(output.name()));
+    }
+    box->setCurrentText(chosen);
+    item->setVisible(box->count() > 1);
+  });
 }
 
 void addSimulationFields(QToolBar& bar, OpenDocument& document) {

@@ -11,6 +11,8 @@ class ProfileController;
 
 /// The Engine switch.
 void addEngineField(QToolBar& bar, ProfileController& profiles);
+/// Which output to profile. It shows only if there are several.
+void addDatasetField(QToolBar& bar, OpenDocument& document, ProfileController& profiles);
 
 /// Training step and Stop after, which edit those settings.
 void addSimulationFields(QToolBar& bar, OpenDocument& document);

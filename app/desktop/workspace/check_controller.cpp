@@ -14,8 +14,11 @@ CheckResult checkDocument(const Document& document, const std::filesystem::path&
   for (const auto& problems : {rangeProblems(document.options()), rangeProblems(document.run_options())}) {
     plan->problems.insert(plan->problems.end(), problems.begin(), problems.end());
   }
-  CheckResult result{
-      .plan = plan, .warnings = log.warnings(), .mistakes = findMistakes(*plan, log.environment(), {.stop = stop})};
+  CheckResult result{.plan = plan, .warnings = log.warnings()};
+  if (!plan->problems.empty() && std::ranges::any_of(document.stages(), &proto::Stage::has_stand_in)) {
+    result.checked = std::make_shared<Plan>(planWithStandIns(document, log.environment(), stop));
+  }
+  result.mistakes = findMistakes(*result.checked, log.environment(), {.stop = stop});
   try {
     result.rewrites = plan->output ? std::make_shared<RewriteReport>(describeRewrites(*plan)) : nullptr;
   } catch (const Error& error) {

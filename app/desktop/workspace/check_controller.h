@@ -11,6 +11,9 @@ namespace millrace {
 /// What checking one version of the document found.
 struct CheckResult {
   std::shared_ptr<const Plan> plan = std::make_shared<Plan>();
+  /// The same with stand-ins for what only Python can run. It gives types and counts, and is never run for its
+  /// elements.
+  std::shared_ptr<const Plan> checked = plan;
   Diagnostics warnings;
   Diagnostics mistakes;
   /// Null if the pipeline cannot run.

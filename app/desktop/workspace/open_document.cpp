@@ -86,9 +86,12 @@ const proto::Stage* OpenDocument::selectedStage() const {
 }
 
 void OpenDocument::select(QStringList ids) {
-  std::set<std::string_view> known = {trainingJobId};
+  std::set<std::string> known = {std::string(trainingJobId)};
   for (const proto::Stage& stage : document_.stages()) {
     known.insert(stage.id());
+  }
+  for (const proto::Output& output : document_.other_outputs()) {
+    known.insert(outputNodeId(output.name()));
   }
   for (const proto::Note& note : document_.notes()) {
     known.insert(note.id());

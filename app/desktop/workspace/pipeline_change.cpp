@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/export/export_python.h"
+#include "engine/script/not_imported.h"
 #include "widgets/common/plain_text.h"
 
 namespace millrace {
@@ -11,7 +12,14 @@ namespace {
 QStringList exportedLines(const Document& document, const std::filesystem::path& baseDirectory,
                           const std::stop_token& stop) {
   Environment environment(baseDirectory);
-  return toQString(listPython(document, planDocument(document, environment, stop), baseDirectory).text).split('\n');
+  // A stage that cannot be exported still has its place in the listing.
+  Document shown = document;
+  for (proto::Stage& stage : *shown.mutable_stages()) {
+    for (proto::Argument& argument : *stage.mutable_arguments()) {
+      argument.set_source(replacedAll(argument.source(), notImportedName, "only_in_the_program"));
+    }
+  }
+  return toQString(listPython(shown, planDocument(shown, environment, stop), baseDirectory).text).split('\n');
 }
 
 std::vector<std::string> orderOfIds(const Document& document) {
@@ -161,6 +169,12 @@ void adoptPipeline(Document& document, const Document& original, Document change
     } else if (isHere(original.output_position())) {
       point = document.output_position();
     }
+    for (int i = 0; i < original.other_outputs_size() && holder == original.stages().end(); ++i) {
+      if (isHere(original.other_outputs(i).position())) {
+        point = document.other_outputs(i).position();
+        break;
+      }
+    }
   };
   for (proto::Stage& stage : *changed.mutable_stages()) {
     follow(*stage.mutable_position());
@@ -169,6 +183,9 @@ void adoptPipeline(Document& document, const Document& original, Document change
     }
   }
   follow(*changed.mutable_output_position());
+  for (proto::Output& output : *changed.mutable_other_outputs()) {
+    follow(*output.mutable_position());
+  }
   changed.set_description(document.description());
   changed.mutable_notes()->Swap(document.mutable_notes());
   changed.clear_simulation();

@@ -2,6 +2,7 @@
 
 #include "app/desktop/workspace/element_reader.h"
 #include "engine/document/captured_document.h"
+#include "engine/document/outputs.h"
 #include "widgets/common/plain_text.h"
 
 namespace millrace {
@@ -46,7 +47,10 @@ PreviewController::PreviewController(OpenDocument& document, CheckController& ch
 
 void PreviewController::refresh() {
   const proto::Stage* selected = document_->selectedStage();
-  const std::string id = selected != nullptr ? selected->id() : document_->document().output();
+  std::string id = selected != nullptr ? selected->id() : document_->document().output();
+  for (const proto::Output& output : document_->document().other_outputs()) {
+    id = document_->selection() == QStringList{toQString(outputNodeId(output.name()))} ? output.stage() : id;
+  }
   if (plan_ == checks_->result().plan && stageId_ == id) {
     return;
   }
@@ -62,8 +66,11 @@ void PreviewController::refresh() {
     show({.note = "A capture holds no elements."});
   } else if (!stage->dataset) {
     const std::string culprit = stage->problem ? stage->problem->stageName : "";
+    const bool needsPython = stage->problem && stage->problem->message.starts_with(onlyPythonPrefix);
     show({.note = culprit.empty() ? "Fix the problem to see elements."
-                                  : "Fix the problem in “" + toQString(culprit) + "” to see elements."});
+                  : needsPython
+                      ? "Only Python can run “" + toQString(culprit) + "”. The stages before it have previews."
+                      : "Fix the problem in “" + toQString(culprit) + "” to see elements."});
   } else {
     // The stage's elements stay in view for the moment that fresh ones usually take.
     const bool waits = profiles_->isRunning();

@@ -39,7 +39,8 @@ ProblemEntry problemEntryOf(const Diagnostic& diagnostic, const Document& docume
       entry.argument = holdsSource                 ? toQString(holder->name())
                        : source.empty() && isError ? argumentAtFault(diagnostic, stage)
                                                    : QString();
-      place = QStringList{toQString(stage.name()), entry.argument};
+      place =
+          QStringList{toQString(stage.name()), entry.argument.isEmpty() ? toQString(stage.source()) : entry.argument};
     }
   }
   entry.isInDefinitions = source == definitionsSourceName;

@@ -2,6 +2,7 @@
 
 #include "app/desktop/workspace/python_choice.h"
 #include "app/desktop/workspace/trust.h"
+#include "engine/capture/project_capture.h"
 #include "engine/document/document_edits.h"
 #include "engine/tensorflow/profile_in_tensorflow.h"
 
@@ -12,6 +13,18 @@ ProfileController::ProfileController(OpenDocument& document) : document_(&docume
   connect(&pollTimer_, &QTimer::timeout, this, &ProfileController::poll);
   connect(&document, &OpenDocument::replaced, this, &ProfileController::forget);
   connect(&document, &OpenDocument::changed, this, &ProfileController::followStep);
+}
+
+Document ProfileController::documentToRun() const {
+  const Document& document = document_->document();
+  return withOutputFirst(document,
+                         std::ranges::count(outputsOf(document), dataset_, &proto::Output::name) > 0 ? dataset_ : "");
+}
+
+UnvettedCode ProfileController::codeForTensorFlow() const {
+  const Document document = documentToRun();
+  return needsProgramToProfile(document) ? commandAsCode(programOf(document, document_->source().baseDirectory, {}))
+                                         : findUnvettedCode(document);
 }
 
 void ProfileController::start(const ProfileRequest& request) {
@@ -39,7 +52,7 @@ void ProfileController::start(const ProfileRequest& request) {
 
 BackgroundJob::Work ProfileController::builtInWork() {
   // Planned afresh, because files may have changed since the last check.
-  return [this, log = log_, document = document_->document()](const std::stop_token& stop) {
+  return [this, log = log_, document = documentToRun()](const std::stop_token& stop) {
     auto plan = std::make_shared<const Plan>(planDocument(document, log->environment(), stop));
     return [this, log, plan] {
       profiler_ = std::make_unique<Profiler>(plan, std::shared_ptr<Environment>(log, &log->environment()), request_);
@@ -50,8 +63,8 @@ BackgroundJob::Work ProfileController::builtInWork() {
 
 BackgroundJob::Work ProfileController::tensorFlowWork() {
   PythonSettings chosen = pythonSettings();
-  chosen.isTrusted = isTrusted(findUnvettedCode(document_->document()));
-  return [this, log = log_, document = document_->document(), request = request_, chosen](const std::stop_token& stop) {
+  chosen.isTrusted = isTrusted(codeForTensorFlow());
+  return [this, log = log_, document = documentToRun(), request = request_, chosen](const std::stop_token& stop) {
     PythonSettings python = chosen;
     python.stop = stop;
     const auto showLater = [&](const Profile& soFar) {
@@ -66,8 +79,11 @@ BackgroundJob::Work ProfileController::tensorFlowWork() {
           Qt::QueuedConnection);
     };
     Environment& environment = log->environment();
-    auto profile = profileInTensorFlow(document, planDocument(document, environment, stop), environment.baseDirectory(),
-                                       request, python, showLater);
+    const std::filesystem::path& base = environment.baseDirectory();
+    auto profile = needsProgramToProfile(document)
+                       ? profileByProgram(document, base, request, programOf(document, base, python))
+                       : profileInTensorFlow(document, planDocument(document, environment, stop), base, request, python,
+                                             showLater);
     return [this, profile] { show(profile); };
   };
 }

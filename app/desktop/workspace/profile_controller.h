@@ -6,6 +6,7 @@
 #include "app/desktop/workspace/run_history.h"
 #include "app/desktop/workspace/warning_log.h"
 #include "engine/profile/profiler.h"
+#include "engine/tensorflow/unvetted_code.h"
 #include <QTimer>
 
 namespace millrace {
@@ -29,6 +30,11 @@ public:
   /// For the runs to come.
   Engine engine() const { return engine_; }
   void setEngine(Engine engine) { engine_ = engine; }
+  void setDataset(std::string name) { dataset_ = std::move(name); }
+  /// The document with that output first.
+  Document documentToRun() const;
+  /// What a run in TensorFlow needs trust for: the document's code, or its command if only the program can run it.
+  UnvettedCode codeForTensorFlow() const;
   void start(const ProfileRequest& request);
   void stop();
   bool isRunning() const { return profile_ && profile_->state == Profile::State::Running; }
@@ -87,6 +93,7 @@ private:
 
   OpenDocument* document_;
   Engine engine_ = Engine::BuiltIn;
+  std::string dataset_;
   std::string fingerprint_;
   std::shared_ptr<WarningLog> log_;
   std::shared_ptr<const Profile> profile_;

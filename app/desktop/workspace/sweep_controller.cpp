@@ -30,7 +30,7 @@ void SweepController::start(const SweepRequest& request) {
         Qt::QueuedConnection);
   };
   job_.start(
-      [this, request, showPoints, stopSource = stop_, document = document_->document(),
+      [this, request, showPoints, stopSource = stop_, document = profiles_->documentToRun(),
        base = document_->source().baseDirectory](const std::stop_token& cancelled) {
         const std::stop_callback onCancel(cancelled, [source = stopSource]() mutable { source.request_stop(); });
         SweepRequest stoppable = request;

@@ -23,6 +23,13 @@ QString trustKeyOf(const UnvettedCode& code) {
 
 bool isTrusted(const UnvettedCode& code) { return code.isEmpty() || QSettings().contains(trustKeyOf(code)); }
 
+void rememberTrust(const UnvettedCode& code) { QSettings().setValue(trustKeyOf(code), true); }
+
+UnvettedCode commandAsCode(const Program& program) {
+  const std::string folder = (program.directory / ".").lexically_normal().string();
+  return {{{folder, "the document’s command", commandText(program.words)}}, folder + '\n' + commandText(program.words)};
+}
+
 bool askForTrust(QWidget* parent, const UnvettedCode& code, const char* ifRefused) {
   if (isTrusted(code)) {
     return true;
@@ -60,7 +67,7 @@ bool askForTrust(QWidget* parent, const UnvettedCode& code, const char* ifRefuse
   if (dialog.exec() != QDialog::Accepted) {
     return false;
   }
-  QSettings().setValue(trustKeyOf(code), true);
+  rememberTrust(code);
   return true;
 }
 

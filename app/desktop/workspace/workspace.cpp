@@ -58,7 +58,13 @@ void Workspace::gatherProblems() {
     std::erase_if(errors, [](const Error& error) { return error.position.file == nullptr; });
   }
   for (const Error& error : errors) {
-    add(entryOf(Diagnostic::of(error)), Diagnostic::of(error));
+    Diagnostic diagnostic = Diagnostic::of(error);
+    // Nothing is wrong with such a stage.
+    if (error.message.starts_with(onlyPythonPrefix)) {
+      diagnostic.severity = Severity::Warning;
+      diagnostic.text = 'O' + error.message.substr(1) + ". To time it, set Engine to TensorFlow.";
+    }
+    add(entryOf(diagnostic), diagnostic);
   }
   const Diagnostics& mistakes = checks.result().mistakes;
   for (const Diagnostic& mistake : mistakes) {
