@@ -891,6 +891,12 @@ def is_users(file: str) -> bool:
     return not (re.search(r"[/\\](site|dist)-packages[/\\]", path) or path.startswith(sysconfig.get_path("stdlib")))
 
 
+@functools.cache
+def parsed_file(file: str) -> tuple[str, ast.AST]:
+    source = "".join(linecache.getlines(file))
+    return source, ast.parse(source)
+
+
 def place_of(file: str, line: int) -> str:
     """Such as "text/loading.py:15". A file outside the working directory keeps only its name."""
     cell = CELL_NAME.fullmatch(file)
@@ -915,9 +921,11 @@ def calling_place() -> tuple[str, str]:
         if is_users(file):
             return place_of(file, frame.f_lineno), called
         # Decorators lie between a call and the function that it names.
-        is_wrapper = re.search(r"wrap|^(new_func|error_handler|decorat\w+|__call__|apply|_apply_fn)$", frame.f_code.co_name)
+        is_wrapper = re.search(
+            r"wrap|^(new_func|error_handler|decorat\w+|__call__|apply|_apply_fn)$", frame.f_code.co_name
+        )
         is_method = re.search(r"tensorflow/python/(data/ops|util|autograph)/", file.replace(os.sep, "/"))
-        if file != __file__ and not (is_wrapper or is_method):
+        if file != __file__ and (not (is_wrapper or is_method) or frame.f_code.co_name == "rejection_resample"):
             called = frame.f_code.co_name
     return "", called
 
@@ -990,6 +998,9 @@ CLASSES = {
         "FixedLengthRecordDatasetV2": "fixed_length_records",
         "ParallelInterleaveDataset": "parallel_interleave",
     },
+    "ops.dataset_ops": {"MapDataset": "map", "_DirectedInterleaveDataset": "directed_interleave"},
+    "ops.map_op": {"_MapDataset": "map"},
+    "ops.directed_interleave_op": {"_DirectedInterleaveDataset": "directed_interleave"},
     "experimental.ops.readers": {"CsvDatasetV2": "csv"},
     "experimental.ops.cardinality": {"_AssertCardinalityDataset": "assert_cardinality"},
     "experimental.ops.error_ops": {"_IgnoreErrorsDataset": "ignore_errors"},
@@ -1056,7 +1067,7 @@ class StageRecorder:
             wrap(owner, name, self.hook_for(name))
         for path, classes in CLASSES.items():
             for name, op in classes.items():
-                if hasattr(module("data." + path), name):
+                if importlib.util.find_spec("tensorflow.python.data." + path) and hasattr(module("data." + path), name):
                     wrap(getattr(module("data." + path), name), "__init__", self.hook_for(op, is_class=True))
         wrap(tensorflow.data.experimental, "make_csv_dataset", self.on_csv_table)
         wrap(module("framework.random_seed"), "get_seed", self.on_seed)
@@ -1078,6 +1089,10 @@ class StageRecorder:
     def record(self, op: str, is_class: bool, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if not tf.executing_eagerly() or self.current():
             return original(*arguments, **keywords)
+        if op == "sample_from_datasets":
+            # No one stage takes its weights from a dataset, so the stages that TensorFlow makes of it are taken.
+            if isinstance(given_arguments(original, arguments, keywords).get("weights"), tf.data.Dataset):
+                return original(*arguments, **keywords)
         call = self.thread.call = StageCall(op, *calling_place(), next(self.numbers))
         call.global_seed = eager_context.global_seed()
         try:
@@ -1088,8 +1103,10 @@ class StageRecorder:
         dataset = call.arguments.pop("self") if is_class else result
         if op == "with_options":
             call.arguments["options"] = call.arguments["options"]._to_proto()
-        if not any(dataset is given for given in tf.nest.flatten([call.arguments.get("self"), call.arguments.get("datasets")])):
-            vars(dataset)["_millrace_call"] = call
+        if not any(
+            dataset is given for given in tf.nest.flatten([call.arguments.get("self"), call.arguments.get("datasets")])
+        ):
+            dataset.__dict__["_millrace_call"] = call
         self.latest = dataset
         return result
 
@@ -1163,18 +1180,22 @@ def dataset_behind(value: Any) -> Any:
     return vars(value).get("_millrace_source") if is_distributed else None
 
 
-def ancestors_of(dataset: Any) -> set[int]:
-    """The ids of all the datasets that it reads."""
-    found: set[int] = set()
+def sources_of(dataset: Any) -> list[Any]:
+    """All the datasets that it reads."""
+    found = {id(dataset): dataset}
     pending = [dataset]
     for reader in pending:
         call = call_of(reader)
         given = [value for name, value in call.arguments.items() if name != "tensors"] if call else []
         for source in [*reader._inputs(), getattr(reader, "_dataset", None), *given]:
             if dataset_behind(source) is not None and id(source) not in found:
-                found.add(id(source))
+                found[id(source)] = source
                 pending.append(source)
-    return found
+    return pending[1:]
+
+
+def ancestors_of(dataset: Any) -> set[int]:
+    return set(map(id, sources_of(dataset)))
 
 
 def members_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -1202,10 +1223,38 @@ def named_datasets() -> Json:
     return found
 
 
+def epochs_of_loop() -> int:
+    """From the `for … in range(…)` around the running loop over a dataset, whose counter says "epoch"; else 0."""
+    for frame in calling_frames():
+        if is_users(frame.f_code.co_filename):
+            for loop in ast.walk(parsed_file(frame.f_code.co_filename)[1]):
+                if isinstance(loop, ast.For) and loop.lineno < frame.f_lineno <= (loop.end_lineno or 0):
+                    counts = [node for node in ast.walk(loop.iter) if re.match(r"(\w+\.)?t?range\(", ast.unparse(node))]
+                    if (
+                        counts
+                        and isinstance(counts[0], ast.Call)
+                        and "epoch" in (ast.unparse(loop.target) + ast.unparse(loop.iter)).lower()
+                    ):
+                        return count_of(counts[0].args, frame)
+    return 0
+
+
+def count_of(bounds: list[ast.expr], frame: FrameType) -> int:
+    """0 if a bound makes a call, which must not be made twice."""
+    if any(isinstance(node, ast.Call) for bound in bounds for node in ast.walk(bound)):
+        return 0
+    try:
+        return len(range(*(int(eval(ast.unparse(bound), frame.f_globals, frame.f_locals)) for bound in bounds)))
+    except Exception:
+        return 0
+
+
 class TrainingWatcher:
     """Calls `finish`, which does not return, with the datasets when training would begin."""
 
-    def __init__(self, recorder: StageRecorder, steps: int, finish: Callable[[Callable[[], Training]], NoReturn]) -> None:
+    def __init__(
+        self, recorder: StageRecorder, steps: int, finish: Callable[[Callable[[], Training]], NoReturn]
+    ) -> None:
         self.recorder = recorder
         self.steps = steps
         self.finish = finish
@@ -1213,6 +1262,8 @@ class TrainingWatcher:
         # The latest last: each dataset that is being read, with its iterator and the times of its last element.
         self.readings: collections.deque[tuple[Any, Callable[[], Any], StepTimer]] = collections.deque(maxlen=64)
         self.adapted: list[Any] = []
+        # All that were read to the end or in part, such as for a look at the first batch.
+        self.opened: list[Any] = []
         self.evaluated: Json = {}
         # While the steps of a written-out loop are timed.
         self.timed: tuple[Training, StepTimer] | None = None
@@ -1273,6 +1324,7 @@ class TrainingWatcher:
         if not self.is_watching or dataset is None or (original.__name__ != "__iter__" and tf.executing_eagerly()):
             return original(read, *arguments, **keywords)
         self.adapted += [frame.f_locals.get("data") for frame in calling_frames() if frame.f_code.co_name == "adapt"]
+        self.opened.append(dataset)
         timer = StepTimer(self.steps)
         if original.__name__ != "__iter__":
             self.readings.append((dataset, lambda: True, timer))
@@ -1309,7 +1361,10 @@ class TrainingWatcher:
         dataset, _, timer = reading
         named = named_datasets()
         name = next((name for name, other in named.items() if other is dataset), "train")
-        training = Training(self.with_others({name: dataset}, named))
+        # One reading is the loop's own.
+        del self.opened[max(index for index, other in enumerate(self.opened) if other is dataset)]
+        training = self.training_of({name: dataset}, named)
+        training.figures["epochs"] = epochs_of_loop()
         if self.steps and timer.fetches:
             self.timed = (training, timer)
             return
@@ -1336,7 +1391,7 @@ class TrainingWatcher:
         if fitted["train"] is None:
             self.end(f"fit is given a {type(given.get('x')).__name__}, and not a tf.data.Dataset")
         outputs = {name: dataset for name, dataset in fitted.items() if dataset is not None}
-        training = Training(self.with_others(outputs, named_datasets()))
+        training = self.training_of(outputs, named_datasets())
         training.figures["epochs"] = max(int(given.get("epochs") or 1) - int(given.get("initial_epoch") or 0), 1)
         training.figures["steps_per_epoch"] = max(int(given.get("steps_per_epoch") or 0), 0)
         if self.steps:
@@ -1366,6 +1421,30 @@ class TrainingWatcher:
         timed = tf.data.Dataset.from_generator(elements, output_signature=dataset.element_spec).with_options(options)
         fit(model, timed, epochs=1, steps_per_epoch=self.steps, class_weight=class_weight, verbose=0)
         return timer.figures()
+
+    def training_of(self, outputs: Json, named: Json) -> Training:
+        training = Training(self.with_others(outputs, named))
+        if others := [name for name in training.outputs if name not in outputs]:
+            training.notes.append(
+                f"The code after training has not run, so what it adds to {', '.join(others)} is missing."
+            )
+        opened = {id(each): each for dataset in self.opened for each in [dataset, *sources_of(dataset)]}
+        for dataset in {id(each): each for last in outputs.values() for each in [last, *sources_of(last)]}.values():
+            call = call_of(dataset)
+            is_seeded = call and not call.lent_seed and call.op in ("shuffle", "list_files", "make_csv_dataset")
+            given = call.arguments if call else {}
+            if (
+                call
+                and is_seeded
+                and id(dataset) in opened
+                and given.get("reshuffle_each_iteration") is not False
+                and given.get("shuffle") is not False
+            ):
+                training.notes.append(
+                    f"The program reads the shuffle of {call.source} before it trains, so its first epoch has a later "
+                    "one of that seed's orders. The document starts with the first."
+                )
+        return training
 
     def with_others(self, outputs: Json, named: Json) -> Json:
         """Adds the datasets that feed no other, and are not made from one of `outputs`."""
@@ -1530,7 +1609,9 @@ class Definitions:
     def loading_plain_strings(self, array: Any, wanted: str) -> str:
         lengths = [len(text) for text in array.flat]
         # NumPy pads all strings to the longest, with zeros that it then strips.
-        if max(lengths, default=0) * len(lengths) < 8 * sum(lengths) + 1e6 and not any(text.endswith(b"\0") for text in array.flat):
+        if max(lengths, default=0) * len(lengths) < 8 * sum(lengths) + 1e6 and not any(
+            text.endswith(b"\0") for text in array.flat
+        ):
             return f"tf.constant({self.loading(array.astype(bytes), wanted)})"
         content = tf.io.serialize_tensor(tf.constant(array, tf.string)).numpy()
         path = self.store(wanted, content, ".tensor", lambda file: file.write(content))
@@ -1542,12 +1623,18 @@ class Definitions:
             raise Unprintable(f"a tensor of type {tensor.dtype.name} that was made outside the function")
         array = np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
         if tensor.dtype.is_complex:
-            return f"tf.complex({self.tensor(tf.math.real(tensor), wanted)}, {self.tensor(tf.math.imag(tensor), wanted)})"
+            return (
+                f"tf.complex({self.tensor(tf.math.real(tensor), wanted)}, {self.tensor(tf.math.imag(tensor), wanted)})"
+            )
         if array.size == 0:
             return f"tf.zeros({list(array.shape)}, {dtype_text(tensor.dtype)})"
         if is_small(array) and not is_data:
             return f"tf.constant({plain_text(array)}, {dtype_text(tensor.dtype)})"
-        text = self.loading_strings(array, wanted) if array.dtype == object else f"tf.constant({self.loading(array, wanted)})"
+        text = (
+            self.loading_strings(array, wanted)
+            if array.dtype == object
+            else f"tf.constant({self.loading(array, wanted)})"
+        )
         wanted = "paths" if wanted == "values" and text.startswith("tf.strings.join") else wanted
         return self.define(re.sub(r"/\w+-(?=\w{12}\.)", "", text), wanted, lambda: text, tensor)
 
@@ -1569,9 +1656,15 @@ class Definitions:
             parts = {key: self.nested(structure[key], leaf, str(key)) for key in sorted(structure)}
             return "{" + ", ".join(f"{self.value(key)}: {parts[key]}" for key in structure) + "}"
         if not isinstance(structure, tuple):
-            return "None" if structure is None or type(structure).__name__ == "NoneTensorSpec" else leaf(structure, name)
+            return (
+                "None" if structure is None or type(structure).__name__ == "NoneTensorSpec" else leaf(structure, name)
+            )
         items = [self.nested(item, leaf, name) for item in structure]
-        return self.record_type(type(structure)) + f"({', '.join(items)})" if hasattr(structure, "_fields") else sequence_text(items, True)
+        return (
+            self.record_type(type(structure)) + f"({', '.join(items)})"
+            if hasattr(structure, "_fields")
+            else sequence_text(items, True)
+        )
 
     def record_type(self, kind: Any) -> str:
         made = f"collections.namedtuple({quoted(kind.__name__)}, {self.value(list(kind._fields))})"
@@ -1627,7 +1720,9 @@ class Definitions:
             array = np.array(items)
             if array.dtype != object and array.tolist() == list(items):
                 loaded = self.loading(array, wanted) + ".tolist()"
-                return self.define(loaded, wanted, lambda: f"tuple({loaded})" if isinstance(items, tuple) else loaded, items)
+                return self.define(
+                    loaded, wanted, lambda: f"tuple({loaded})" if isinstance(items, tuple) else loaded, items
+                )
         if len(items) > 256 * MOST_INLINE_ITEMS:
             raise Unprintable(f"a list of {len(items)} mixed values")
         return sequence_text([self.value(item, wanted) for item in items], isinstance(items, tuple))
@@ -1641,7 +1736,9 @@ class Definitions:
         if array.dtype.kind in "SU":
             return f"np.array({self.value(array.tolist())})"
         text = plain_text(np.asarray(array))
-        return f'np.array({text}, dtype="{array.dtype}")' if isinstance(array, np.ndarray) else f"np.{array.dtype}({text})"
+        return (
+            f'np.array({text}, dtype="{array.dtype}")' if isinstance(array, np.ndarray) else f"np.{array.dtype}({text})"
+        )
 
     def text(self, sources: list[str]) -> str:
         """The imports and statements that the sources need. Files that none of them reads are dropped."""
@@ -1654,7 +1751,9 @@ class Definitions:
         self.notes = {name: note for name, note in self.notes.items() if name in words}
         everything = " ".join(sources + needed)
         self.files = {name: write for name, write in self.files.items() if name in everything}
-        imports = [line for name, line in MODULE_IMPORTS.items() if name == "tf" or re.search(rf"\b{name}\.", everything)]
+        imports = [
+            line for name, line in MODULE_IMPORTS.items() if name == "tf" or re.search(rf"\b{name}\.", everything)
+        ]
         return "\n".join(imports + [""] * bool(needed) + needed) + "\n"
 
 
@@ -1697,7 +1796,9 @@ class Variables:
         def name_of(match: re.Match[str]) -> str:
             if match[0] not in names:
                 taken = set(names.values())
-                names[match[0]] = free_name(self.hints[int(match[1])], lambda name: name in taken or definitions.is_taken(name))
+                names[match[0]] = free_name(
+                    self.hints[int(match[1])], lambda name: name in taken or definitions.is_taken(name)
+                )
             return names[match[0]]
 
         text = VARIABLE.sub(name_of, text)
@@ -1757,8 +1858,10 @@ def definition_text(
     ending = Statement([], f"return {result}", has_effect=True)
     written = [f"def {name}({', '.join(parameters)}):"]
     kept = with_short_ones_inlined(without_unused([*statements, ending]))
-    origins = itertools.accumulate((statement.origin for statement in kept), lambda last, own: own or last)
-    for origin, section in itertools.groupby(zip(origins, kept), key=lambda pair: pair[0]):
+    origins = [""]
+    for statement in kept:
+        origins.append(statement.origin or origins[-1])
+    for origin, section in itertools.groupby(zip(origins[1:], kept), key=lambda pair: pair[0]):
         written += [f"    # From {origin}"] if origin and lines is not None else []
         for _, statement in section:
             if lines is not None:
@@ -1799,9 +1902,7 @@ TEMPLATES = {
         FFT2D=signal.fft2d IFFT2D=signal.ifft2d Rank=rank Where=where StringStrip=strings.strip
         DecodeBase64=io.decode_base64""",
     ),
-    **each(
-        "tf.signal.@({input}, {fft_length:c})", "RFFT=rfft IRFFT=irfft RFFT2D=rfft2d IRFFT2D=irfft2d"
-    ),
+    **each("tf.signal.@({input}, {fft_length:c})", "RFFT=rfft IRFFT=irfft RFFT2D=rfft2d IRFFT2D=irfft2d"),
     **each(
         "tf.reduce_@({input}, {reduction_indices:c}, keepdims={keep_dims})",
         "Sum=sum Mean=mean Prod=prod Min=min Max=max All=all Any=any",
@@ -1832,7 +1933,8 @@ TEMPLATES = {
     "Relu6": "tf.clip_by_value({features}, 0, 6)",
     "Softmax": "tf.nn.softmax({logits})",
     "TopKV2": "tf.math.top_k({input}, {k}, {sorted})",
-    "SegmentSum": "tf.math.unsorted_segment_sum({data}, {segment_ids}, tf.maximum(tf.reduce_max({segment_ids}), -1) + 1)",
+    "SegmentSum": "tf.math.unsorted_segment_sum({data}, {segment_ids}, "
+    "tf.maximum(tf.reduce_max({segment_ids}), -1) + 1)",
     # Shapes
     "BroadcastArgs": "tf.shape(tf.logical_or(tf.zeros({s0}, tf.bool), tf.zeros({s1}, tf.bool)), {dtype0})",
     "BroadcastTo": "tf.broadcast_to({input}, {shape})",
@@ -1888,7 +1990,8 @@ TEMPLATES = {
     "AdjustContrastv2": "tf.image.adjust_contrast({images}, {contrast_factor})",
     "AdjustHue": "tf.image.adjust_hue({images}, {delta})",
     "AdjustSaturation": "tf.image.adjust_saturation({images}, {scale})",
-    "CropAndResize": "tf.image.crop_and_resize({image}, {boxes}, {box_ind}, {crop_size}, {method}, {extrapolation_value})",
+    "CropAndResize": "tf.image.crop_and_resize({image}, {boxes}, {box_ind}, {crop_size}, "
+    "{method}, {extrapolation_value})",
     "DecodeAndCropJpeg": "tf.io.decode_and_crop_jpeg({contents}, {crop_window}, {channels}, {ratio}, "
     "{fancy_upscaling}, {try_recover_truncated}, {acceptable_fraction}, {dct_method})",
     "DecodeBmp": "tf.io.decode_bmp({contents}, {channels})",
@@ -1937,11 +2040,29 @@ TEMPLATES = {
     "TensorListStack": "{input_handle}.stack()",
 }
 # Their input passes through.
-PASSING = {"Identity", "Snapshot", "StopGradient", "PreventGradient", "DeepCopy", "TensorListResize", "OptionsDataset"}
+PASSING = {
+    "Identity",
+    "Snapshot",
+    "StopGradient",
+    "PreventGradient",
+    "DeepCopy",
+    "TensorListResize",
+    "OptionsDataset",
+    "Print",
+}
 # They compute nothing that a stage gives.
 IGNORED = {"NoOp", "PrintV2", "DummyMemoryCache", "DummySeedGenerator", "StatelessRandomGetAlg"}
 # The static shape of their result may have been set by hand, which leaves no op.
-SHAPELESS = ("DecodeImage", "DecodeJpeg", "DecodePng", "DecodeRaw", "ParseTensor", "PyFunc", "EagerPyFunc", "TensorList")
+SHAPELESS = (
+    "DecodeImage",
+    "DecodeJpeg",
+    "DecodePng",
+    "DecodeRaw",
+    "ParseTensor",
+    "PyFunc",
+    "EagerPyFunc",
+    "TensorList",
+)
 # A template has no place for these attributes, so each must have its usual value.
 USUAL_ATTRIBUTES = {
     "data_format": b"NHWC",
@@ -1956,7 +2077,7 @@ USUAL_ATTRIBUTES = {
 }
 
 
-# capture/op_rules.py: A tensor while its function is printed, and the ops that take more than a template.
+# capture/op_view.py: A tensor and an op while their function is printed.
 
 @dataclass(frozen=True, eq=False)
 class Printed:
@@ -1996,7 +2117,9 @@ class Printed:
         if array is None or style == "t":
             return self.text
         is_default_type = self.constant.dtype in (tf.int32, tf.float32, tf.bool, tf.string) and array.size > 0
-        return plain_text(array) if style == "c" or (array.ndim == 0 if style == "o" else is_default_type) else self.text
+        return (
+            plain_text(array) if style == "c" or (array.ndim == 0 if style == "o" else is_default_type) else self.text
+        )
 
 
 def attribute_text(value: Any) -> str:
@@ -2055,7 +2178,9 @@ class OpView(string.Formatter):
             return self.op.outputs[0].dtype
         if key == "seeded":
             # The first of the two is the global seed, which the stage has too.
-            return Printed.of(f", seed={self.attribute('seed2')}" if self.attribute("seed") or self.attribute("seed2") else "")
+            return Printed.of(
+                f", seed={self.attribute('seed2')}" if self.attribute("seed") or self.attribute("seed2") else ""
+            )
         return self.inputs[key] if key in self.inputs else self.attribute(key)
 
     def format_field(self, value: Any, format_spec: str) -> str:
@@ -2103,6 +2228,17 @@ def rule(names: str) -> Callable[[OpRule], OpRule]:
     return register
 
 
+def hint_for(op_type: str) -> str:
+    """A variable's name, from the op that gives its value."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", re.sub(r"^Stateless|V\d$", "", op_type)).lower()
+
+
+def stepped(value: Printed) -> Printed:
+    return replace(value, is_stepped=True)
+
+
+# capture/op_rules.py: The ops on plain tensors that take more than a template.
+
 def item_text(vector: Printed, index: int) -> str:
     if (known := vector.known()) is not None:
         return plain_text(known[index])
@@ -2145,7 +2281,8 @@ def print_shapes(view: OpView) -> list[str]:
 def print_assertion(view: OpView) -> str:
     known = [value.known() for value in view.inputs["data"]]
     words = [plain_text(text) for text in known if text is not None and text.dtype == object and text.ndim == 0]
-    return f"tf.Assert({view.fill('{condition}')}, {sequence_text(words[:1] or [quoted(view.op.name.split('/')[-2:][0])])})"
+    message = words[:1] or [quoted(view.op.name.split("/")[-2:][0])]
+    return f"tf.Assert({view.fill('{condition}')}, {sequence_text(message)})"
 
 
 @rule("MatrixSolve MatrixInverse Conv2D DepthwiseConv2dNative")
@@ -2182,8 +2319,15 @@ def print_jpeg_decoding(view: OpView) -> str:
     encoder = view.inputs["contents"].maker
     if encoder and encoder.op.type == "EncodeJpegVariableQuality":
         method = ", dct_method={dct_method}" if view.attribute("dct_method") else ""
-        return encoder.fill("tf.image.adjust_jpeg_quality({images}, {quality}") + view.fill(method + ")")
-    unusual = {"ratio": 1, "fancy_upscaling": True, "try_recover_truncated": False, "acceptable_fraction": 1, "dct_method": b""}
+        start: str = encoder.fill("tf.image.adjust_jpeg_quality({images}, {quality}")
+        return start + view.fill(method + ")")
+    unusual = {
+        "ratio": 1,
+        "fancy_upscaling": True,
+        "try_recover_truncated": False,
+        "acceptable_fraction": 1,
+        "dct_method": b"",
+    }
     settings = "".join(f", {name}={{{name}}}" for name, usual in unusual.items() if view.attribute(name) != usual)
     return view.fill("tf.io.decode_jpeg({contents}, {channels}" + settings + ")")
 
@@ -2235,13 +2379,14 @@ def print_list_joining(view: OpView) -> list[str]:
 @rule("Bucketize")
 def print_buckets(view: OpView) -> str:
     dtype = tf.float64 if view.op.inputs[0].dtype == tf.float64 else tf.float32
-    bounds = view.definitions.tensor(tf.cast(tf.constant(view.attribute("boundaries"), tf.float32), dtype), "boundaries")
+    bounds = view.definitions.tensor(
+        tf.cast(tf.constant(view.attribute("boundaries"), tf.float32), dtype), "boundaries"
+    )
     values = view.variable("tf.reshape(tf.cast({input}, " + dtype_text(dtype) + "), [-1])", "values")
     return f'tf.reshape(tf.searchsorted({bounds}, {values}, "right"), tf.shape({view.inputs["input"].text}))'
 
 
-# Ragged and sparse values are whole tensors between functions, and their components inside one.
-
+# capture/composite_rules.py: Ragged and sparse values are whole tensors between functions, and their components inside one.
 
 def sparse_parts(value: str) -> list[str]:
     return [f"{value}.indices", f"{value}.values", f"{value}.dense_shape"]
@@ -2291,7 +2436,9 @@ def print_padding(view: OpView) -> str:
             levels.append(f"from_row_splits(@, {part.text})")
         elif kind == b"VALUE_ROWIDS":
             levels.append(f"from_value_rowids(@, {part.text}, {counts})")
-        counts = {b"ROW_SPLITS": f"{part.text}[-1]", b"VALUE_ROWIDS": f"tf.size({part.text}, tf.int64)"}.get(kind, part.text)
+        counts = {b"ROW_SPLITS": f"{part.text}[-1]", b"VALUE_ROWIDS": f"tf.size({part.text}, tf.int64)"}.get(
+            kind, part.text
+        )
     for level in reversed(levels):
         text = view.emit("tf.RaggedTensor." + level.replace("@", text, 1), "rows", 1)[0]
     known = view.inputs["shape"].known()
@@ -2306,14 +2453,18 @@ def runs_of(view: OpView, starts: str, lengths: str, steps: str, dtype: Any) -> 
     splits = view.emit(f"tf.pad(tf.cumsum({lengths}), [[1, 0]])", "splits", 1)[0]
     places = view.emit(f"tf.range({splits}[-1]) - tf.repeat({splits}[:-1], {lengths})", "places", 1)[0]
     scale = "" if steps == "1" else f" * tf.repeat({steps}, {lengths})"
-    return splits, view.emit(f"tf.repeat({starts}, {lengths}) + tf.cast({places}, {dtype_text(dtype)}){scale}", "values", 1)[0]
+    return splits, view.emit(
+        f"tf.repeat({starts}, {lengths}) + tf.cast({places}, {dtype_text(dtype)}){scale}", "values", 1
+    )[0]
 
 
 @rule("RaggedRange")
 def print_ragged_range(view: OpView) -> list[str]:
     zeros = view.variable("tf.reshape(tf.zeros_like({starts:t} + {limits:t} + {deltas:t}), [-1])", "zeros")
     starts, limits, steps = (view.variable(f"{zeros} + {{{name}:t}}", name) for name in ("starts", "limits", "deltas"))
-    lengths = view.emit(f"tf.cast(tf.maximum(tf.math.ceil(({limits} - {starts}) / {steps}), 0), tf.int64)", "lengths", 1)[0]
+    lengths = view.emit(
+        f"tf.cast(tf.maximum(tf.math.ceil(({limits} - {starts}) / {steps}), 0), tf.int64)", "lengths", 1
+    )[0]
     splits, values = runs_of(view, starts, lengths, steps, view.op.outputs[1].dtype)
     return [view.splits(splits, 0), values]
 
@@ -2337,12 +2488,16 @@ def print_sparse_to_dense(view: OpView) -> str:
     values = "{sparse_values:t}"
     if view.op.inputs[2].shape.rank == 0:
         values = "tf.fill(tf.shape(" + indices + ")[:1], {sparse_values:t})"
-    return view.fill("tf.tensor_scatter_nd_update(tf.fill({output_shape}, {default_value:t}), " + f"{indices}, {values})")
+    return view.fill(
+        "tf.tensor_scatter_nd_update(tf.fill({output_shape}, {default_value:t}), " + f"{indices}, {values})"
+    )
 
 
 @rule("SparseReorder")
 def print_sparse_order(view: OpView) -> list[str]:
-    ordered = view.variable("tf.sparse.reorder(tf.SparseTensor({input_indices:t}, {input_values:t}, {input_shape:t}))", "sparse")
+    ordered = view.variable(
+        "tf.sparse.reorder(tf.SparseTensor({input_indices:t}, {input_values:t}, {input_shape:t}))", "sparse"
+    )
     return sparse_parts(ordered)[:2]
 
 
@@ -2376,9 +2531,13 @@ def print_counts(view: OpView) -> Any:
     counted = rows.replace("@", "{" + name + ":t}")
     if weights.constant is None or weights.constant.shape.num_elements():
         counted += ", " + rows.replace("@", "{weights:t}")
-    flags = (", axis=-1" if is_by_row and kind != "Bincount" else "") + (", binary_output={binary_output}" if kind != "Bincount" else "")
+    flags = (", axis=-1" if is_by_row and kind != "Bincount" else "") + (
+        ", binary_output={binary_output}" if kind != "Bincount" else ""
+    )
     if "size" in view.inputs:
-        return view.fill("tf.math.bincount(" + counted + ", minlength={size}, maxlength={size}, dtype={dtype0}" + flags + ")")
+        return view.fill(
+            "tf.math.bincount(" + counted + ", minlength={size}, maxlength={size}, dtype={dtype0}" + flags + ")"
+        )
     bounds = "".join(f", {bound}={{{bound}}}" for bound in ("minlength", "maxlength") if view.attribute(bound) >= 0)
     dense = view.variable("tf.math.bincount(" + counted + bounds + ", dtype={output_type}" + flags + ")", "counts")
     return sparse_parts(view.emit(f"tf.sparse.from_dense({dense})", "counts", 1)[0])
@@ -2389,7 +2548,9 @@ def print_splitting(view: OpView) -> list[str]:
     if view.op.type == "StringSplit":
         return sparse_parts(view.variable("tf.compat.v1.string_split({input:t}, {delimiter:c}, {skip_empty})", "words"))
     separator = "{sep:c}" if view.constant("sep") else "None"
-    return sparse_parts(view.variable("tf.strings.split({input:t}, " + separator + ", {maxsplit}).to_sparse()", "words"))
+    return sparse_parts(
+        view.variable("tf.strings.split({input:t}, " + separator + ", {maxsplit}).to_sparse()", "words")
+    )
 
 
 @rule("StringNGrams")
@@ -2410,8 +2571,12 @@ def print_code_points(view: OpView) -> list[str]:
 
 @rule("UnicodeEncode")
 def print_characters(view: OpView) -> str:
-    return view.fill('tf.strings.unicode_encode(tf.RaggedTensor.from_row_splits({input_values:t}, {input_splits:t}), "UTF-8")')
+    return view.fill(
+        'tf.strings.unicode_encode(tf.RaggedTensor.from_row_splits({input_values:t}, {input_splits:t}), "UTF-8")'
+    )
 
+
+# capture/parsing_rules.py: The ops that parse Examples.
 
 def dense_feature(dtype: Any, shape: Any, default: Printed) -> str:
     dims = tf.TensorShape(shape).as_list()
@@ -2467,24 +2632,20 @@ def print_sequence_parsing(view: OpView) -> list[str]:
     context, context_keys = requested_features(
         view, "context_", "context_sparse_types Tcontext_dense context_ragged_value_types context_dense_shapes"
     )
-    names = " ".join(f"feature_list_{name}" for name in ("sparse_types", "dense_types", "ragged_value_types", "dense_shapes"))
+    names = " ".join(
+        f"feature_list_{name}" for name in ("sparse_types", "dense_types", "ragged_value_types", "dense_shapes")
+    )
     lists, list_keys = requested_features(view, "feature_list_", names)
     if context_keys[2] or list_keys[2]:
         raise Unprintable("a ragged feature of a SequenceExample")
     is_single = view.op.inputs[0].shape.rank == 0
-    call = f"tf.io.parse_{'single_' if is_single else ''}sequence_example({view.inputs['serialized'].text}, {context}, {lists})"
+    function = f"tf.io.parse_{'single_' if is_single else ''}sequence_example"
+    call = f"{function}({view.inputs['serialized'].text}, {context}, {lists})"
     parsed = view.emit(call, "features", 1)[0]
-    lengths = [f"tf.shape({parsed}[1][{key}], tf.int64)[0]" if is_single else f"{parsed}[2][{key}]" for key in list_keys[1]]
+    lengths = [
+        f"tf.shape({parsed}[1][{key}], tf.int64)[0]" if is_single else f"{parsed}[2][{key}]" for key in list_keys[1]
+    ]
     return parsed_parts(f"{parsed}[0]", context_keys) + parsed_parts(f"{parsed}[1]", list_keys) + lengths
-
-
-def hint_for(op_type: str) -> str:
-    """A variable's name, from the op that gives its value."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", re.sub(r"^Stateless|V\d$", "", op_type)).lower()
-
-
-def stepped(value: Printed) -> Printed:
-    return replace(value, is_stepped=True)
 
 
 # capture/dataset_ops.py: The datasets that a function builds. A graph knows no structure, so their elements are printed as flat tuples.
@@ -2510,7 +2671,9 @@ DATASET_TEMPLATES = {
     "TakeWhileDataset": "{input_dataset}.take_while({function})",
     "FlatMapDataset": "{input_dataset}.flat_map({function})",
     "InterleaveDataset": "{input_dataset}.interleave({function}, {cycle_length:c}, {block_length:c})",
-    "ParallelInterleaveDatasetV4": "{input_dataset}.interleave({function}, {cycle_length:c}, {block_length:c}, " + PARALLEL + ")",
+    "ParallelInterleaveDatasetV4": "{input_dataset}.interleave({function}, {cycle_length:c}, {block_length:c}, "
+    + PARALLEL
+    + ")",
     "BatchDatasetV2": "{input_dataset}.batch({batch_size:c}, {drop_remainder:c})",
     "ParallelBatchDataset": "{input_dataset}.batch({batch_size:c}, {drop_remainder:c}, " + PARALLEL + ")",
     "PaddedBatchDatasetV2": "{input_dataset}.padded_batch({batch_size:c}, {shapes}, {paddings}, {drop_remainder:c})",
@@ -2527,7 +2690,8 @@ DATASET_TEMPLATES = {
     "AssertCardinalityDataset": "{input_dataset}.apply(tf.data.experimental.assert_cardinality({cardinality:c}))",
     **dict.fromkeys(("CacheDataset", "CacheDatasetV2"), "{input_dataset}.cache({filename:c})"),
     **dict.fromkeys(
-        ("ShuffleDataset", "ShuffleDatasetV3"), "{input_dataset}.shuffle({buffer_size:c}, {own_seed}, {reshuffle_each_iteration})"
+        ("ShuffleDataset", "ShuffleDatasetV3"),
+        "{input_dataset}.shuffle({buffer_size:c}, {own_seed}, {reshuffle_each_iteration})",
     ),
 }
 FLATTENING = ".map(lambda *parts: tuple(tf.nest.flatten(parts)))"
@@ -2602,7 +2766,9 @@ def origin_of(op: Any) -> str:
     """The user's innermost line, and the Keras layer."""
     frames = list(op.traceback)
     own = next((frame for frame in reversed(frames) if is_users(frame.filename)), None)
-    scopes = op.name.split("/")[:-1] if any("keras" in frame.filename and frame.name == "call" for frame in frames) else []
+    scopes = (
+        op.name.split("/")[:-1] if any("keras" in frame.filename and frame.name == "call" for frame in frames) else []
+    )
     names = [re.sub(r"(_\d+)+$", "", scope) for scope in scopes]
     layer = next((name for name in reversed(names) if name in layer_names()), "".join(names[:1]))
     return re.sub(r"\s", " ", ", ".join(filter(None, [own and place_of(own.filename, own.lineno), layer])))
@@ -2632,6 +2798,9 @@ class GraphPrinter:
     # The last value of each of those, within the block and since its last assignment.
     reads: dict[int, Printed] = field(default_factory=dict)
     op: Any = None
+    # Keras 2.10 hands a generator's state from loop to loop. Then each random op draws for itself.
+    draws_in_place: bool = False
+    generator: str = ""
 
     def emit(self, text: str, hint: str, count: int = 1) -> list[str]:
         targets = [self.variables.new(hint) for _ in range(count)]
@@ -2669,6 +2838,9 @@ class GraphPrinter:
             return self.run(self.graph_of(op.get_attr("f")), inputs)
         if inputs and op.inputs[0].dtype == tf.resource and re.search("Variable|ResourceGather$|RngRead", op.type):
             return self.print_variable(view)
+        if self.draws_in_place and self.generator and "key" in view.inputs and not view.inputs["key"].seed:
+            seed = self.emit(f"{self.generator}.uniform_full_int([2], tf.int64)", "seed")[0]
+            view.inputs["key"] = Printed(lambda: seed, seed=seed)
         if any(value.seed for value in inputs) and "key" not in view.inputs:
             return [next(value for value in inputs if value.seed)] * len(op.outputs)
         known = self.folded(view)
@@ -2676,10 +2848,18 @@ class GraphPrinter:
         if known and (not has_call or all(self.constant(tensor).known() is not None for tensor in known)):
             return [self.constant(tensor, hint_for(op.type)) for tensor in known]
         outputs = self.print_call(view)
-        is_stepped = any(value.is_stepped for name, value in view.inputs.items() if isinstance(value, Printed) and not self.is_seed(op, name))
-        is_stepped = is_stepped or any(each.is_stepped for value in view.inputs.values() if isinstance(value, list) for each in value)
+        is_stepped = any(
+            value.is_stepped
+            for name, value in view.inputs.items()
+            if isinstance(value, Printed) and not self.is_seed(op, name)
+        )
+        is_stepped = is_stepped or any(
+            each.is_stepped for value in view.inputs.values() if isinstance(value, list) for each in value
+        )
         return [
-            replace(value, maker=view, constant=known[index] if known else None, is_stepped=is_stepped or value.is_stepped)
+            replace(
+                value, maker=view, constant=known[index] if known else None, is_stepped=is_stepped or value.is_stepped
+            )
             for index, value in enumerate(outputs)
         ]
 
@@ -2694,10 +2874,17 @@ class GraphPrinter:
             return None
         is_plain = all(tensor.dtype not in (tf.variant, tf.resource) for tensor in [*op.inputs, *op.outputs])
         is_large = any((tensor.shape.num_elements() or 0) > MOST_FOLDED_ITEMS for tensor in op.outputs)
-        if not is_plain or is_large or not view.flat_inputs or any(value.constant is None for value in view.flat_inputs):
+        if (
+            not is_plain
+            or is_large
+            or not view.flat_inputs
+            or any(value.constant is None for value in view.flat_inputs)
+        ):
             return None
         try:
-            return list(tf.nest.flatten(getattr(tf.raw_ops, op.type)(**view.raw_arguments(lambda value: value.constant))))
+            return list(
+                tf.nest.flatten(getattr(tf.raw_ops, op.type)(**view.raw_arguments(lambda value: value.constant)))
+            )
         except (tf.errors.OpError, AttributeError, Unprintable):
             # It may lie in a branch that is never taken.
             return None
@@ -2714,7 +2901,10 @@ class GraphPrinter:
         is_shapeless = result is None or op.type.startswith(SHAPELESS)
         result = result or self.raw_call(view)
         if isinstance(result, list):
-            return [item if isinstance(item, Printed) else Printed.of(self.emit(item, hint_for(op.type))[0]) for item in result]
+            return [
+                item if isinstance(item, Printed) else Printed.of(self.emit(item, hint_for(op.type))[0])
+                for item in result
+            ]
         if len(op.outputs) == 1 and (op.op_def.output_arg[0].number_attr or op.op_def.output_arg[0].type_list_attr):
             result += "[0]"
         names = self.emit(result, hint_for(op.type), len(op.outputs))
@@ -2731,7 +2921,9 @@ class GraphPrinter:
         op = view.op
         for name in {attribute.name for attribute in op.op_def.attr} & USUAL_ATTRIBUTES.keys():
             is_handled = name == "align_corners" and op.type in OP_RULES
-            if not is_handled and str(op.get_attr(name)).upper().replace("-", "") != str(USUAL_ATTRIBUTES[name]).upper().replace("-", ""):
+            if not is_handled and str(op.get_attr(name)).upper().replace("-", "") != str(
+                USUAL_ATTRIBUTES[name]
+            ).upper().replace("-", ""):
                 return None
         if op.type in PYTHON_OPS:
             function = not_imported(f"the Python function that {origin_of(op)} calls")
@@ -2767,15 +2959,31 @@ class GraphPrinter:
         dtype = op.outputs[0].dtype
         value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=dtype)
         if id(handle) not in self.assigned:
-            name = self.definitions.define(id(handle), "variable", lambda: self.definitions.tensor(value, "variable"), handle)
+            name = self.definitions.define(
+                id(handle), "variable", lambda: self.definitions.tensor(value, "variable"), handle
+            )
             if "keras" not in "".join(frame.filename for frame in op.traceback if frame.name == "call"):
-                self.definitions.notes[name] = f"A variable that {origin_of(op)} reads keeps the value that it had at the capture."
-            text = name if op.type == "ReadVariableOp" else self.emit(view.fill(f"tf.gather({name}, {{indices}})"), "rows")[0]
+                self.definitions.notes[name] = (
+                    f"A variable that {origin_of(op)} reads keeps the value that it had at the capture."
+                )
+            text = (
+                name
+                if op.type == "ReadVariableOp"
+                else self.emit(view.fill(f"tf.gather({name}, {{indices}})"), "rows")[0]
+            )
             return [Printed.of(text)]
         if not dtype.is_integer or value.shape not in ([2], [3]):
             raise Unprintable(f"a variable that {origin_of(op)} changes")
-        start = functools.reduce(lambda seed, part: (seed * 1_000_003 + part) % (1 << 62), reversed(value.numpy().tolist()))
-        generator = self.definitions.define(("stepped", id(handle)), "generator", lambda: f"tf.random.Generator.from_seed({start})", handle)
+        start = functools.reduce(
+            lambda seed, part: (seed * 1_000_003 + part) % (1 << 62), reversed(value.numpy().tolist())
+        )
+        generator = self.definitions.define(
+            ("stepped", id(handle)), "generator", lambda: f"tf.random.Generator.from_seed({start})", handle
+        )
+        if op.type == "RngReadAndSkip":
+            self.generator = generator
+            if self.draws_in_place:
+                return [self.constant(tf.zeros_like(value))]
         if id(handle) not in self.reads or op.type == "RngReadAndSkip":
             drawn = dtype if dtype in (tf.int32, tf.uint32) else tf.int64
             seed = self.emit(f"{generator}.uniform_full_int([2], {dtype_text(drawn)})", "seed")[0]
@@ -2785,7 +2993,9 @@ class GraphPrinter:
     def graph_of(self, function: Any) -> Any:
         return self.op.graph._get_function(function.name).graph
 
-    def define(self, name: str, graph: Any, arguments: list[Printed | None], kept: list[int] | None = None) -> tuple[str, list[Printed]]:
+    def define(
+        self, name: str, graph: Any, arguments: list[Printed | None], kept: list[int] | None = None
+    ) -> tuple[str, list[Printed]]:
         """Adds a `def` with a parameter for each None, which returns the `kept` results. Gives its name and those."""
         parameters = {index: self.variables.new("x") for index, value in enumerate(arguments) if value is None}
         outer, self.block, self.reads = self.block, [], {}
@@ -2839,12 +3049,19 @@ class GraphPrinter:
 
         carried = [index for index in range(len(op.inputs)) if not passes_through(index)]
         arguments = [None if index in carried else value for index, value in enumerate(view.flat_inputs)]
-        (goes_on, tested), (step, results) = self.define("goes_on", test, arguments), self.define("step", body, arguments, carried)
+        (goes_on, tested), (step, results) = (
+            self.define("goes_on", test, arguments),
+            self.define("step", body, arguments, carried),
+        )
         initial = sequence_text([view.flat_inputs[index].text for index in carried])
         shapes = [None if op.inputs[index].dtype == tf.variant else body.inputs[index].shape for index in carried]
         invariants = sequence_text([f"tf.TensorShape({shape_text(tf.TensorShape(shape))})" for shape in shapes])
         has_effect = any(statement.has_effect for statement in self.block[start:])
-        names = self.emit(f"tf.while_loop({goes_on}, {step}, {initial}, {invariants})" + "[0]" * (len(carried) == 1), "looped", len(carried))
+        names = self.emit(
+            f"tf.while_loop({goes_on}, {step}, {initial}, {invariants})" + "[0]" * (len(carried) == 1),
+            "looped",
+            len(carried),
+        )
         self.block[-1].has_effect, self.block[-1].is_fixed = has_effect, True
         is_stepped = any(value.is_stepped for value in [*tested, *results])
         last = {index: replace(Printed.of(name), is_stepped=is_stepped) for index, name in zip(carried, names)}
@@ -2853,15 +3070,30 @@ class GraphPrinter:
     def leaves_of(self, spec: Any, text: str, hint: str, placeholders: Iterator[Any]) -> list[Printed]:
         """An argument's tensors in TensorFlow's order."""
         if isinstance(spec, Mapping):
-            return [leaf for key in sorted(spec) for leaf in self.leaves_of(spec[key], f"{text}[{self.definitions.value(key)}]", str(key), placeholders)]
+            return [
+                leaf
+                for key in sorted(spec)
+                for leaf in self.leaves_of(spec[key], f"{text}[{self.definitions.value(key)}]", str(key), placeholders)
+            ]
         if isinstance(spec, tuple):
-            return [leaf for index, item in enumerate(spec) for leaf in self.leaves_of(item, f"{text}[{index}]", hint, placeholders)]
+            return [
+                leaf
+                for index, item in enumerate(spec)
+                for leaf in self.leaves_of(item, f"{text}[{index}]", hint, placeholders)
+            ]
         # Its shape is the spec's, with anything that the function has set by hand.
         placeholder = next(placeholders) if spec._flat_tensor_specs else None
         if isinstance(spec, tf.data.DatasetSpec) and not is_flat(spec.element_spec):
-            text += FLATTENING if len(tf.nest.flatten(spec.element_spec)) > 1 else ".map(lambda *parts: tf.nest.flatten(parts)[0])"
-        elif isinstance(spec, tf.TensorSpec) and placeholder is not None and placeholder.shape.rank is not None and (
-            any(placeholder.shape.as_list()) or spec.shape.rank is None
+            text += (
+                FLATTENING
+                if len(tf.nest.flatten(spec.element_spec)) > 1
+                else ".map(lambda *parts: tf.nest.flatten(parts)[0])"
+            )
+        elif (
+            isinstance(spec, tf.TensorSpec)
+            and placeholder is not None
+            and placeholder.shape.rank is not None
+            and (any(placeholder.shape.as_list()) or spec.shape.rank is None)
         ):
             # The graph has these sizes built in, so an edit before it must not pass unnoticed.
             text = with_shape(text, placeholder)
@@ -2871,15 +3103,24 @@ class GraphPrinter:
             return []
         return [Printed.of(self.emit(text, hint)[0] if "(" in text else text)]
 
+    def returned(self, structure: Any, results: list[Printed]) -> str:
+        rest = iter(results)
+        return self.definitions.nested(structure, lambda spec, _: self.result_leaf(spec, next(rest)))
+
     def result_leaf(self, spec: Any, value: Printed) -> str:
         if value.is_stepped:
             raise Unprintable("a variable that the function changes")
         if isinstance(spec, tf.data.DatasetSpec) and not is_flat(spec.element_spec):
             parts = [self.variables.new("part") for _ in tf.nest.flatten(spec.element_spec)]
             rest = iter(parts)
-            return f"{value.text}.map(lambda {', '.join(parts)}: {self.definitions.nested(spec.element_spec, lambda *_: next(rest))})"
+            element = self.definitions.nested(spec.element_spec, lambda *_: next(rest))
+            return f"{value.text}.map(lambda {', '.join(parts)}: {element})"
         # A shape that was set by hand leaves no op.
-        is_computed = isinstance(spec, tf.TensorSpec) and value.maker and not value.maker.op.type.startswith(("EnsureShape", "Decode"))
+        is_computed = (
+            isinstance(spec, tf.TensorSpec)
+            and value.maker
+            and not value.maker.op.type.startswith(("EnsureShape", "Decode"))
+        )
         return self.emit(with_shape(value.text, spec), "result")[0] if is_computed and spec.shape.rank else value.text
 
 
@@ -2896,19 +3137,27 @@ def print_graph(traced: Any, name: str, definitions: Definitions) -> GraphText:
     """`traced` is tf.data's wrapper of a stage's function."""
     assigned: set[int] = set()
     specs = traced._input_structure if type(traced._input_structure) is tuple else (traced._input_structure,)
+    draws_in_place = False
     while True:
-        printer = GraphPrinter(definitions, assigned)
+        printer = GraphPrinter(definitions, assigned, draws_in_place=draws_in_place)
         hints = parameter_names(traced._func, len(specs))
         parameters = [printer.variables.new(hint) for hint in hints]
         placeholders = iter(traced.function.graph.inputs)
-        arguments = [leaf for given in zip(specs, parameters, hints) for leaf in printer.leaves_of(*given, placeholders)]
+        arguments = [
+            leaf for given in zip(specs, parameters, hints) for leaf in printer.leaves_of(*given, placeholders)
+        ]
         captured = [printer.constant(tensor) for tensor in traced.function.captured_inputs]
         try:
-            results = iter(printer.run(traced.function.graph, arguments + captured))
+            returned = printer.returned(
+                traced.output_structure, printer.run(traced.function.graph, arguments + captured)
+            )
+            break
         except SteppedVariable:
             continue
-        break
-    returned = definitions.nested(traced.output_structure, lambda spec, _: printer.result_leaf(spec, next(results)))
+        except Unprintable:
+            if draws_in_place or not printer.generator:
+                raise
+            draws_in_place = True
     lines: dict[str, int] = {}
     text = definition_text(printer.variables.new(name), parameters, printer.block, returned, lines)
     needs_python = bool(re.search(r"tf\.(py_function|numpy_function|raw_ops\.(?!ImageProjective))|not_imported", text))
@@ -2917,12 +3166,6 @@ def print_graph(traced: Any, name: str, definitions: Definitions) -> GraphText:
 
 
 # capture/own_text.py: Takes a stage's function out of the program as the user wrote it, with the values and helpers that it uses.
-
-@functools.cache
-def parsed_file(file: str) -> tuple[str, ast.AST]:
-    source = "".join(linecache.getlines(file))
-    return source, ast.parse(source)
-
 
 def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
     yield code
@@ -2934,7 +3177,9 @@ def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
 def outline_of(code: types.CodeType) -> Any:
     """Tells apart the lambdas of one line."""
     constants = {repr(value) for value in code.co_consts if isinstance(value, (int, float))}
-    operations = [each.argrepr or each.opname for each in dis.get_instructions(code) if re.match("BINARY|COMPARE", each.opname)]
+    operations = [
+        each.argrepr or each.opname for each in dis.get_instructions(code) if re.match("BINARY|COMPARE", each.opname)
+    ]
     return code.co_varnames, {*code.co_names, *code.co_freevars}, constants, operations
 
 
@@ -2942,7 +3187,7 @@ def node_of(function: Any) -> Any:
     code = function.__code__
     for node in ast.walk(parsed_file(code.co_filename)[1]):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if min(each.lineno for each in [node, *node.decorator_list]) == code.co_firstlineno:
+            if min([node.lineno, *(each.lineno for each in node.decorator_list)]) == code.co_firstlineno:
                 return node
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == code.co_firstlineno:
             alone = list(codes_in(compile(ast.Expression(node), "lambda", "eval")))
@@ -2957,9 +3202,13 @@ def text_of(function: Any, node: Any) -> str:
     if isinstance(node, ast.Lambda):
         return f"({text})" if "\n" in text else text
     tokens = tokenize.generate_tokens(io.StringIO(" " * node.col_offset + text).readline)
-    quoted_lines = {line for token in tokens if token.type == tokenize.STRING for line in range(token.start[0], token.end[0])}
+    quoted_lines = {
+        line for token in tokens if token.type == tokenize.STRING for line in range(token.start[0], token.end[0])
+    }
     margin = re.compile(rf"^[ \t]{{0,{node.col_offset}}}")
-    return "\n".join(line if index in quoted_lines else margin.sub("", line) for index, line in enumerate(text.split("\n")))
+    return "\n".join(
+        line if index in quoted_lines else margin.sub("", line) for index, line in enumerate(text.split("\n"))
+    )
 
 
 def import_of(module: Any, name: str) -> str:
@@ -2998,12 +3247,17 @@ class OwnText:
         if isinstance(node, ast.FunctionDef) and not self.claim(node.name, function):
             return node.name
         loaded = {
-            each.argval for code in codes_in(function.__code__) for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"
+            each.argval
+            for code in codes_in(function.__code__)
+            for each in dis.get_instructions(code)
+            if each.opname == "LOAD_GLOBAL"
         }
         heading = [node.args, getattr(node, "returns", None)]
         loaded |= {name.id for part in filter(None, heading) for name in ast.walk(part) if isinstance(name, ast.Name)}
         values = {name: function.__globals__[name] for name in sorted(loaded) if name in function.__globals__}
-        values.update({name: cell.cell_contents for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ())})
+        values.update(
+            {name: cell.cell_contents for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ())}
+        )
         for default, value in zip(node.args.defaults, function.__defaults__ or ()):
             if isinstance(default, ast.Name):
                 values[default.id] = value
@@ -3027,7 +3281,11 @@ class OwnText:
 
     def bind_members(self, path: str, value: Any, written: str, user: Any) -> None:
         """For a config object or one of the user's modules: only the attributes that `user` reads from `written`."""
-        uses = [node for node in ast.walk(user) if isinstance(node, (ast.Name, ast.Attribute)) and ast.unparse(node) == written]
+        uses = [
+            node
+            for node in ast.walk(user)
+            if isinstance(node, (ast.Name, ast.Attribute)) and ast.unparse(node) == written
+        ]
         reads = [node for node in ast.walk(user) if isinstance(node, ast.Attribute) and node.value in uses]
         if len(reads) < len(uses):
             raise Unprintable(f"the object {path}")
@@ -3063,7 +3321,8 @@ class OwnText:
             return self.method(value)
         if isinstance(value, functools.partial):
             parts = [self.whole(item, name) for item in (value.func, *value.args)]
-            return f"functools.partial({', '.join(parts + [f'{key}={self.whole(item, key)}' for key, item in value.keywords.items()])})"
+            parts += [f"{key}={self.whole(item, key)}" for key, item in value.keywords.items()]
+            return f"functools.partial({', '.join(parts)})"
         if type(value) is tf.lookup.StaticHashTable:
             text = self.definitions.table(value.resource_handle, value.key_dtype, value._default_value, name)
         elif type(value) is tf.lookup.StaticVocabularyTable and value._table is not None:
@@ -3100,7 +3359,11 @@ class OwnText:
         last = self.whole(value, "function")
         ends_in_it = self.lines and self.lines[-1].startswith(f"def {last}(")
         blocks = self.lines if ends_in_it else [*self.lines, last]
-        return re.sub(r"\n{3,}(?=\S)", "\n\n", "".join(f"\n{each}\n\n" if each.startswith("def ") else each + "\n" for each in blocks)).strip()
+        return re.sub(
+            r"\n{3,}(?=\S)",
+            "\n\n",
+            "".join(f"\n{each}\n\n" if each.startswith("def ") else each + "\n" for each in blocks),
+        ).strip()
 
 
 def trace_function(function: Any, input_structure: Any) -> Any:
@@ -3147,7 +3410,7 @@ DOCUMENT_VERSION = 2
 FUNCTIONS = "map_func predicate scan_func key_func reduce_func window_size_func element_length_func".split()
 TUNABLES = ("num_parallel_calls", "num_parallel_reads", "cycle_length", "prefetch_buffer_size")
 # They cannot change the elements, or the document has them elsewhere.
-DROPPED = ("name", "use_unbounded_threadpool", "use_legacy_function")
+DROPPED = "name use_unbounded_threadpool use_legacy_function use_inter_op_parallelism preserve_cardinality".split()
 # TensorFlow's own wrappers, which pass their input on.
 PASSING_DATASETS = ("_CopyToDeviceDataset",)
 
@@ -3158,7 +3421,8 @@ class DocumentStage:
     # None for the first of two stages that TensorFlow makes as one.
     dataset: Any
     inputs: list[DocumentStage] = field(default_factory=list)
-    id: str = ""
+    # Within its group, if it has one.
+    title: str = ""
     op: str = ""
     # Each has a name, a source and perhaps a graph_source.
     arguments: list[Json] = field(default_factory=list)
@@ -3169,8 +3433,12 @@ class DocumentStage:
     stand_in: Json = field(default_factory=dict)
 
     @property
+    def id(self) -> str:
+        return f"{self.call.group}.{self.title}" if self.call.group else self.title
+
+    @property
     def name(self) -> str:
-        return f"{self.id} in {self.call.group}" if self.call.group else self.id
+        return f"{self.title} in {self.call.group}" if self.call.group else self.title
 
 
 def proto_text(message: Json, indentation: str = "") -> str:
@@ -3182,11 +3450,15 @@ def proto_text(message: Json, indentation: str = "") -> str:
                 lines.append(f"{indentation}{name} {{\n{proto_text(value, indentation + '  ')}{indentation}}}\n")
             elif isinstance(value, str):
                 escaped = [
-                    re.sub(r'[\0-\t\x0b-\x1f"\\\x7f]', lambda match: f"\\{ord(match[0]):03o}", line).replace("\n", "\\n")
+                    re.sub(r'[\0-\t\x0b-\x1f"\\\x7f]', lambda match: f"\\{ord(match[0]):03o}", line).replace(
+                        "\n", "\\n"
+                    )
                     for line in re.findall(r"[^\n]*\n|[^\n]+|^$", value)
                 ]
                 literals = (line.replace("\\042", '\\"') for line in escaped)
-                lines.append(f"{indentation}{name}: " + f"\n{indentation}    ".join(f'"{line}"' for line in literals) + "\n")
+                lines.append(
+                    f"{indentation}{name}: " + f"\n{indentation}    ".join(f'"{line}"' for line in literals) + "\n"
+                )
             else:
                 lines.append(f"{indentation}{name}: {value}\n")
     return "".join(lines)
@@ -3202,7 +3474,13 @@ def as_stages(call: StageCall) -> list[StageCall]:
     given, source = call.arguments, {"self": call.arguments.get("input_dataset")}
     if call.op == "range":
         bounds = given.get("args", ())
-        return [made("range", "output_type name", **dict(zip(["stop"] if len(bounds) == 1 else ["start", "stop", "step"], bounds)))]
+        return [
+            made(
+                "range",
+                "output_type name",
+                **dict(zip(["stop"] if len(bounds) == 1 else ["start", "stop", "step"], bounds)),
+            )
+        ]
     if call.op == "zip" and "args" in given:
         return [made("zip", "name", datasets=given["args"][0] if len(given["args"]) == 1 else given["args"])]
     if call.op == "map_and_batch":
@@ -3211,10 +3489,23 @@ def as_stages(call: StageCall) -> list[StageCall]:
         return [made("shuffle", "buffer_size seed", **source), made("repeat", "count")]
     if call.op == "parallel_interleave":
         order = {} if given.get("sloppy") is None else {"deterministic": not given["sloppy"]}
-        return [made("interleave", "map_func cycle_length block_length", num_parallel_calls=given["cycle_length"], **source, **order)]
+        return [
+            made(
+                "interleave",
+                "map_func cycle_length block_length",
+                num_parallel_calls=given["cycle_length"],
+                **source,
+                **order,
+            )
+        ]
     if call.op == "parse_example":
         parse = functools.partial(tf.io.parse_example, features=given["features"])
         return [made("map", "num_parallel_calls deterministic", map_func=parse, **source)]
+    if call.op == "directed_interleave":
+        wires = {"datasets": given["data_inputs"], "choice_dataset": given["selector_input"]}
+        return [
+            made("choose_from_datasets", "", stop_on_empty_dataset=given.get("stop_on_empty_dataset", False), **wires)
+        ]
     if call.op == "ragged_rows":
         return [made("map", "", map_func=None, **source)]
     if "input_dataset" in given:
@@ -3225,7 +3516,9 @@ def as_stages(call: StageCall) -> list[StageCall]:
 def settings_in(message: Any) -> Any:
     """Clears the empty parts of an Options message, and what only says which library made the dataset."""
     for field_descriptor, value in message.ListFields():
-        if field_descriptor.name == "framework_type" or (hasattr(value, "ListFields") and not settings_in(value).ListFields()):
+        if field_descriptor.name == "framework_type" or (
+            hasattr(value, "ListFields") and not settings_in(value).ListFields()
+        ):
             message.ClearField(field_descriptor.name)
     return message
 
@@ -3237,7 +3530,9 @@ def option_lines(options: Any, path: str) -> Iterator[str]:
             yield from option_lines(value, f"{path}.{name}")
         elif value != getattr(type(options)(), name) and name != "framework_type":
             is_choice = hasattr(value, "name")
-            yield f"    {path}.{name} = " + (f"tf.data.experimental.{type(value).__name__}.{value.name}" if is_choice else repr(value))
+            yield f"    {path}.{name} = " + (
+                f"tf.data.experimental.{type(value).__name__}.{value.name}" if is_choice else repr(value)
+            )
 
 
 def function_name(function: Any) -> str:
@@ -3285,17 +3580,25 @@ class DocumentBuilder:
         calls = as_stages(whole)
         for call in calls:
             stage = DocumentStage(call, dataset if call is calls[-1] else None, before, op=call.op)
-            wired = [name for name in ("self", "dataset", "datasets", "choice_dataset", "filenames") if self.holds_datasets(call, name)]
-            stage.inputs += [self.stage_of(each, call) for name in wired for each in tf.nest.flatten(call.arguments[name])]
+            wired = [
+                name
+                for name in ("self", "dataset", "datasets", "choice_dataset", "filenames")
+                if self.holds_datasets(call, name)
+            ]
+            stage.inputs += [
+                self.stage_of(each, call) for name in wired for each in tf.nest.flatten(call.arguments[name])
+            ]
             # Options between a shuffle and a repeat keep the two from being fused, which gives other orders.
             if call.op == "with_options" and self.options is not None and stage.inputs[0].op != "shuffle":
                 return stage.inputs[0]
             function = next((call.arguments[name] for name in FUNCTIONS if name in call.arguments), None)
             own_name = call.arguments.get("name") or (function_name(function) if call.op in ("map", "filter") else "")
-            wanted = own_name or call.op
-            if self.outputs and any(other.id == wanted for other in self.stages):
+            is_unnamed_filter = call.op == "filter" and getattr(function, "__name__", "") == "<lambda>"
+            wanted = call.arguments.get("name") or call.op if is_unnamed_filter else own_name or call.op
+            taken = {other.title for other in self.stages if other.call.group == call.group}
+            if self.outputs and wanted in taken:
                 wanted += "_" + list(self.training.outputs)[len(self.outputs)]
-            stage.id = free_name(wanted, lambda name: any(other.id == name for other in self.stages))
+            stage.title = free_name(wanted, taken.__contains__)
             self.write_call(stage, dataset, wired)
             self.stages.append(stage)
             before = [stage]
@@ -3317,7 +3620,17 @@ class DocumentBuilder:
             options._from_proto(call.arguments["options"])
             lines = list(option_lines(options, "options"))
             stage.op = "apply"
-            add("transformation_func", "\n".join(["def with_options(dataset):", "    options = tf.data.Options()", *lines, "    return dataset.with_options(options)"]))
+            add(
+                "transformation_func",
+                "\n".join(
+                    [
+                        "def with_options(dataset):",
+                        "    options = tf.data.Options()",
+                        *lines,
+                        "    return dataset.with_options(options)",
+                    ]
+                ),
+            )
         elif call.op == "from_generator" or not call.number:
             stage.op, stage.needs_python = "apply" if stage.inputs else "expression", True
             source = self.generator_source(call, dataset) if call.number else not_imported(f"TensorFlow's {call.op}")
@@ -3334,7 +3647,11 @@ class DocumentBuilder:
 
     def generator_source(self, call: StageCall, dataset: Any) -> str:
         signature = self.definitions.nested(dataset.element_spec, lambda spec, _: spec_text(spec))
-        arguments = "" if call.arguments.get("args") is None else ", args=" + self.safely(lambda: self.definitions.value(call.arguments["args"]))
+        arguments = (
+            ""
+            if call.arguments.get("args") is None
+            else ", args=" + self.safely(lambda: self.definitions.value(call.arguments["args"]))
+        )
         *statements, generator = [not_imported(f"the generator of {call.source}")]
         try:
             own = OwnText(self.definitions)
@@ -3342,7 +3659,9 @@ class DocumentBuilder:
             statements = own.lines
         except Unprintable:
             pass
-        return "\n".join([*statements, f"tf.data.Dataset.from_generator({generator}{arguments}, output_signature={signature})"])
+        return "\n".join(
+            [*statements, f"tf.data.Dataset.from_generator({generator}{arguments}, output_signature={signature})"]
+        )
 
     @staticmethod
     def safely(write: Any) -> str:
@@ -3357,7 +3676,9 @@ class DocumentBuilder:
                 return self.function(stage, dataset, name, value)
             if name == "record_defaults":
                 value = dataset._record_defaults
-            return {"source": self.data(stage.call, dataset) if name == "tensors" else self.setting(stage.op, name, value)}
+            return {
+                "source": self.data(stage.call, dataset) if name == "tensors" else self.setting(stage.op, name, value)
+            }
         except Unprintable as reason:
             stage.needs_python = True
             source = not_imported(str(reason))
@@ -3370,7 +3691,11 @@ class DocumentBuilder:
             if 0 < texts.size <= 4:
                 return self.definitions.value(np.vectorize(os.fsdecode, [object])(texts).tolist())
             return self.definitions.tensor(tf.constant(texts, tf.string), "files")
-        is_count = isinstance(value, (np.generic, tf.Tensor)) and not np.shape(value) and name not in ("padding_values", "initial_state")
+        is_count = (
+            isinstance(value, (np.generic, tf.Tensor))
+            and not np.shape(value)
+            and name not in ("padding_values", "initial_state")
+        )
         text = plain_text(np.asarray(value)) if is_count else self.definitions.value(value, name)
         return "tf.data.AUTOTUNE" if text == "-1" and (name in TUNABLES or op == "prefetch") else text
 
@@ -3380,13 +3705,17 @@ class DocumentBuilder:
             dataset = dataset._dataset
         if all(isinstance(spec, tf.TensorSpec) for spec in tf.nest.flatten(dataset.element_spec)):
             held = iter(dataset._tensors)
-            return self.definitions.nested(dataset.element_spec, lambda _, key: self.definitions.tensor(next(held), key, True))
+            return self.definitions.nested(
+                dataset.element_spec, lambda _, key: self.definitions.tensor(next(held), key, True)
+            )
         element = element_structure.normalize_element(call.arguments["tensors"])
         return self.definitions.nested(element, lambda value, key: self.definitions.composite(value, key, True))
 
     def function(self, stage: DocumentStage, dataset: Any, name: str, function: Any) -> Json:
         holder = getattr(dataset, "_dataset", dataset)
-        traced = getattr(holder, "_" + name, None) or getattr(holder, "_mapped_dataset", holder).__dict__.get("_map_func")
+        traced = getattr(holder, "_" + name, None) or getattr(holder, "_mapped_dataset", holder).__dict__.get(
+            "_map_func"
+        )
         if traced is None or stage.op == "bucket_by_sequence_length":
             traced = trace_function(function, stage.inputs[0].dataset.element_spec)
         title = function_name(function) or name
@@ -3406,18 +3735,25 @@ class DocumentBuilder:
             value = next(values) if values else None
             if not isinstance(spec, tf.TensorSpec):
                 if isinstance(spec, tf.data.DatasetSpec):
-                    return f"tf.data.Dataset.from_tensors({self.definitions.nested(spec.element_spec, leaf)})" if values is None else "None"
+                    return (
+                        f"tf.data.Dataset.from_tensors({self.definitions.nested(spec.element_spec, leaf)})"
+                        if values is None
+                        else "None"
+                    )
                 dims = [1] * (spec.shape.rank or 1)
                 dense = f"like(tf.ones({dims}, {dtype_text(spec.dtype)}), {[None] * len(dims)})"
-                return f"tf.{'sparse.from_dense' if isinstance(spec, tf.SparseTensorSpec) else 'RaggedTensor.from_tensor'}({dense})"
-            zeros = f"tf.zeros({[1 if dim is None else dim for dim in spec.shape] if spec.shape.rank else []}, {dtype_text(spec.dtype)})"
-            return f"like({zeros if value is None else self.definitions.tensor(value, 'sample', True)}, {shape_text(spec.shape)})"
+                maker = "sparse.from_dense" if isinstance(spec, tf.SparseTensorSpec) else "RaggedTensor.from_tensor"
+                return f"tf.{maker}({dense})"
+            dims = [1 if dim is None else dim for dim in spec.shape] if spec.shape.rank else []
+            zeros = f"tf.zeros({dims}, {dtype_text(spec.dtype)})"
+            text = zeros if value is None else self.definitions.tensor(value, "sample", True)
+            return f"like({text}, {shape_text(spec.shape)})"
 
         dataset = stage.dataset if stage.dataset is not None else stage.inputs[0].dataset
         return self.safely(lambda: self.definitions.nested(dataset.element_spec, leaf))
 
     def text(self, base_directory: str, command: Json) -> str:
-        stages = []
+        stages: list[Json] = []
         for stage in self.stages:
             call = stage.call
             stages.append(
@@ -3427,13 +3763,21 @@ class DocumentBuilder:
                     "op": stage.op,
                     "inputs": [source.id for source in stage.inputs],
                     "arguments": stage.arguments,
-                    "global_seed": "" if call.global_seed == self.global_seed or not call.number else str(call.global_seed),
+                    "global_seed": ""
+                    if call.global_seed == self.global_seed or not call.number
+                    else str(call.global_seed),
                     "source": call.source,
                     "group": call.group,
                     "stand_in": stage.stand_in or {"element": self.stand_in_text(stage, None)},
                 }
             )
-        sources = [text for each in stages for part in [*each["arguments"], each["stand_in"]] for text in part.values() if isinstance(text, str)]
+        sources = [
+            text
+            for each in stages
+            for part in [*each["arguments"], each["stand_in"]]
+            for text in part.values()
+            if isinstance(text, str)
+        ]
         definitions = self.definitions.text(sources)
         (first, last), *others = self.outputs.items()
         step = self.training.figures.get("step_ms")
@@ -3442,7 +3786,8 @@ class DocumentBuilder:
             {
                 "format_version": DOCUMENT_VERSION,
                 "base_directory": "" if base_directory == "." else base_directory,
-                "definitions": definitions + ("" if self.global_seed is None else f"tf.random.set_seed({self.global_seed})\n"),
+                "definitions": definitions
+                + ("" if self.global_seed is None else f"tf.random.set_seed({self.global_seed})\n"),
                 "stages": stages,
                 "output": last.id,
                 # In wire format, since TensorFlow may have fields that Millrace cannot name.
@@ -3507,7 +3852,10 @@ class Sample:
             options = tf.data.Options()
             options.autotune.enabled = False
             iterator = iter(graph.copy().with_options(options))
-            while len(self.elements) < MOST_SAMPLES and sum(len(part) for each in self.elements for part in each) < MOST_SAMPLE_BYTES:
+            while (
+                len(self.elements) < MOST_SAMPLES
+                and sum(len(part) for each in self.elements for part in each) < MOST_SAMPLE_BYTES
+            ):
                 start = time.perf_counter()
                 element = next(iterator)
                 self.seconds += time.perf_counter() - start if self.elements else 0
@@ -3541,7 +3889,11 @@ def stages_to_sample(builder: DocumentBuilder, compares: bool) -> list[DocumentS
 
 def take_samples(builder: DocumentBuilder, compares: bool, scratch: str) -> dict[DocumentStage, Sample]:
     """What has not come in time is done without. A Python stage gets its first element as its stand-in."""
-    samples = {stage: Sample() for stage in stages_to_sample(builder, compares) if held_bytes(stage.dataset) < MOST_COPIED_BYTES}
+    samples = {
+        stage: Sample()
+        for stage in stages_to_sample(builder, compares)
+        if held_bytes(stage.dataset) < MOST_COPIED_BYTES
+    }
     deadline = time.perf_counter() + SAMPLING_SECONDS
     for index, (stage, sample) in enumerate(samples.items()):
         reader = threading.Thread(target=sample.read, args=(stage.dataset, scratch), daemon=True)
@@ -3555,15 +3907,28 @@ def take_samples(builder: DocumentBuilder, compares: bool, scratch: str) -> dict
     return samples
 
 
+def jpeg_caveat(stage: DocumentStage) -> str:
+    """Some builds of TensorFlow decode with IJG's libjpeg, whose colours differ from those of libjpeg-turbo."""
+    texts = " ".join(text for each in upstream_of(stage) for argument in each.arguments for text in argument.values())
+    maps = Path("/proc/self/maps")
+    if "decode_jpeg" in texts or "decode_image" in texts:
+        if maps.exists() and b"/libjpeg.so.9" in maps.read_bytes():
+            return "your TensorFlow is built with another JPEG library than usual, which gives slightly other pixels"
+    return ""
+
+
 def write_samples(samples: dict[DocumentStage, Sample], folder: Path) -> list[Json]:
     written = []
     for number, (stage, sample) in enumerate(samples.items()):
         is_whole, elements = sample.is_whole, list(sample.elements)
-        names = [[f"sample-{number}-{index}-{place}" for place in range(len(parts))] for index, parts in enumerate(elements)]
+        names = [
+            [f"sample-{number}-{index}-{place}" for place in range(len(parts))] for index, parts in enumerate(elements)
+        ]
         for name, content in zip(tf.nest.flatten(names), tf.nest.flatten(elements)):
             (folder / name).write_bytes(content)
-        if elements or is_whole:
-            written.append({"stage": stage.id, "is_whole": is_whole, "elements": names})
+        if elements or is_whole or sample.error:
+            facts = {"is_whole": is_whole, "error": sample.error, "caveat": jpeg_caveat(stage)}
+            written.append({"stage": stage.id, "elements": names, **facts})
     return written
 
 
@@ -3590,7 +3955,9 @@ def profile_text(builder: DocumentBuilder, name: str, seconds: float | None, ste
             for op_name, ns in node.op_ns.items():
                 if line := holder.lines.get(op_name):
                     lines[line] = lines.get(line, 0) + ns
-            node.line_times = [{"source": base64.b64encode(source).decode(), "line": line, "ns": ns} for line, ns in lines.items()]
+            node.line_times = [
+                {"source": base64.b64encode(source).decode(), "line": line, "ns": ns} for line, ns in lines.items()
+            ]
     return capture_text({**capture, **document}, nodes)
 
 
@@ -3696,7 +4063,9 @@ def require_replaceable(path: Path, is_document: bool) -> None:
         old, size = path.read_bytes(), len(checksum_line(b""))
         is_ours = old[-size:] == checksum_line(old[:-size]) if is_document else old.startswith(b"MILLRACE ")
         if not is_ours or not path.stat().st_mode & 0o222:
-            raise CaptureError(f"{path} is read-only, has been edited, or is another kind of file; pass --force to replace it")
+            raise CaptureError(
+                f"{path} is read-only, has been edited, or is another kind of file; pass --force to replace it"
+            )
 
 
 def write_whole(path: Path, write: Callable[[Any], Any]) -> None:
@@ -3713,7 +4082,11 @@ def write_whole(path: Path, write: Callable[[Any], Any]) -> None:
 
 def describe(training: Training, builder: DocumentBuilder) -> list[str]:
     figures = training.figures
-    counts = [f"{figures[key]} {words}" for key, words in (("epochs", "epochs"), ("steps_per_epoch", "steps each")) if figures.get(key, 0) > 1]
+    counts = [
+        f"{figures[key]} {words}"
+        for key, words in (("epochs", "epochs"), ("steps_per_epoch", "steps each"))
+        if figures.get(key, 0) > 1
+    ]
     listed = ", ".join(f"{name} ({stage.call.source})" for name, stage in builder.outputs.items())
     lines = [f"Captured {listed}, in {len(builder.stages)} stages{''.join(', ' + each for each in counts)}."]
     if "step_ms" in figures:
@@ -3753,7 +4126,9 @@ class Capture:
         arrays = output.with_suffix(".arrays")
         builder = DocumentBuilder(training, os.path.relpath(arrays))
         if options.dataset and options.dataset not in builder.outputs:
-            raise CaptureError(f"the program has no dataset {options.dataset}; its datasets are: {', '.join(builder.outputs)}")
+            raise CaptureError(
+                f"the program has no dataset {options.dataset}; its datasets are: {', '.join(builder.outputs)}"
+            )
         sources = [each["source"] for stage in builder.stages for each in stage.arguments]
         is_remote = re.search(r"[\"']\w+://", " ".join([*sources, *builder.definitions.statements.values()]))
         samples = {} if is_remote or options.no_samples else take_samples(builder, bool(options.results), scratch)
@@ -3773,30 +4148,49 @@ class Capture:
         for name, write in builder.definitions.files.items():
             write_whole(arrays / name, write)
         findings = describe(training, builder)
-        findings += [f"In TensorFlow, “{stage.name}” fails: {each.error}" for stage, each in samples.items() if each.error][:1]
+        failures = [
+            f"In TensorFlow, “{stage.name}” fails: {each.error}" for stage, each in samples.items() if each.error
+        ]
+        findings += failures[:1]
         findings += ["No element was read, because the data is remote."] * bool(is_remote)
         beside = f" and the folder {arrays.name} beside it, which belongs with it," if builder.definitions.files else ""
-        findings.append(f"{output.name}{beside} can hold your code and your data, such as file names, labels and vocabularies.")
+        findings.append(
+            f"{output.name}{beside} can hold your code and your data, such as file names, labels and vocabularies."
+        )
         if options.results:
             seeds = {stage.id: stage.call.lent_seed for stage in builder.stages if stage.call.lent_seed}
             results = {"findings": findings, "seeds": seeds, "samples": write_samples(samples, options.results)}
             (options.results / "capture.millrace").write_bytes(document)
-            (options.results / "results.json").write_bytes(json.dumps(results, ensure_ascii=False).encode(errors="replace"))
+            (options.results / "results.json").write_bytes(
+                json.dumps(results, ensure_ascii=False).encode(errors="replace")
+            )
         else:
             write_whole(output, lambda file: file.write(document + checksum_line(document)))
-            print(*findings, f"To compare its elements with TensorFlow's, run: millrace-cli verify {output.name}", sep="\n", file=sys.__stdout__)
+            print(
+                *findings,
+                f"To compare its elements with TensorFlow's, run: millrace-cli verify {output.name}",
+                sep="\n",
+                file=sys.__stdout__,
+            )
 
 
 def fail_with(error: BaseException) -> NoReturn:
     if isinstance(error, CaptureError):
         print(f"millrace_capture: {error}", file=sys.__stderr__)
+    elif isinstance(error, KeyboardInterrupt):
+        print("millrace_capture: stopped; nothing was written", file=sys.__stderr__)
     elif isinstance(error, SystemExit):
         if not isinstance(error.code, int):
             print(error.code, file=sys.__stderr__)
         end_process(error.code if isinstance(error.code, int) else 1)
     else:
         frames = error.__traceback__
-        while frames and frames.tb_next and frames.tb_frame.f_code.co_filename == __file__ and threading.current_thread() is threading.main_thread():
+        while (
+            frames
+            and frames.tb_next
+            and frames.tb_frame.f_code.co_filename == __file__
+            and threading.current_thread() is threading.main_thread()
+        ):
             frames = frames.tb_next
         traceback.print_exception(type(error), error, frames, file=sys.__stderr__)
     end_process(130 if isinstance(error, KeyboardInterrupt) else 1)
@@ -3811,7 +4205,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--profile", type=absolute, help="also profile the training data, and save that here")
     parser.add_argument("--steps", type=int, default=0, help="let this many real steps run, and time them")
     parser.add_argument("--dataset", help="the dataset to profile, if not the one that is trained on")
-    parser.add_argument("--seconds", type=float, help="end the profile after this long; else after one pass or a minute")
+    parser.add_argument(
+        "--seconds", type=float, help="end the profile after this long; else after one pass or a minute"
+    )
     parser.add_argument("--step-ms", type=float, help="the training step that the profile simulates")
     parser.add_argument("--force", action="store_true", help="replace a file that would otherwise be spared")
     # Millrace itself takes the document, with elements to compare, from this folder.

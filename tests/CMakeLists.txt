@@ -52,6 +52,7 @@ if(NOT MILLRACE_SANITIZE)
 endif()
 
 add_test(NAME layout COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/layout/test_layers.py)
+add_test(NAME layout.capture_helper COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/layout/test_capture_helper.py)
 add_test(NAME manual COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/manual/test_pages.py)
 set_tests_properties(manual PROPERTIES ENVIRONMENT MILLRACE_CLI=${cli})
 

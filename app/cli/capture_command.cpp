@@ -18,8 +18,8 @@ void requireOutputs(const CaptureLine& line) {
   if (asciiLower(line.output).ends_with(".py") || asciiLower(line.output).ends_with(".ipynb")) {
     invalid("{} would be taken for a program; give the document a name that ends in .millrace", line.output);
   }
-  if (!line.profile.empty() && (asciiLower(line.profile).ends_with(".py") || asciiLower(line.profile).ends_with(".millrace") ||
-                                line.profile == line.output)) {
+  if (!line.profile.empty() && (asciiLower(line.profile).ends_with(".py") ||
+                                asciiLower(line.profile).ends_with(".millrace") || line.profile == line.output)) {
     invalid("{} would be taken for a pipeline; give the profile a name that ends in .millprof", line.profile);
   }
   requireReplaceable(line, line.output, OutputKind::WrittenDocument);
@@ -52,12 +52,18 @@ void captureCommand(const CaptureLine& line) {
 
 void declareCaptureCommand(CLI::App& app) {
   const auto line = std::make_shared<CaptureLine>();
-  CLI::App* command = app.add_subcommand("capture", "Run a training command until it would train, and write its datasets as a document")
-                          ->callback([line] { captureCommand(*line); });
-  command->add_option("COMMAND", line->request.program.words, "After --, such as python train.py --epochs 3; or a notebook")->required();
+  CLI::App* command =
+      app.add_subcommand("capture", "Run a training command until it would train, and write its datasets as a document")
+          ->callback([line] { captureCommand(*line); });
+  command
+      ->add_option("COMMAND", line->request.program.words,
+                   "After --, such as python train.py --epochs 3; or a notebook")
+      ->required();
   withForce(command, *line)->add_option("-o,--output", line->output, "The document to write")->required();
   command->add_option("--profile", line->profile, "Also profile the training data in TensorFlow, and save that here");
-  command->add_option("--steps", line->request.steps, "Let this many real steps run, to measure the step and the wait for input")
+  command
+      ->add_option("--steps", line->request.steps,
+                   "Let this many real steps run, to measure the step and the wait for input")
       ->check(CLI::Range(0, 1'000'000).description(""));
   command->add_option("--python", line->request.program.python.interpreter,
                       "The Python for a command that names none; else MILLRACE_PYTHON, else python3");

@@ -38,7 +38,8 @@ void printFindings(const Diagnostics& findings, const Diagnostics& fixed, const 
     }
     for (const Diagnostic& mistake : findings) {
       const std::string source = sourceOf(mistake, plan);
-      printLine(fmt::format("{}: {}{}", mistake.kind, mistake.describe(), source.empty() || mistake.position.file != nullptr ? "" : " (" + source + ")"));
+      printLine(fmt::format("{}: {}{}", mistake.kind, mistake.describe(),
+                            source.empty() || mistake.position.file != nullptr ? "" : " (" + source + ")"));
     }
     if (findings.empty()) {
       printLine(fixed.empty() ? "No mistake was found." : "No mistake is left.");
@@ -85,7 +86,8 @@ void checkCommand(const CheckLine& line) {
     plan.requireOutput();
   }
   for (const auto& [id, reason] : plan.standIns) {
-    printToErrors(fmt::format("warning: what stage \"{}\" does inside was not checked: {}", reason.stageName, reason.message));
+    printToErrors(
+        fmt::format("warning: what stage \"{}\" does inside was not checked: {}", reason.stageName, reason.message));
   }
   printFindings(findings, fixed, plan, line.asJson);
   if (!line.fixes && !findings.empty()) {

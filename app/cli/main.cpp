@@ -8,10 +8,10 @@
 #include "app/cli/verify_command.h"
 #include "app/cli/workers_command.h"
 
+#include "app/cli/capture_command.h"
 #include "app/cli/check_command.h"
 #include "engine/core/process_limits.h"
 #include <CLI/CLI.hpp>
-#include "app/cli/capture_command.h"
 
 namespace millrace {
 
@@ -23,7 +23,9 @@ void addPipelineFileOptions(CLI::App& command, CommandLine& line) {
 }
 
 void addPathMappingOption(CLI::App& command, CommandLine& line) {
-  command.add_option("--map-path", line.pathMappings, "PREFIX=LOCAL: read paths that start with PREFIX from a local sample")
+  command
+      .add_option("--map-path", line.pathMappings,
+                  "PREFIX=LOCAL: read paths that start with PREFIX from a local sample")
       ->allow_extra_args(false);
 }
 

@@ -1,8 +1,8 @@
 #include "app/cli/pipeline_file.h"
 
-#include "engine/io/atomic_file.h"
 #include "engine/capture/settling.h"
 #include "engine/document/document_edits.h"
+#include "engine/io/atomic_file.h"
 
 namespace millrace {
 
@@ -34,7 +34,8 @@ std::vector<PathMapping> pathMappingsOf(const CommandLine& line, const std::file
     if (std::error_code ignored; !std::filesystem::exists(local, ignored)) {
       fail(ErrorCode::NotFound, "the local sample {} does not exist", local.string());
     }
-    mappings.push_back({given.substr(0, sign), local.is_absolute() ? local : std::filesystem::proximate(local, baseDirectory / ".")});
+    mappings.push_back(
+        {given.substr(0, sign), local.is_absolute() ? local : std::filesystem::proximate(local, baseDirectory / ".")});
   }
   return mappings;
 }
@@ -51,7 +52,8 @@ PipelineFile::PipelineFile(const CommandLine& line) : line_(line), isScript_(asc
   environment = std::make_shared<Environment>(
       isScript_ ? std::filesystem::path() : baseDirectoryOf(document_, line.file),
       [](const Diagnostic& warning) { printToErrors("warning: " + warning.describe()); }, printToErrors);
-  for (const PathMapping& mapping : pathMappingsOf(line, std::filesystem::absolute(environment->baseDirectory() / "."))) {
+  for (const PathMapping& mapping :
+       pathMappingsOf(line, std::filesystem::absolute(environment->baseDirectory() / "."))) {
     mapPath(document_, mapping.prefix, mapping.local);
   }
   environment->mapPaths(pathMappingsOf(document_));

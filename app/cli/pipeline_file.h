@@ -3,10 +3,10 @@
 #include "app/cli/commands.h"
 #include "engine/checks/mistakes.h"
 #include "engine/core/text.h"
+#include "engine/document/outputs.h"
 #include "engine/formats/spared_files.h"
 #include "engine/import/import.h"
 #include "engine/io/input_stream.h"
-#include "engine/document/outputs.h"
 
 namespace CLI {
 class App;

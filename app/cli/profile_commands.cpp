@@ -161,9 +161,9 @@ void profileCommand(const ProfileLine& line) {
     program.onOutput = [](std::string_view text) { fmt::print(stderr, "{}", text); };
     run.profile = profileByProgram(run.document, run.baseDirectory, request, program);
   } else {
-    run.profile = isInTensorFlow
-                      ? profileInTensorFlow(run.document, *plan, run.baseDirectory, request, line.python, onProgress)
-                      : profileToEnd(plan, file.environment, request, {}, onProgress);
+    run.profile = isInTensorFlow ? profileInTensorFlow(run.document, *plan, run.baseDirectory, request,
+                                                       pythonFor(run.document, line.python), onProgress)
+                                 : profileToEnd(plan, file.environment, request, {}, onProgress);
   }
   run.document = file.inStoredOrder(std::move(run.document));
   progress.erase();

@@ -18,7 +18,9 @@ std::string originLines(const Profile& profile, const Document& document) {
         parts.push_back(fmt::format("{:.0f}% {}", 100 * each.cost.share, each.origin));
       }
     }
-    lines += stage.workShare < leastShare || parts.size() < 2 ? "" : fmt::format("\nIn “{}”: {}", stage.name, joined(parts, "; "));
+    lines += stage.workShare < leastShare || parts.size() < 2
+                 ? ""
+                 : fmt::format("\nIn “{}”: {}", stage.name, joined(parts, "; "));
   }
   return lines;
 }
@@ -50,7 +52,8 @@ std::string profileTable(const Profile& profile, const Plan& plan, const Documen
     table += fmt::format("After the first {}: {} per second\n", formatDuration(profile.steadyFromSeconds),
                          formatQuantity(profile.steadyElementsPerSecond));
   }
-  table += row({"stage", "op", "elements", "work", "share", "wait", "p50", "p99", "memory", "threads", "buffer", "source"});
+  table +=
+      row({"stage", "op", "elements", "work", "share", "wait", "p50", "p99", "memory", "threads", "buffer", "source"});
   for (const StageProfile& stage : profile.stages) {
     const PlannedStage* planned = plan.findStage(stage.id);
     table += row({stage.name, stage.op, formatQuantity(static_cast<double>(stage.elements)),

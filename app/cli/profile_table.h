@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/profile/profile.h"
 #include "engine/pipeline/plan.h"
+#include "engine/profile/profile.h"
 
 namespace millrace {
 

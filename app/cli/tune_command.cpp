@@ -28,7 +28,8 @@ Document runnableDocument(const PipelineFile& file) {
 
 void adviseCommand(const TuningLine& line) {
   const PipelineFile file(line);
-  const std::vector<Advice> advice = advise(file.isScript() ? runnableDocument(file) : file.document(), file.environment->baseDirectory(), {line.request.ramBudget});
+  const std::vector<Advice> advice = advise(file.isScript() ? runnableDocument(file) : file.document(),
+                                            file.environment->baseDirectory(), {line.request.ramBudget});
   for (const Advice& item : advice) {
     printLine(fmt::format("{}: {} ({})\n  {}", item.title, item.gainText, fidelityText(item.fidelity), item.evidence));
   }

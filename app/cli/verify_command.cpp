@@ -2,6 +2,7 @@
 
 #include "app/cli/pipeline_file.h"
 #include "app/cli/progress_line.h"
+#include "engine/capture/project_capture.h"
 #include "engine/tensorflow/verify.h"
 #include <CLI/CLI.hpp>
 
@@ -20,6 +21,7 @@ void verifyCommand(const CommandLine& line, VerifyRequest request) {
     request.script = file.script();
     request.isScriptTrusted = request.python.isTrusted;
   }
+  request.python = pythonFor(document, request.python);
   const ProgressLine progress;
   request.onProgress = [&](const std::string& text) { progress.show(text); };
   const Verification result = verifyExport(document, file.environment->baseDirectory(), request);

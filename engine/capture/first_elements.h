@@ -13,6 +13,10 @@ struct ElementSamples {
   std::vector<std::vector<std::filesystem::path>> elements;
   /// The stage has no more.
   bool isWhole = false;
+  /// Why TensorFlow gave no more.
+  std::string error;
+  /// Why its values need not equal the engine's, if the helper knows a reason.
+  std::string caveat;
 };
 
 struct FirstElements {

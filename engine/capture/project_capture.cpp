@@ -20,8 +20,10 @@ constexpr const char* profileName = "capture.millprof";
 std::vector<ElementSamples> samplesIn(const nlohmann::json& results, const fs::path& folder) {
   std::vector<ElementSamples> samples;
   for (const nlohmann::json& entry : results.at("samples")) {
-    ElementSamples& each =
-        samples.emplace_back(ElementSamples{.stageId = entry.at("stage"), .isWhole = entry.at("is_whole")});
+    ElementSamples& each = samples.emplace_back(ElementSamples{.stageId = entry.at("stage"),
+                                                               .isWhole = entry.at("is_whole"),
+                                                               .error = entry.at("error"),
+                                                               .caveat = entry.at("caveat")});
     for (const nlohmann::json& names : entry.at("elements")) {
       std::ranges::transform(names, std::back_inserter(each.elements.emplace_back()),
                              [&](const nlohmann::json& name) { return folder / name.get<std::string>(); });
@@ -75,6 +77,16 @@ CapturedProject captureProject(const CaptureRequest& request) {
     captured.run->baseDirectory = captured.baseDirectory;
   }
   return captured;
+}
+
+PythonSettings pythonFor(const Document& document, PythonSettings python) {
+  const auto& words = document.command().words();
+  std::error_code ignored;
+  if (python.interpreter.empty() && python.isTrusted && words.size() > 1 &&
+      fs::path(words[0]).filename().string().starts_with("python") && fs::exists(words[0], ignored)) {
+    python.interpreter = words[0];
+  }
+  return python;
 }
 
 bool needsProgramToProfile(const Document& document) {

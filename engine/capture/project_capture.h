@@ -31,6 +31,8 @@ struct CapturedProject {
 /// Runs the program until it would train. Fails, having written nothing, if the program fails or makes no dataset.
 CapturedProject captureProject(const CaptureRequest& request);
 
+/// With no interpreter chosen, a trusted document's own is taken, if it is on this machine.
+PythonSettings pythonFor(const Document& document, PythonSettings python);
 /// Whether a profile of the first output in TensorFlow has to run the document's command, since only Python can run one
 /// of its stages.
 bool needsProgramToProfile(const Document& document);

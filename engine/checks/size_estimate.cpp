@@ -134,10 +134,9 @@ std::optional<double> SizeEstimator::elementBytes(const DatasetPtr& dataset) {
   if (const auto declared = declaredBytes(dataset->spec())) {
     return declared;
   }
-  if (std::ranges::any_of(stagesOf(dataset),
-                          [&](const DatasetPtr& stage) {
-                            return plan_.standIns.contains(stage->identity().id) || (readsFiles(*stage) && !count(stage));
-                          })) {
+  if (std::ranges::any_of(stagesOf(dataset), [&](const DatasetPtr& stage) {
+        return plan_.standIns.contains(stage->identity().id) || (readsFiles(*stage) && !count(stage));
+      })) {
     return std::nullopt;
   }
   double elements = 0;

@@ -1,6 +1,7 @@
 #include "engine/document/document.h"
 
 #include "engine/core/text.h"
+#include "engine/document/outputs.h"
 #include "engine/formats/file_kind.h"
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
@@ -9,7 +10,6 @@
 #include <google/protobuf/text_format.h>
 #include <map>
 #include <set>
-#include "engine/document/outputs.h"
 
 namespace millrace {
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "engine/core/remedy.h"
+#include "engine/document/outputs.h"
 #include "engine/document/wiring.h"
 #include <optional>
-#include "engine/document/outputs.h"
 
 namespace millrace {
 

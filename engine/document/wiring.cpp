@@ -1,8 +1,8 @@
 #include "engine/document/wiring.h"
 
+#include "engine/document/groups.h"
 #include <cmath>
 #include <map>
-#include "engine/document/groups.h"
 
 namespace millrace {
 

@@ -2,6 +2,7 @@
 
 #include "engine/checks/shard_hazards.h"
 #include "engine/core/text.h"
+#include "engine/document/outputs.h"
 #include "engine/export/export_python.h"
 #include "engine/export/job_python.h"
 #include "engine/export/options_placement.h"
@@ -16,7 +17,6 @@
 #include "engine/options/unknown_fields.h"
 #include "engine/stages/registry.h"
 #include <list>
-#include "engine/document/outputs.h"
 
 namespace millrace {
 

@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/document/bypass.h"
 #include "engine/document/captured_document.h"
+#include "engine/document/outputs.h"
 #include "engine/export/export.h"
 #include "engine/export/job_python.h"
 #include "engine/export/options_python.h"
@@ -12,7 +13,6 @@
 #include "engine/options/record_options.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/transforms/service.h"
-#include "engine/document/outputs.h"
 
 namespace millrace {
 
@@ -56,8 +56,7 @@ class PythonExporter {
 public:
   PythonExporter(const Document& document, const Plan& plan, ExportTarget target, DataDirectory dataDirectory)
       : document_(document), target_(target), dataDirectory_(std::move(dataDirectory)),
-        stages_(stagesOfOutputs(document)),
-        scope_(document, plan, stages_, dataDirectory_.hasWildcards),
+        stages_(stagesOfOutputs(document)), scope_(document, plan, stages_, dataDirectory_.hasWildcards),
         readsFromService_(findServiceUse(document, plan).has_value()), calls_(document, plan, target, scope_) {}
 
   PythonListing write() {
@@ -116,7 +115,8 @@ private:
   bool isVersion1() const { return target_ == ExportTarget::Version1; }
 
   bool hasSeveralOutputs() const {
-    return std::ranges::any_of(document_.other_outputs(), [](const proto::Output& output) { return !output.stage().empty(); });
+    return std::ranges::any_of(document_.other_outputs(),
+                               [](const proto::Output& output) { return !output.stage().empty(); });
   }
 
   std::size_t endOfImports() const {
@@ -167,9 +167,10 @@ private:
     for (std::string& name : names) {
       name.resize(name.find('='));
     }
-    return fmt::format("def build_dataset({}):\n    \"\"\"The one that is trained on. Take parts of one split from a single "
-                       "call of build_datasets.\"\"\"\n    return build_datasets({})[{}]",
-                       joined(buildParameters()), joined(names), pythonQuoted(outputsOf(document_).front().name()));
+    return fmt::format(
+        "def build_dataset({}):\n    \"\"\"The one that is trained on. Take parts of one split from a single "
+        "call of build_datasets.\"\"\"\n    return build_datasets({})[{}]",
+        joined(buildParameters()), joined(names), pythonQuoted(outputsOf(document_).front().name()));
   }
 
   std::string buildFunctionStart(const std::set<std::string>& globals) const {

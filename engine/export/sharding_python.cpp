@@ -1,12 +1,12 @@
 #include "engine/export/sharding_python.h"
 
+#include "engine/document/outputs.h"
 #include "engine/pipeline/inner_order.h"
 #include "engine/pipeline/script_index.h"
 #include "engine/runtime/dataset_graph.h"
 #include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/shard_rewrite.h"
-#include "engine/document/outputs.h"
 
 namespace millrace {
 

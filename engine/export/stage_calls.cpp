@@ -1,15 +1,15 @@
 #include "engine/export/stage_calls.h"
 
 #include "engine/core/text.h"
+#include "engine/document/outputs.h"
 #include "engine/document/wiring.h"
 #include "engine/export/job_python.h"
 #include "engine/export/options_placement.h"
 #include "engine/export/python_blocks.h"
+#include "engine/function/trace.h"
 #include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/transforms/service.h"
-#include "engine/document/outputs.h"
-#include "engine/function/trace.h"
 
 namespace millrace {
 
@@ -35,9 +35,8 @@ std::string callText(const std::string& start, const std::vector<std::string>& a
 } // namespace
 
 StageCallWriter::StageCallWriter(const Document& document, const Plan& plan, ExportTarget target, ExportScope& scope)
-    : document_(document), plan_(plan), target_(target), scope_(scope),
-      stages_(stagesOfOutputs(document)), outputs_(outputsOf(document)),
-      readsFromService_(findServiceUse(document, plan).has_value()),
+    : document_(document), plan_(plan), target_(target), scope_(scope), stages_(stagesOfOutputs(document)),
+      outputs_(outputsOf(document)), readsFromService_(findServiceUse(document, plan).has_value()),
       sharedOrder_(readsFromService_ ? SharedOrder() : sharedOrderFor(document, plan)) {
   std::erase_if(outputs_, [](const proto::Output& output) { return output.stage().empty(); });
   chooseVariables();
@@ -60,7 +59,9 @@ std::string StageCallWriter::stageCalls() {
     std::string unused;
     const bool isLast = isLastPrefetch(stage->id());
     std::string& input = isLast ? variables_.at(stage->inputs(0)) : unused;
-    text += isLast && input != variables_.at(stage->id()) ? fmt::format("    {} = {}\n", variables_.at(stage->id()), input) : "";
+    text += isLast && input != variables_.at(stage->id())
+                ? fmt::format("    {} = {}\n", variables_.at(stage->id()), input)
+                : "";
     const ScopedValue own(input, variables_.at(stage->id()));
     text += isLast ? workerShard(input) : "";
     // Service workers get only the options that come before the service stage.

@@ -6,7 +6,8 @@
 
 namespace millrace {
 
-/// Writes the body of `build_dataset`: a call for each stage that an output needs. Several outputs are returned as a dict.
+/// Writes the body of `build_dataset`: a call for each stage that an output needs. Several outputs are returned as a
+/// dict.
 class StageCallWriter {
 public:
   /// A stage's lines, counted from the first stage's as 0, and its part of the scope's functions.

@@ -152,7 +152,8 @@ private:
       }
     }
     // The export's own functions branch too, but only on Python's values.
-    if (function != nullptr && (function->text.starts_with("build_dataset") || function->text.starts_with("auto_shard"))) {
+    if (function != nullptr &&
+        (function->text.starts_with("build_dataset") || function->text.starts_with("auto_shard"))) {
       return;
     }
     if ((node.is(Kind::If) || node.is(Kind::While)) && function != nullptr) {

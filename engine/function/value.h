@@ -194,7 +194,8 @@ struct Unsupported final : Object {
 };
 
 /// Ends a refusal for what only real Python can do.
-constexpr std::string_view capturePointer = "; capture the program instead, with millrace-cli capture or File > Open project";
+constexpr std::string_view capturePointer =
+    "; capture the program instead, with millrace-cli capture or File > Open project";
 /// Adds that pointer, once, if the error is such a refusal.
 void pointToCapture(Error& error);
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/script/interpreter.h"
-#include <limits>
 #include "engine/script/pipeline_value.h"
+#include <limits>
 
 namespace millrace {
 

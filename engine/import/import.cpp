@@ -234,7 +234,8 @@ private:
   void announceArguments() {
     for (const std::size_t index : needed_) {
       for (const RecordedArgument& argument : stages_[index].arguments) {
-        if ((stages_[index].options && !ownOptions_.contains(&stages_[index])) || argument.isDefault || live_.arguments.contains(&argument)) {
+        if ((stages_[index].options && !ownOptions_.contains(&stages_[index])) || argument.isDefault ||
+            live_.arguments.contains(&argument)) {
           continue;
         }
         writer_.announce(argument.form);

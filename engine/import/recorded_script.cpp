@@ -3,9 +3,9 @@
 #include "engine/core/text.h"
 #include "engine/pipeline/script_index.h"
 #include "engine/runtime/op_names.h"
+#include "engine/script/linked_script.h"
 #include "engine/stages/options_value.h"
 #include "engine/stages/registry.h"
-#include "engine/script/linked_script.h"
 
 namespace millrace {
 
@@ -28,7 +28,8 @@ const Syntax* receiverAtPosition(const Syntax& statement) {
 } // namespace
 
 RecordedScript::RecordedScript(const Script& script, Environment& environment, const std::stop_token& stop)
-    : trace(environment, stop), interpreter(script.fileName), source(interpreter.parse(script.fileName, withOwnModules(script.text, script.fileName, environment))) {
+    : trace(environment, stop), interpreter(script.fileName),
+      source(interpreter.parse(script.fileName, withOwnModules(script.text, script.fileName, environment))) {
   trace.observer = this;
   const std::vector<ScriptOutput> datasets = log.run(script.variable, script.fileName);
   trace.observer = nullptr;

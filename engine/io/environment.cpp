@@ -10,8 +10,8 @@ Environment::Environment(std::filesystem::path baseDirectory, Listener onWarning
 
 std::optional<std::string_view> PathMapping::restOf(std::string_view path) const {
   const std::string_view folder = std::string_view(prefix).substr(0, prefix.find_last_not_of('/') + 1);
-  const bool isBelow = !prefix.empty() && path.starts_with(folder) &&
-                       (path.size() == folder.size() || path[folder.size()] == '/');
+  const bool isBelow =
+      !prefix.empty() && path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
   return isBelow ? std::optional(path.substr(folder.size())) : std::nullopt;
 }
 

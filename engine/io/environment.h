@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <optional>
 #include <vector>
 
 namespace millrace {

@@ -47,7 +47,8 @@ Value traceBincount(Call& call) {
                              : emit({values}, {DType::Int64, {unknownDim}}, [isByRow](KernelCall& in) {
                                  std::vector<std::int64_t> starts((isByRow ? in[0].dim(0) : 1) + 1);
                                  for (std::size_t row = 0; row < starts.size(); ++row) {
-                                   starts[row] = static_cast<std::int64_t>(row) * (isByRow ? in[0].dim(1) : in[0].size());
+                                   starts[row] =
+                                       static_cast<std::int64_t>(row) * (isByRow ? in[0].dim(1) : in[0].size());
                                  }
                                  return Tensor::vector(starts);
                                });
@@ -116,7 +117,8 @@ Value traceSegmentFold(Call& call, Fold fold) {
 
 Value traceSegmentJoin(Call& call) {
   return emitBySegment(call, call.tensorOf("inputs", DType::String),
-                       [separator = call.text("separator")](const Tensor& data, const std::vector<std::int64_t>& segments,
+                       [separator = call.text("separator")](const Tensor& data,
+                                                            const std::vector<std::int64_t>& segments,
                                                             const Shape& shape, std::int64_t width) {
                          std::vector<std::optional<std::string>> texts(shape.count());
                          for (std::int64_t i = 0; i < data.size(); ++i) {

@@ -84,8 +84,9 @@ Value traceRealInverse(Call& call, int rank) {
 void registerFourier(Library& library) {
   for (const bool isInverse : {false, true}) {
     const std::string name = isInverse ? "tf.signal.ifft" : "tf.signal.fft";
-    library.add(name, "input", isInverse ? "The complex signal of a spectrum." : "The spectrum of a complex signal.",
-                [=](Call& call) -> Value { return transformAxis(call.tensorOf("input", DType::Complex64), -1, isInverse); });
+    library.add(
+        name, "input", isInverse ? "The complex signal of a spectrum." : "The spectrum of a complex signal.",
+        [=](Call& call) -> Value { return transformAxis(call.tensorOf("input", DType::Complex64), -1, isInverse); });
     library.add(name + "2d", "input", "The same over the last two axes.", [=](Call& call) -> Value {
       return transformAxis(transformAxis(call.tensorOf("input", DType::Complex64), -1, isInverse), -2, isInverse);
     });
@@ -98,7 +99,8 @@ void registerFourier(Library& library) {
               [](Call& call) -> Value {
                 const Operand signal = call.tensor("input_tensor");
                 const std::vector<std::int64_t> lengths = transformLengths(call, signal, 2, false);
-                return transformAxis(invokeTensor("tf.signal.rfft", {signal, integerList({lengths[1]})}), -2, false, lengths[0]);
+                return transformAxis(invokeTensor("tf.signal.rfft", {signal, integerList({lengths[1]})}), -2, false,
+                                     lengths[0]);
               });
   library.add("tf.{,dtypes.}complex", "real, imag", "Complex numbers from their parts.",
               [](Call& call) -> Value { return makeComplex(call["real"], call["imag"]); });

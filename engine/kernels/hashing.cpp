@@ -111,9 +111,11 @@ Value traceCross(Call& call) {
   if (columns.empty()) {
     invalid("inputs must not be empty");
   }
-  const std::uint64_t key = call.has("hash_key") && call.integer("hash_key") != 0 ? call.integer("hash_key") : tensorFlowHashKey;
-  const Operand crossed = emit(columns, {DType::Int64, {columns.front().shape().dim(0), unknownDim}},
-                               [key, buckets = call.integer("num_buckets")](KernelCall& in) { return crossRows(in, key, buckets); });
+  const std::uint64_t key =
+      call.has("hash_key") && call.integer("hash_key") != 0 ? call.integer("hash_key") : tensorFlowHashKey;
+  const Operand crossed =
+      emit(columns, {DType::Int64, {columns.front().shape().dim(0), unknownDim}},
+           [key, buckets = call.integer("num_buckets")](KernelCall& in) { return crossRows(in, key, buckets); });
   return invoke("RaggedTensor.to_sparse", {invoke("tf.RaggedTensor.from_tensor", {crossed})});
 }
 

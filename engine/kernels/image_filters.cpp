@@ -64,8 +64,10 @@ Value traceConvolution(Call& call, const char* filterName, bool isDepthwise) {
   const std::vector<std::int64_t> strides = call.integers("strides");
   const bool hasAllAxes = strides.size() == 4;
   if (images.dtype() != DType::Float32 || filter.dtype() != DType::Float32 || strides.empty() || images.rank() > 4 ||
-      std::ranges::min(strides) < 1 || (hasAllAxes && strides[0] * strides[3] != 1) || call["padding"].as<Text>() == nullptr) {
-    unsupported("only a batch of float32 images, strides along their height and width, and VALID or SAME are supported");
+      std::ranges::min(strides) < 1 || (hasAllAxes && strides[0] * strides[3] != 1) ||
+      call["padding"].as<Text>() == nullptr) {
+    unsupported(
+        "only a batch of float32 images, strides along their height and width, and VALID or SAME are supported");
   }
   const Convolution convolve{{strides[hasAllAxes ? 1 : 0], hasAllAxes ? strides[2] : strides.back()},
                              call.choice("padding", {"VALID", "SAME"}) == 1,

@@ -54,7 +54,8 @@ struct Warp {
         }
         const float left = std::floor(x);
         const float top = std::floor(y);
-        const std::array corners = {pixel(top, left), pixel(top, left + 1), pixel(top + 1, left), pixel(top + 1, left + 1)};
+        const std::array corners = {pixel(top, left), pixel(top, left + 1), pixel(top + 1, left),
+                                    pixel(top + 1, left + 1)};
         for (std::int64_t c = 0; c < channels; ++c) {
           const float upper = (left + 1 - x) * corners[0][c] + (x - left) * corners[1][c];
           const float lower = (left + 1 - x) * corners[2][c] + (x - left) * corners[3][c];
@@ -82,7 +83,8 @@ Value traceProjection(Call& call) {
   const std::vector<Operand> inputs = {castOperand(images, DType::Float32), call.tensorOf("transforms", DType::Float32),
                                        size, call.tensorOf("fill_value", DType::Float32)};
   const Operand warped = emit(inputs, {DType::Float32, shape}, [how](KernelCall& in) {
-    if (in[0].rank() != 4 || in[2].size() != 2 || (in[1].shape() != Shape{1, 8} && in[1].shape() != Shape{in[0].dim(0), 8})) {
+    if (in[0].rank() != 4 || in[2].size() != 2 ||
+        (in[1].shape() != Shape{1, 8} && in[1].shape() != Shape{in[0].dim(0), 8})) {
       invalid("expected a batch of images, eight numbers for all or for each, and a size, not shapes {}, {} and {}",
               in[0].shape(), in[1].shape(), in[2].shape());
     }

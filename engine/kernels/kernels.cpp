@@ -11,15 +11,16 @@ void registerKernels(Library& library) {
       add(library);
     }
   };
-  family("Mathematics",
-         {registerArithmetic, registerUnaryMath, registerReductions, registerSorting, registerCounting, registerLinearAlgebra});
+  family("Mathematics", {registerArithmetic, registerUnaryMath, registerReductions, registerSorting, registerCounting,
+                         registerLinearAlgebra});
   family("Making and arranging tensors",
          {registerCreation, registerShapes, registerSlicing, registerJoining, registerSelection});
   family("Control flow and checks", {registerControl, registerTensorArrays});
   family("Ragged and sparse tensors", {registerRagged, registerRaggedConversions, registerSparse});
   family("Strings and lookup", {registerStrings, registerStringSplitting, registerHashing, registerLookup});
   family("Parsing and decoding", {registerExampleParsing, registerDecoding});
-  family("Images", {registerImageCodecs, registerImageResizing, registerImageGeometry, registerImageWarping, registerImageFilters, registerImageColour});
+  family("Images", {registerImageCodecs, registerImageResizing, registerImageGeometry, registerImageWarping,
+                    registerImageFilters, registerImageColour});
   family("Random", {registerRandom, registerRandomImages});
   family("Signals", {registerSignal, registerFourier});
   for (const auto add : {registerElementWiseBatchRules, registerAxisBatchRules, registerShapeBatchRules,

@@ -317,8 +317,8 @@ void registerRandom(Library& library) {
                 generator->seed = call.integer("seed");
                 return generator;
               });
-  library.add("Generator.uniform_full_int", "self, shape, dtype=tf.uint64", "New integers for each call, such as a seed.",
-              traceGeneratedSeed);
+  library.add("Generator.uniform_full_int", "self, shape, dtype=tf.uint64",
+              "New integers for each call, such as a seed.", traceGeneratedSeed);
   registerDistributions(library, false);
   registerDistributions(library, true);
   library.add("tf.random.shuffle tf.compat.v1.random_shuffle", "value, seed=None", "The rows in a random order.",

@@ -10,12 +10,14 @@ struct TensorList final : Variant {
     if (index < 0 || index >= std::ssize(items)) {
       invalid("the index {} is out of range for a TensorArray of size {}", index, items.size());
     }
-    const auto written = items[index] ? items.begin() + index : std::ranges::find_if(items, &std::optional<Tensor>::has_value);
+    const auto written =
+        items[index] ? items.begin() + index : std::ranges::find_if(items, &std::optional<Tensor>::has_value);
     const Tensor found = written != items.end() ? written->value_or(Tensor()) : Tensor();
     if (written == items.end() && like.rank() == 0) {
       invalid("nothing has been written to the TensorArray, and element_shape is not given in full");
     }
-    return items[index] ? found : Tensor::zeros(like.dtype(), written != items.end() ? found.shape() : like.shape().slice(1));
+    return items[index] ? found
+                        : Tensor::zeros(like.dtype(), written != items.end() ? found.shape() : like.shape().slice(1));
   }
 
   /// Mutable so that a write to a list that nothing else holds need not copy it.
@@ -106,7 +108,9 @@ Value traceUnstackInto(Call& call) {
 Value traceJoin(Call& call, bool addsAxis) {
   const TracedArray array = TracedArray::of(call);
   const Shape item = array.itemShape();
-  const Shape shape = !item.hasRank() ? item : addsAxis ? item.withInserted(0, unknownDim) : item.withDim(0, unknownDim);
+  const Shape shape = !item.hasRank() ? item
+                      : addsAxis      ? item.withInserted(0, unknownDim)
+                                      : item.withDim(0, unknownDim);
   return emit({array.list, array.like}, {array.like.dtype(), shape}, [addsAxis](KernelCall& in) {
     const auto& list = in[0].as<TensorList>();
     std::vector<Tensor> parts;
@@ -115,7 +119,8 @@ Value traceJoin(Call& call, bool addsAxis) {
       parts.push_back(addsAxis ? part.reshaped(part.shape().withInserted(0, 1)) : part);
     }
     if (parts.empty() && (in[1].rank() == 0 || !addsAxis)) {
-      invalid("the TensorArray is empty, so the shape of its items is not known; give element_shape in full, and stack it");
+      invalid(
+          "the TensorArray is empty, so the shape of its items is not known; give element_shape in full, and stack it");
     }
     return parts.empty() ? in[1] : concatTensors(parts, 0);
   });

@@ -1,17 +1,17 @@
 #include "engine/pipeline/plan.h"
 
+#include "engine/core/text.h"
 #include "engine/document/captured_document.h"
 #include "engine/document/wiring.h"
 #include "engine/options/options_merge.h"
 #include "engine/pipeline/script_run_options.h"
+#include "engine/pipeline/stand_in.h"
+#include "engine/script/linked_script.h"
 #include "engine/script/pipeline_value.h"
 #include "engine/stages/options_value.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/stage_call.h"
 #include <thread>
-#include "engine/pipeline/stand_in.h"
-#include "engine/core/text.h"
-#include "engine/script/linked_script.h"
 
 namespace millrace {
 
@@ -20,8 +20,9 @@ namespace {
 enum class StandIns : std::uint8_t { None, ForPython, ForAnyProblem };
 
 PlannedStage plannedStage(const StageIdentity& identity, const DatasetValue& result, std::string source) {
-  return {identity.id, identity.name, identity.op,
-          result.problem ? nullptr : Dataset::fromTensor(*result.handle.constant()), result.problem, std::move(source)};
+  return {identity.id,    identity.name,
+          identity.op,    result.problem ? nullptr : Dataset::fromTensor(*result.handle.constant()),
+          result.problem, std::move(source)};
 }
 
 void finishPlan(Plan& plan, PipelineTrace& trace, const std::string& outputId) {
@@ -249,7 +250,9 @@ const DatasetPtr& Plan::requireOutput() const {
 }
 
 std::string fileAndLineOf(const SourcePosition& position) {
-  return position.file == nullptr ? "" : fmt::format("{}:{}", std::filesystem::path(*position.file).filename().string(), position.line);
+  return position.file == nullptr
+             ? ""
+             : fmt::format("{}:{}", std::filesystem::path(*position.file).filename().string(), position.line);
 }
 
 std::vector<PathMapping> pathMappingsOf(const Document& document) {
@@ -265,15 +268,16 @@ std::string sourceNameOf(const proto::Stage& stage, std::string_view argument) {
 }
 
 Plan planDocument(const Document& document, Environment& environment, const std::stop_token& stop) {
-  return isCaptured(document) ? planCaptured(document) : DocumentPlanner(document, environment, stop, StandIns::None).plan();
+  return isCaptured(document) ? planCaptured(document)
+                              : DocumentPlanner(document, environment, stop, StandIns::None).plan();
 }
 
 Plan planWithStandIns(const Document& document, Environment& environment, const std::stop_token& stop,
                       bool forAnyProblem) {
-  return isCaptured(document)
-             ? planCaptured(document)
-             : DocumentPlanner(document, environment, stop, forAnyProblem ? StandIns::ForAnyProblem : StandIns::ForPython)
-                   .plan();
+  return isCaptured(document) ? planCaptured(document)
+                              : DocumentPlanner(document, environment, stop,
+                                                forAnyProblem ? StandIns::ForAnyProblem : StandIns::ForPython)
+                                    .plan();
 }
 
 Plan planScript(const Script& script, Environment& environment, const std::stop_token& stop) {
@@ -282,7 +286,8 @@ Plan planScript(const Script& script, Environment& environment, const std::stop_
   PipelineTrace trace(environment, stop);
   trace.observer = &collector;
   Interpreter interpreter(script.fileName);
-  const ParsedSource& source = interpreter.parse(script.fileName, withOwnModules(script.text, script.fileName, environment));
+  const ParsedSource& source =
+      interpreter.parse(script.fileName, withOwnModules(script.text, script.fileName, environment));
   interpreter.run(source);
   const std::string output = outputsOfScript(interpreter, script.variable, script.fileName).front().dataset->stageId;
   plan.runOptions = runOptionsOfScript(interpreter, source);

@@ -1,10 +1,10 @@
 #include "engine/pipeline/script_index.h"
 
 #include "engine/core/text.h"
+#include "engine/document/outputs.h"
 #include "engine/function/library.h"
 #include "engine/pipeline/plan.h"
 #include <deque>
-#include "engine/document/outputs.h"
 
 namespace millrace {
 

@@ -131,7 +131,8 @@ std::string headlineFor(const Difference& rate) {
                      rate.after / rate.before, 100 * *rate.change(), noise, rates);
 }
 
-void describeStageChanges(const proto::Stage& before, const proto::Stage& after, const StageMatches& matches, std::vector<std::string>& changes) {
+void describeStageChanges(const proto::Stage& before, const proto::Stage& after, const StageMatches& matches,
+                          std::vector<std::string>& changes) {
   const std::string name = "“" + after.name() + "”";
   if (before.name() != after.name()) {
     changes.push_back(fmt::format("“{}” is now called {}.", before.name(), name));
@@ -139,7 +140,8 @@ void describeStageChanges(const proto::Stage& before, const proto::Stage& after,
   if (before.bypassed() != after.bypassed()) {
     changes.push_back(name + (after.bypassed() ? " is bypassed." : " is no longer bypassed."));
   }
-  if (!std::ranges::equal(before.inputs(), after.inputs(), {}, {}, [&](const std::string& id) { return matches.at(id); })) {
+  if (!std::ranges::equal(before.inputs(), after.inputs(), {}, {},
+                          [&](const std::string& id) { return matches.at(id); })) {
     changes.push_back(name + " has another input.");
   }
   std::set<std::string> arguments;
@@ -150,7 +152,8 @@ void describeStageChanges(const proto::Stage& before, const proto::Stage& after,
   }
   for (const std::string& argument : arguments) {
     const auto sourceIn = [&](const proto::Stage& stage) {
-      return findArgument(stage, argument) != nullptr ? withoutOrigins(findArgument(stage, argument)->source()) : "unset";
+      return findArgument(stage, argument) != nullptr ? withoutOrigins(findArgument(stage, argument)->source())
+                                                      : "unset";
     };
     const std::string was = sourceIn(before);
     const std::string is = sourceIn(after);

@@ -1,8 +1,8 @@
 #include "engine/profile/profile_export.h"
 
 #include "engine/core/text.h"
-#include <nlohmann/json.hpp>
 #include "engine/profile/origin_costs.h"
+#include <nlohmann/json.hpp>
 
 namespace millrace {
 
@@ -175,7 +175,8 @@ std::string stagesCsv(const Profile& profile) {
   return text;
 }
 
-std::string profileJson(const Profile& profile, const TensorFlowEstimate& estimate, const Plan& plan, const Document& document) {
+std::string profileJson(const Profile& profile, const TensorFlowEstimate& estimate, const Plan& plan,
+                        const Document& document) {
   ProfileJson json = {{"engine", profile.tensorflow ? "tensorflow" : "builtin"},
                       {"elements", profile.elements},
                       {"seconds", profile.seconds},

@@ -309,7 +309,8 @@ TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin) 
   Plan measured = plan;
   for (const StageProfile& stage : builtin.stages) {
     const PlannedStage* planned = plan.findStage(stage.id);
-    if (planned != nullptr && planned->dataset && plan.output && builtin.findStage(plan.output->identity().id) == nullptr) {
+    if (planned != nullptr && planned->dataset && plan.output &&
+        builtin.findStage(plan.output->identity().id) == nullptr) {
       measured.output = planned->dataset;
     }
   }

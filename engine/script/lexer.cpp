@@ -194,7 +194,8 @@ SourceText::SourceText(std::string_view name, std::string_view text) : name_(int
     if (i == lineStarts_.back() && std::string_view(text_).substr(i).starts_with(lineMark)) {
       const std::string_view mark = std::string_view(text_).substr(i, text_.find('\n', i) - i).substr(lineMark.size());
       const std::size_t gap = std::min(mark.find(' '), mark.size());
-      const std::int64_t line = std::clamp<std::int64_t>(parseInteger(mark.substr(0, gap)).value_or(0), 0, limits::scriptBytes);
+      const std::int64_t line =
+          std::clamp<std::int64_t>(parseInteger(mark.substr(0, gap)).value_or(0), 0, limits::scriptBytes);
       origins_[static_cast<int>(lineStarts_.size()) + 1] = {intern(trimmed(mark.substr(gap))), static_cast<int>(line)};
     }
   }
@@ -202,7 +203,8 @@ SourceText::SourceText(std::string_view name, std::string_view text) : name_(int
 
 SourcePosition SourceText::positionOf(std::size_t offset) const {
   const auto next = std::upper_bound(lineStarts_.begin(), lineStarts_.end(), offset);
-  SourcePosition position{name_, static_cast<int>(next - lineStarts_.begin()), static_cast<int>(offset - *(next - 1)) + 1};
+  SourcePosition position{name_, static_cast<int>(next - lineStarts_.begin()),
+                          static_cast<int>(offset - *(next - 1)) + 1};
   if (const auto later = origins_.upper_bound(position.line); later != origins_.begin()) {
     const auto& [firstLine, origin] = *std::prev(later);
     position = {origin.file, origin.line + position.line - firstLine, position.column};

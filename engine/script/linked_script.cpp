@@ -50,7 +50,8 @@ struct OwnModule {
 class Linker {
 public:
   Linker(const std::string& text, const std::string& fileName, const Environment& environment)
-      : shownFolder_(std::filesystem::path(fileName).parent_path()), folder_(environment.baseDirectory() / shownFolder_) {
+      : shownFolder_(std::filesystem::path(fileName).parent_path()),
+        folder_(environment.baseDirectory() / shownFolder_) {
     survey(modules_.emplace_back("", std::filesystem::path(fileName).filename().string(), fileName, text));
   }
 
@@ -101,12 +102,13 @@ private:
       std::error_code ignored;
       return std::filesystem::is_regular_file(folder_ / file, ignored);
     };
-    const std::string file = !exists(stem + "/__init__.py") && exists(stem + ".py") ? stem + ".py" : stem + "/__init__.py";
+    const std::string file =
+        !exists(stem + "/__init__.py") && exists(stem + ".py") ? stem + ".py" : stem + "/__init__.py";
     if (isUsualModule(dotted) || !(exists(file) || isParent)) {
       return nullptr;
     }
-    OwnModule& module =
-        modules_.emplace_back(dotted, file, (shownFolder_ / file).string(), exists(file) ? readTextFile(folder_ / file) : "");
+    OwnModule& module = modules_.emplace_back(dotted, file, (shownFolder_ / file).string(),
+                                              exists(file) ? readTextFile(folder_ / file) : "");
     find(parentOf(dotted), true);
     survey(module);
     return &module;
@@ -150,7 +152,8 @@ private:
       const bool isBuiltin = isPythonBuiltin(node.text) && !module.bindings.contains(node.text);
       if (node.is(Kind::Parameter) || (node.is(Kind::Name) && (!globals.contains(&node) || isBuiltin))) {
         locals_.insert(replacedAll(node.text, "*", ""));
-      } else if (node.is(Kind::Import) && std::ranges::any_of(node.children, [&](const Syntax& alias) { return isOwn(module, alias); }) &&
+      } else if (node.is(Kind::Import) &&
+                 std::ranges::any_of(node.children, [&](const Syntax& alias) { return isOwn(module, alias); }) &&
                  node.position.column != 1) {
         unsupported("an import that is not at the top level");
       }
@@ -261,7 +264,8 @@ private:
         if (written.starts_with(path + ".")) {
           unsupported("a package whose name is taken");
         }
-        module.edits[node.span.begin] = {node.span.end, fmt::format("{} as {}", written.substr(0, written.find(' ')), name)};
+        module.edits[node.span.begin] = {node.span.end,
+                                         fmt::format("{} as {}", written.substr(0, written.find(' ')), name)};
       }
     } else if (const auto* at = node.constant.get<std::int64_t>(); at != nullptr && node.kind >= Kind::Function) {
       module.edits[*at] = {*at + node.text.size(), variableOf(module, node.text).variable};
@@ -292,10 +296,14 @@ private:
       return;
     }
     if (globals.contains(&node) && !module.dotted.empty() && isAmong(node.text, "__name__ __file__")) {
-      module.edits[node.span.begin] = {node.span.end, node.text == "__name__" ? pythonQuoted(module.dotted)
-              : fmt::format("(__file__[:-len({})] + {})", pythonQuoted(modules_.front().relativeFile), pythonQuoted(module.relativeFile))};
+      module.edits[node.span.begin] = {node.span.end, node.text == "__name__"
+                                                          ? pythonQuoted(module.dotted)
+                                                          : fmt::format("(__file__[:-len({})] + {})",
+                                                                        pythonQuoted(modules_.front().relativeFile),
+                                                                        pythonQuoted(module.relativeFile))};
     }
-    for (const Syntax* target : node.is(Kind::Function) || node.is(Kind::Class) ? assignmentTargets(node[1]) : std::vector<const Syntax*>()) {
+    for (const Syntax* target :
+         node.is(Kind::Function) || node.is(Kind::Class) ? assignmentTargets(node[1]) : std::vector<const Syntax*>()) {
       if (target->is(Kind::Attribute) && meaningOf(module, *target, globals)) {
         unsupported("a function that assigns to a module's variable");
       }
@@ -310,10 +318,12 @@ private:
     const Syntax& root = module.parsed.root;
     for (const Syntax& statement : root.children) {
       const bool isImport = statement.is(Kind::Import);
-      if (isImport && std::ranges::any_of(statement.children, [&](const Syntax& alias) { return isOwn(module, alias); })) {
+      if (isImport &&
+          std::ranges::any_of(statement.children, [&](const Syntax& alias) { return isOwn(module, alias); })) {
         linkImport(module, statement);
-      } else if (!module.dotted.empty() && (isImport ? statement[0].constant.toText().starts_with("__future__")
-                                                     : statement.is(Kind::Expression) && statement[0].is(Kind::Constant))) {
+      } else if (!module.dotted.empty() &&
+                 (isImport ? statement[0].constant.toText().starts_with("__future__")
+                           : statement.is(Kind::Expression) && statement[0].is(Kind::Constant))) {
         // Neither belongs in the middle of a script.
         const auto lines = std::ranges::count(module.parsed.source.textOf(statement.span), '\n');
         module.edits[statement.span.begin] = {statement.span.end, std::string(lines, '\n') + "pass"};

@@ -9,7 +9,9 @@ namespace {
 
 using NamedValues = std::vector<std::pair<std::string, Value>>;
 
-bool isPipeline(const Value& value) { return value.as<DatasetValue>() != nullptr || value.as<Unsupported>() != nullptr; }
+bool isPipeline(const Value& value) {
+  return value.as<DatasetValue>() != nullptr || value.as<Unsupported>() != nullptr;
+}
 
 [[noreturn]] void failForWantOfDataset(const Interpreter& interpreter, const std::string& fileName) {
   const auto& all = interpreter.skipped();
@@ -36,7 +38,8 @@ NamedValues builtByExport(const Variables& globals) {
   }
   NamedValues outputs;
   const Value built = globals.at("build_datasets").call({});
-  for (const auto& [name, dataset] : built.as<Dict>() != nullptr ? built.as<Dict>()->items() : std::vector<Dict::Item>()) {
+  for (const auto& [name, dataset] :
+       built.as<Dict>() != nullptr ? built.as<Dict>()->items() : std::vector<Dict::Item>()) {
     outputs.emplace_back(name.toText(), dataset);
   }
   return outputs;
@@ -53,14 +56,18 @@ NamedValues candidatesOf(Interpreter& interpreter, bool mayBuild) {
     return builtByExport(globals);
   }
   const auto holder = std::ranges::find_if(globals, [&](const auto& entry) { return entry.second.isSameAs(first); });
-  NamedValues found = {{!fit.train.isNone() || holder == globals.end() ? "train" : hasUsualName ? "ds" : holder->first, first}};
+  NamedValues found = {{!fit.train.isNone() || holder == globals.end() ? "train"
+                        : hasUsualName                                 ? "ds"
+                                                                       : holder->first,
+                        first}};
   if (isPipeline(fit.validation)) {
     found.emplace_back("validation", fit.validation);
   }
   for (const auto& entry : globals) {
     const auto isSame = [&](const Value& other) { return other.isSameAs(entry.second); };
     if (entry.second.as<DatasetValue>() != nullptr && std::ranges::none_of(interpreter.adapted(), isSame) &&
-        std::ranges::none_of(found, [&](const auto& other) { return isSame(other.second) || other.first == entry.first; })) {
+        std::ranges::none_of(found,
+                             [&](const auto& other) { return isSame(other.second) || other.first == entry.first; })) {
       found.emplace_back(entry);
     }
   }
@@ -78,7 +85,8 @@ Value wantedAmong(const NamedValues& candidates, const Variables& globals, const
     for (const auto& [name, value] : candidates) {
       names.insert(isPipeline(value) ? name : "none");
     }
-    fail(ErrorCode::NotFound, "{} has no variable {}; its datasets are: {}", fileName, wanted, joined({names.begin(), names.end()}));
+    fail(ErrorCode::NotFound, "{} has no variable {}; its datasets are: {}", fileName, wanted,
+         joined({names.begin(), names.end()}));
   }
   if (!isPipeline(globals.at(wanted))) {
     invalid("{}: {} is not a dataset", fileName, wanted);
@@ -88,7 +96,8 @@ Value wantedAmong(const NamedValues& candidates, const Variables& globals, const
 
 } // namespace
 
-std::vector<ScriptOutput> outputsOfScript(Interpreter& interpreter, const std::string& wanted, const std::string& fileName) {
+std::vector<ScriptOutput> outputsOfScript(Interpreter& interpreter, const std::string& wanted,
+                                          const std::string& fileName) {
   const Variables& globals = interpreter.globals().variables;
   NamedValues found = candidatesOf(interpreter, !globals.contains(wanted));
   interpreter.reportSkipped();

@@ -14,7 +14,8 @@
 
 namespace millrace {
 
-ChildProcess::ChildProcess(std::vector<std::string> words, const std::filesystem::path& output, const std::filesystem::path& directory) {
+ChildProcess::ChildProcess(std::vector<std::string> words, const std::filesystem::path& output,
+                           const std::filesystem::path& directory) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     failFromErrno("connect to", words.front());

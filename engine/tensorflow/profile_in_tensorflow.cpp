@@ -1,9 +1,9 @@
 #include "engine/tensorflow/profile_in_tensorflow.h"
 
 #include "engine/profile/profile_file.h"
+#include "engine/tensorflow/local_export.h"
 #include "engine/tensorflow/tensorflow_reader.h"
 #include <nlohmann/json.hpp>
-#include "engine/tensorflow/local_export.h"
 
 namespace millrace {
 

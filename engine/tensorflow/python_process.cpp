@@ -25,8 +25,7 @@ std::string PythonSettings::interpreterFromEnvironment() {
 }
 
 PythonProcess::PythonProcess(PythonSettings settings, std::string_view program)
-    : settings_(std::move(settings)), python_(startPython(program)),
-      guard_(guardOf(python_, folder())) {}
+    : settings_(std::move(settings)), python_(startPython(program)), guard_(guardOf(python_, folder())) {}
 
 PythonProcess::~PythonProcess() = default;
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/io/scratch_directory.h"
-#include <stop_token>
 #include "engine/tensorflow/child_process.h"
+#include <stop_token>
 
 namespace millrace {
 

@@ -4,9 +4,9 @@
 #include "embedded/export_profiler.h"
 #include "engine/formats/array_formats.h"
 #include "engine/io/atomic_file.h"
+#include "engine/tensorflow/capture_helper.h"
 #include "engine/tensorflow/unvetted_code.h"
 #include <nlohmann/json.hpp>
-#include "engine/tensorflow/capture_helper.h"
 
 namespace millrace {
 

@@ -1,13 +1,13 @@
 #include "engine/tensorflow/unvetted_code.h"
 
 #include "engine/core/text.h"
+#include "engine/document/outputs.h"
 #include "engine/function/function.h"
 #include "engine/function/library.h"
 #include "engine/io/input_stream.h"
 #include "engine/script/outside_code.h"
 #include "engine/script/syntax.h"
 #include <deque>
-#include "engine/document/outputs.h"
 
 namespace millrace {
 

@@ -13,8 +13,8 @@
 #include "engine/runtime/op_names.h"
 #include "engine/tensorflow/comparable_elements.h"
 #include "engine/tensorflow/element_difference.h"
-#include "engine/tensorflow/script_comparison.h"
 #include "engine/tensorflow/local_export.h"
+#include "engine/tensorflow/script_comparison.h"
 
 namespace millrace {
 

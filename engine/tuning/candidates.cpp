@@ -58,8 +58,8 @@ void requireNoSlowerBranch(const Subject& subject, const Candidate& candidate) {
       is.shareProfileOf(was);
     }
     if (const double loss = estimatedRate(was) / estimatedRate(is); loss > worstLoss) {
-      invalid("the branch that ends in {} would be {:.1f} times as slow", quoted(*findDocumentStage(was.document, was.document.output())),
-              loss);
+      invalid("the branch that ends in {} would be {:.1f} times as slow",
+              quoted(*findDocumentStage(was.document, was.document.output())), loss);
     }
   }
 }

@@ -259,8 +259,8 @@ ElementCheck checkElements(const Subject& before, const Subject& after, Fidelity
     const Subject was = before.branchAt(id);
     const std::string difference = checkOutput(was, after.branchAt(id), fidelity).difference;
     if (!difference.empty()) {
-      check.difference =
-          fmt::format("{}, in the branch that ends in {}", difference, quoted(*findDocumentStage(was.document, was.document.output())));
+      check.difference = fmt::format("{}, in the branch that ends in {}", difference,
+                                     quoted(*findDocumentStage(was.document, was.document.output())));
     }
   }
   return check;

@@ -46,9 +46,12 @@ std::set<std::string> shufflesFusedIn(const DatasetPtr& output, const proto::Opt
 
 } // namespace
 
-Subject::Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken, bool usesStandIns)
+Subject::Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken,
+                 bool usesStandIns)
     : document(std::move(pipeline)), environment(std::make_shared<Environment>(baseDirectory)),
-      stop(std::move(stopToken)), plan(std::make_shared<const Plan>(usesStandIns ? planWithStandIns(document, *environment, stop) : planDocument(document, *environment, stop))),
+      stop(std::move(stopToken)),
+      plan(std::make_shared<const Plan>(usesStandIns ? planWithStandIns(document, *environment, stop)
+                                                     : planDocument(document, *environment, stop))),
       graph_(std::make_shared<StageGraph>(*plan)) {
   plan->requireOutput();
 }
@@ -177,7 +180,8 @@ Subject Subject::rewrittenAs(Document changed) const {
     }
   }
   for (const std::string& id : branchesChangedIn(after)) {
-    requireSame(plan->findStage(lastStageOf(id))->dataset, after.plan->findStage(after.lastStageOf(id))->dataset, plan->options);
+    requireSame(plan->findStage(lastStageOf(id))->dataset, after.plan->findStage(after.lastStageOf(id))->dataset,
+                plan->options);
   }
   return after;
 }

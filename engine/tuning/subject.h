@@ -15,7 +15,9 @@ public:
   Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken,
           bool usesStandIns = false);
   /// Another version of the same pipeline.
-  Subject with(Document changed) const { return {std::move(changed), environment->baseDirectory(), stop, !plan->standIns.empty()}; }
+  Subject with(Document changed) const {
+    return {std::move(changed), environment->baseDirectory(), stop, !plan->standIns.empty()};
+  }
   /// The same for a rewrite. Fails if it would change what no short comparison shows: a cardinality, or the seeded
   /// orders of later passes.
   Subject rewrittenAs(Document changed) const;

@@ -1,11 +1,11 @@
 #include "engine/tuning/tuner.h"
 
 #include "engine/core/text.h"
+#include "engine/tensorflow/local_export.h"
 #include "engine/tensorflow/tensorflow_reader.h"
 #include "engine/tensorflow/unvetted_code.h"
 #include "engine/tuning/candidates.h"
 #include "engine/tuning/element_check.h"
-#include "engine/tensorflow/local_export.h"
 
 namespace millrace {
 

@@ -46,7 +46,9 @@ def require_replaceable(path: Path, is_document: bool) -> None:
         old, size = path.read_bytes(), len(checksum_line(b""))
         is_ours = old[-size:] == checksum_line(old[:-size]) if is_document else old.startswith(b"MILLRACE ")
         if not is_ours or not path.stat().st_mode & 0o222:
-            raise CaptureError(f"{path} is read-only, has been edited, or is another kind of file; pass --force to replace it")
+            raise CaptureError(
+                f"{path} is read-only, has been edited, or is another kind of file; pass --force to replace it"
+            )
 
 
 def write_whole(path: Path, write: Callable[[Any], Any]) -> None:
@@ -63,7 +65,11 @@ def write_whole(path: Path, write: Callable[[Any], Any]) -> None:
 
 def describe(training: Training, builder: DocumentBuilder) -> list[str]:
     figures = training.figures
-    counts = [f"{figures[key]} {words}" for key, words in (("epochs", "epochs"), ("steps_per_epoch", "steps each")) if figures.get(key, 0) > 1]
+    counts = [
+        f"{figures[key]} {words}"
+        for key, words in (("epochs", "epochs"), ("steps_per_epoch", "steps each"))
+        if figures.get(key, 0) > 1
+    ]
     listed = ", ".join(f"{name} ({stage.call.source})" for name, stage in builder.outputs.items())
     lines = [f"Captured {listed}, in {len(builder.stages)} stages{''.join(', ' + each for each in counts)}."]
     if "step_ms" in figures:
@@ -103,7 +109,9 @@ class Capture:
         arrays = output.with_suffix(".arrays")
         builder = DocumentBuilder(training, os.path.relpath(arrays))
         if options.dataset and options.dataset not in builder.outputs:
-            raise CaptureError(f"the program has no dataset {options.dataset}; its datasets are: {', '.join(builder.outputs)}")
+            raise CaptureError(
+                f"the program has no dataset {options.dataset}; its datasets are: {', '.join(builder.outputs)}"
+            )
         sources = [each["source"] for stage in builder.stages for each in stage.arguments]
         is_remote = re.search(r"[\"']\w+://", " ".join([*sources, *builder.definitions.statements.values()]))
         samples = {} if is_remote or options.no_samples else take_samples(builder, bool(options.results), scratch)
@@ -123,30 +131,49 @@ class Capture:
         for name, write in builder.definitions.files.items():
             write_whole(arrays / name, write)
         findings = describe(training, builder)
-        findings += [f"In TensorFlow, “{stage.name}” fails: {each.error}" for stage, each in samples.items() if each.error][:1]
+        failures = [
+            f"In TensorFlow, “{stage.name}” fails: {each.error}" for stage, each in samples.items() if each.error
+        ]
+        findings += failures[:1]
         findings += ["No element was read, because the data is remote."] * bool(is_remote)
         beside = f" and the folder {arrays.name} beside it, which belongs with it," if builder.definitions.files else ""
-        findings.append(f"{output.name}{beside} can hold your code and your data, such as file names, labels and vocabularies.")
+        findings.append(
+            f"{output.name}{beside} can hold your code and your data, such as file names, labels and vocabularies."
+        )
         if options.results:
             seeds = {stage.id: stage.call.lent_seed for stage in builder.stages if stage.call.lent_seed}
             results = {"findings": findings, "seeds": seeds, "samples": write_samples(samples, options.results)}
             (options.results / "capture.millrace").write_bytes(document)
-            (options.results / "results.json").write_bytes(json.dumps(results, ensure_ascii=False).encode(errors="replace"))
+            (options.results / "results.json").write_bytes(
+                json.dumps(results, ensure_ascii=False).encode(errors="replace")
+            )
         else:
             write_whole(output, lambda file: file.write(document + checksum_line(document)))
-            print(*findings, f"To compare its elements with TensorFlow's, run: millrace-cli verify {output.name}", sep="\n", file=sys.__stdout__)
+            print(
+                *findings,
+                f"To compare its elements with TensorFlow's, run: millrace-cli verify {output.name}",
+                sep="\n",
+                file=sys.__stdout__,
+            )
 
 
 def fail_with(error: BaseException) -> NoReturn:
     if isinstance(error, CaptureError):
         print(f"millrace_capture: {error}", file=sys.__stderr__)
+    elif isinstance(error, KeyboardInterrupt):
+        print("millrace_capture: stopped; nothing was written", file=sys.__stderr__)
     elif isinstance(error, SystemExit):
         if not isinstance(error.code, int):
             print(error.code, file=sys.__stderr__)
         end_process(error.code if isinstance(error.code, int) else 1)
     else:
         frames = error.__traceback__
-        while frames and frames.tb_next and frames.tb_frame.f_code.co_filename == __file__ and threading.current_thread() is threading.main_thread():
+        while (
+            frames
+            and frames.tb_next
+            and frames.tb_frame.f_code.co_filename == __file__
+            and threading.current_thread() is threading.main_thread()
+        ):
             frames = frames.tb_next
         traceback.print_exception(type(error), error, frames, file=sys.__stderr__)
     end_process(130 if isinstance(error, KeyboardInterrupt) else 1)
@@ -161,7 +188,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--profile", type=absolute, help="also profile the training data, and save that here")
     parser.add_argument("--steps", type=int, default=0, help="let this many real steps run, and time them")
     parser.add_argument("--dataset", help="the dataset to profile, if not the one that is trained on")
-    parser.add_argument("--seconds", type=float, help="end the profile after this long; else after one pass or a minute")
+    parser.add_argument(
+        "--seconds", type=float, help="end the profile after this long; else after one pass or a minute"
+    )
     parser.add_argument("--step-ms", type=float, help="the training step that the profile simulates")
     parser.add_argument("--force", action="store_true", help="replace a file that would otherwise be spared")
     # Millrace itself takes the document, with elements to compare, from this folder.

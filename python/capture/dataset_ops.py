@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .literals import sequence_text
-from .op_rules import OpView, rule
+from .op_view import OpView, rule
 
 PARALLEL = "num_parallel_calls={num_parallel_calls:c}, deterministic={order}"
 # In the notation of the op templates. {function} is the op's function, and {order} its `deterministic`.
@@ -26,7 +26,9 @@ DATASET_TEMPLATES = {
     "TakeWhileDataset": "{input_dataset}.take_while({function})",
     "FlatMapDataset": "{input_dataset}.flat_map({function})",
     "InterleaveDataset": "{input_dataset}.interleave({function}, {cycle_length:c}, {block_length:c})",
-    "ParallelInterleaveDatasetV4": "{input_dataset}.interleave({function}, {cycle_length:c}, {block_length:c}, " + PARALLEL + ")",
+    "ParallelInterleaveDatasetV4": "{input_dataset}.interleave({function}, {cycle_length:c}, {block_length:c}, "
+    + PARALLEL
+    + ")",
     "BatchDatasetV2": "{input_dataset}.batch({batch_size:c}, {drop_remainder:c})",
     "ParallelBatchDataset": "{input_dataset}.batch({batch_size:c}, {drop_remainder:c}, " + PARALLEL + ")",
     "PaddedBatchDatasetV2": "{input_dataset}.padded_batch({batch_size:c}, {shapes}, {paddings}, {drop_remainder:c})",
@@ -43,7 +45,8 @@ DATASET_TEMPLATES = {
     "AssertCardinalityDataset": "{input_dataset}.apply(tf.data.experimental.assert_cardinality({cardinality:c}))",
     **dict.fromkeys(("CacheDataset", "CacheDatasetV2"), "{input_dataset}.cache({filename:c})"),
     **dict.fromkeys(
-        ("ShuffleDataset", "ShuffleDatasetV3"), "{input_dataset}.shuffle({buffer_size:c}, {own_seed}, {reshuffle_each_iteration})"
+        ("ShuffleDataset", "ShuffleDatasetV3"),
+        "{input_dataset}.shuffle({buffer_size:c}, {own_seed}, {reshuffle_each_iteration})",
     ),
 }
 FLATTENING = ".map(lambda *parts: tuple(tf.nest.flatten(parts)))"

@@ -21,7 +21,7 @@ DOCUMENT_VERSION = 2
 FUNCTIONS = "map_func predicate scan_func key_func reduce_func window_size_func element_length_func".split()
 TUNABLES = ("num_parallel_calls", "num_parallel_reads", "cycle_length", "prefetch_buffer_size")
 # They cannot change the elements, or the document has them elsewhere.
-DROPPED = ("name", "use_unbounded_threadpool", "use_legacy_function")
+DROPPED = "name use_unbounded_threadpool use_legacy_function use_inter_op_parallelism preserve_cardinality".split()
 # TensorFlow's own wrappers, which pass their input on.
 PASSING_DATASETS = ("_CopyToDeviceDataset",)
 
@@ -32,7 +32,8 @@ class DocumentStage:
     # None for the first of two stages that TensorFlow makes as one.
     dataset: Any
     inputs: list[DocumentStage] = field(default_factory=list)
-    id: str = ""
+    # Within its group, if it has one.
+    title: str = ""
     op: str = ""
     # Each has a name, a source and perhaps a graph_source.
     arguments: list[Json] = field(default_factory=list)
@@ -43,8 +44,12 @@ class DocumentStage:
     stand_in: Json = field(default_factory=dict)
 
     @property
+    def id(self) -> str:
+        return f"{self.call.group}.{self.title}" if self.call.group else self.title
+
+    @property
     def name(self) -> str:
-        return f"{self.id} in {self.call.group}" if self.call.group else self.id
+        return f"{self.title} in {self.call.group}" if self.call.group else self.title
 
 
 def proto_text(message: Json, indentation: str = "") -> str:
@@ -56,11 +61,15 @@ def proto_text(message: Json, indentation: str = "") -> str:
                 lines.append(f"{indentation}{name} {{\n{proto_text(value, indentation + '  ')}{indentation}}}\n")
             elif isinstance(value, str):
                 escaped = [
-                    re.sub(r'[\0-\t\x0b-\x1f"\\\x7f]', lambda match: f"\\{ord(match[0]):03o}", line).replace("\n", "\\n")
+                    re.sub(r'[\0-\t\x0b-\x1f"\\\x7f]', lambda match: f"\\{ord(match[0]):03o}", line).replace(
+                        "\n", "\\n"
+                    )
                     for line in re.findall(r"[^\n]*\n|[^\n]+|^$", value)
                 ]
                 literals = (line.replace("\\042", '\\"') for line in escaped)
-                lines.append(f"{indentation}{name}: " + f"\n{indentation}    ".join(f'"{line}"' for line in literals) + "\n")
+                lines.append(
+                    f"{indentation}{name}: " + f"\n{indentation}    ".join(f'"{line}"' for line in literals) + "\n"
+                )
             else:
                 lines.append(f"{indentation}{name}: {value}\n")
     return "".join(lines)
@@ -76,7 +85,13 @@ def as_stages(call: StageCall) -> list[StageCall]:
     given, source = call.arguments, {"self": call.arguments.get("input_dataset")}
     if call.op == "range":
         bounds = given.get("args", ())
-        return [made("range", "output_type name", **dict(zip(["stop"] if len(bounds) == 1 else ["start", "stop", "step"], bounds)))]
+        return [
+            made(
+                "range",
+                "output_type name",
+                **dict(zip(["stop"] if len(bounds) == 1 else ["start", "stop", "step"], bounds)),
+            )
+        ]
     if call.op == "zip" and "args" in given:
         return [made("zip", "name", datasets=given["args"][0] if len(given["args"]) == 1 else given["args"])]
     if call.op == "map_and_batch":
@@ -85,10 +100,23 @@ def as_stages(call: StageCall) -> list[StageCall]:
         return [made("shuffle", "buffer_size seed", **source), made("repeat", "count")]
     if call.op == "parallel_interleave":
         order = {} if given.get("sloppy") is None else {"deterministic": not given["sloppy"]}
-        return [made("interleave", "map_func cycle_length block_length", num_parallel_calls=given["cycle_length"], **source, **order)]
+        return [
+            made(
+                "interleave",
+                "map_func cycle_length block_length",
+                num_parallel_calls=given["cycle_length"],
+                **source,
+                **order,
+            )
+        ]
     if call.op == "parse_example":
         parse = functools.partial(tf.io.parse_example, features=given["features"])
         return [made("map", "num_parallel_calls deterministic", map_func=parse, **source)]
+    if call.op == "directed_interleave":
+        wires = {"datasets": given["data_inputs"], "choice_dataset": given["selector_input"]}
+        return [
+            made("choose_from_datasets", "", stop_on_empty_dataset=given.get("stop_on_empty_dataset", False), **wires)
+        ]
     if call.op == "ragged_rows":
         return [made("map", "", map_func=None, **source)]
     if "input_dataset" in given:
@@ -99,7 +127,9 @@ def as_stages(call: StageCall) -> list[StageCall]:
 def settings_in(message: Any) -> Any:
     """Clears the empty parts of an Options message, and what only says which library made the dataset."""
     for field_descriptor, value in message.ListFields():
-        if field_descriptor.name == "framework_type" or (hasattr(value, "ListFields") and not settings_in(value).ListFields()):
+        if field_descriptor.name == "framework_type" or (
+            hasattr(value, "ListFields") and not settings_in(value).ListFields()
+        ):
             message.ClearField(field_descriptor.name)
     return message
 
@@ -111,7 +141,9 @@ def option_lines(options: Any, path: str) -> Iterator[str]:
             yield from option_lines(value, f"{path}.{name}")
         elif value != getattr(type(options)(), name) and name != "framework_type":
             is_choice = hasattr(value, "name")
-            yield f"    {path}.{name} = " + (f"tf.data.experimental.{type(value).__name__}.{value.name}" if is_choice else repr(value))
+            yield f"    {path}.{name} = " + (
+                f"tf.data.experimental.{type(value).__name__}.{value.name}" if is_choice else repr(value)
+            )
 
 
 def function_name(function: Any) -> str:
@@ -159,17 +191,25 @@ class DocumentBuilder:
         calls = as_stages(whole)
         for call in calls:
             stage = DocumentStage(call, dataset if call is calls[-1] else None, before, op=call.op)
-            wired = [name for name in ("self", "dataset", "datasets", "choice_dataset", "filenames") if self.holds_datasets(call, name)]
-            stage.inputs += [self.stage_of(each, call) for name in wired for each in tf.nest.flatten(call.arguments[name])]
+            wired = [
+                name
+                for name in ("self", "dataset", "datasets", "choice_dataset", "filenames")
+                if self.holds_datasets(call, name)
+            ]
+            stage.inputs += [
+                self.stage_of(each, call) for name in wired for each in tf.nest.flatten(call.arguments[name])
+            ]
             # Options between a shuffle and a repeat keep the two from being fused, which gives other orders.
             if call.op == "with_options" and self.options is not None and stage.inputs[0].op != "shuffle":
                 return stage.inputs[0]
             function = next((call.arguments[name] for name in FUNCTIONS if name in call.arguments), None)
             own_name = call.arguments.get("name") or (function_name(function) if call.op in ("map", "filter") else "")
-            wanted = own_name or call.op
-            if self.outputs and any(other.id == wanted for other in self.stages):
+            is_unnamed_filter = call.op == "filter" and getattr(function, "__name__", "") == "<lambda>"
+            wanted = call.arguments.get("name") or call.op if is_unnamed_filter else own_name or call.op
+            taken = {other.title for other in self.stages if other.call.group == call.group}
+            if self.outputs and wanted in taken:
                 wanted += "_" + list(self.training.outputs)[len(self.outputs)]
-            stage.id = free_name(wanted, lambda name: any(other.id == name for other in self.stages))
+            stage.title = free_name(wanted, taken.__contains__)
             self.write_call(stage, dataset, wired)
             self.stages.append(stage)
             before = [stage]
@@ -191,7 +231,17 @@ class DocumentBuilder:
             options._from_proto(call.arguments["options"])
             lines = list(option_lines(options, "options"))
             stage.op = "apply"
-            add("transformation_func", "\n".join(["def with_options(dataset):", "    options = tf.data.Options()", *lines, "    return dataset.with_options(options)"]))
+            add(
+                "transformation_func",
+                "\n".join(
+                    [
+                        "def with_options(dataset):",
+                        "    options = tf.data.Options()",
+                        *lines,
+                        "    return dataset.with_options(options)",
+                    ]
+                ),
+            )
         elif call.op == "from_generator" or not call.number:
             stage.op, stage.needs_python = "apply" if stage.inputs else "expression", True
             source = self.generator_source(call, dataset) if call.number else not_imported(f"TensorFlow's {call.op}")
@@ -208,7 +258,11 @@ class DocumentBuilder:
 
     def generator_source(self, call: StageCall, dataset: Any) -> str:
         signature = self.definitions.nested(dataset.element_spec, lambda spec, _: spec_text(spec))
-        arguments = "" if call.arguments.get("args") is None else ", args=" + self.safely(lambda: self.definitions.value(call.arguments["args"]))
+        arguments = (
+            ""
+            if call.arguments.get("args") is None
+            else ", args=" + self.safely(lambda: self.definitions.value(call.arguments["args"]))
+        )
         *statements, generator = [not_imported(f"the generator of {call.source}")]
         try:
             own = OwnText(self.definitions)
@@ -216,7 +270,9 @@ class DocumentBuilder:
             statements = own.lines
         except Unprintable:
             pass
-        return "\n".join([*statements, f"tf.data.Dataset.from_generator({generator}{arguments}, output_signature={signature})"])
+        return "\n".join(
+            [*statements, f"tf.data.Dataset.from_generator({generator}{arguments}, output_signature={signature})"]
+        )
 
     @staticmethod
     def safely(write: Any) -> str:
@@ -231,7 +287,9 @@ class DocumentBuilder:
                 return self.function(stage, dataset, name, value)
             if name == "record_defaults":
                 value = dataset._record_defaults
-            return {"source": self.data(stage.call, dataset) if name == "tensors" else self.setting(stage.op, name, value)}
+            return {
+                "source": self.data(stage.call, dataset) if name == "tensors" else self.setting(stage.op, name, value)
+            }
         except Unprintable as reason:
             stage.needs_python = True
             source = not_imported(str(reason))
@@ -244,7 +302,11 @@ class DocumentBuilder:
             if 0 < texts.size <= 4:
                 return self.definitions.value(np.vectorize(os.fsdecode, [object])(texts).tolist())
             return self.definitions.tensor(tf.constant(texts, tf.string), "files")
-        is_count = isinstance(value, (np.generic, tf.Tensor)) and not np.shape(value) and name not in ("padding_values", "initial_state")
+        is_count = (
+            isinstance(value, (np.generic, tf.Tensor))
+            and not np.shape(value)
+            and name not in ("padding_values", "initial_state")
+        )
         text = plain_text(np.asarray(value)) if is_count else self.definitions.value(value, name)
         return "tf.data.AUTOTUNE" if text == "-1" and (name in TUNABLES or op == "prefetch") else text
 
@@ -254,13 +316,17 @@ class DocumentBuilder:
             dataset = dataset._dataset
         if all(isinstance(spec, tf.TensorSpec) for spec in tf.nest.flatten(dataset.element_spec)):
             held = iter(dataset._tensors)
-            return self.definitions.nested(dataset.element_spec, lambda _, key: self.definitions.tensor(next(held), key, True))
+            return self.definitions.nested(
+                dataset.element_spec, lambda _, key: self.definitions.tensor(next(held), key, True)
+            )
         element = element_structure.normalize_element(call.arguments["tensors"])
         return self.definitions.nested(element, lambda value, key: self.definitions.composite(value, key, True))
 
     def function(self, stage: DocumentStage, dataset: Any, name: str, function: Any) -> Json:
         holder = getattr(dataset, "_dataset", dataset)
-        traced = getattr(holder, "_" + name, None) or getattr(holder, "_mapped_dataset", holder).__dict__.get("_map_func")
+        traced = getattr(holder, "_" + name, None) or getattr(holder, "_mapped_dataset", holder).__dict__.get(
+            "_map_func"
+        )
         if traced is None or stage.op == "bucket_by_sequence_length":
             traced = trace_function(function, stage.inputs[0].dataset.element_spec)
         title = function_name(function) or name
@@ -280,18 +346,25 @@ class DocumentBuilder:
             value = next(values) if values else None
             if not isinstance(spec, tf.TensorSpec):
                 if isinstance(spec, tf.data.DatasetSpec):
-                    return f"tf.data.Dataset.from_tensors({self.definitions.nested(spec.element_spec, leaf)})" if values is None else "None"
+                    return (
+                        f"tf.data.Dataset.from_tensors({self.definitions.nested(spec.element_spec, leaf)})"
+                        if values is None
+                        else "None"
+                    )
                 dims = [1] * (spec.shape.rank or 1)
                 dense = f"like(tf.ones({dims}, {dtype_text(spec.dtype)}), {[None] * len(dims)})"
-                return f"tf.{'sparse.from_dense' if isinstance(spec, tf.SparseTensorSpec) else 'RaggedTensor.from_tensor'}({dense})"
-            zeros = f"tf.zeros({[1 if dim is None else dim for dim in spec.shape] if spec.shape.rank else []}, {dtype_text(spec.dtype)})"
-            return f"like({zeros if value is None else self.definitions.tensor(value, 'sample', True)}, {shape_text(spec.shape)})"
+                maker = "sparse.from_dense" if isinstance(spec, tf.SparseTensorSpec) else "RaggedTensor.from_tensor"
+                return f"tf.{maker}({dense})"
+            dims = [1 if dim is None else dim for dim in spec.shape] if spec.shape.rank else []
+            zeros = f"tf.zeros({dims}, {dtype_text(spec.dtype)})"
+            text = zeros if value is None else self.definitions.tensor(value, "sample", True)
+            return f"like({text}, {shape_text(spec.shape)})"
 
         dataset = stage.dataset if stage.dataset is not None else stage.inputs[0].dataset
         return self.safely(lambda: self.definitions.nested(dataset.element_spec, leaf))
 
     def text(self, base_directory: str, command: Json) -> str:
-        stages = []
+        stages: list[Json] = []
         for stage in self.stages:
             call = stage.call
             stages.append(
@@ -301,13 +374,21 @@ class DocumentBuilder:
                     "op": stage.op,
                     "inputs": [source.id for source in stage.inputs],
                     "arguments": stage.arguments,
-                    "global_seed": "" if call.global_seed == self.global_seed or not call.number else str(call.global_seed),
+                    "global_seed": ""
+                    if call.global_seed == self.global_seed or not call.number
+                    else str(call.global_seed),
                     "source": call.source,
                     "group": call.group,
                     "stand_in": stage.stand_in or {"element": self.stand_in_text(stage, None)},
                 }
             )
-        sources = [text for each in stages for part in [*each["arguments"], each["stand_in"]] for text in part.values() if isinstance(text, str)]
+        sources = [
+            text
+            for each in stages
+            for part in [*each["arguments"], each["stand_in"]]
+            for text in part.values()
+            if isinstance(text, str)
+        ]
         definitions = self.definitions.text(sources)
         (first, last), *others = self.outputs.items()
         step = self.training.figures.get("step_ms")
@@ -316,7 +397,8 @@ class DocumentBuilder:
             {
                 "format_version": DOCUMENT_VERSION,
                 "base_directory": "" if base_directory == "." else base_directory,
-                "definitions": definitions + ("" if self.global_seed is None else f"tf.random.set_seed({self.global_seed})\n"),
+                "definitions": definitions
+                + ("" if self.global_seed is None else f"tf.random.set_seed({self.global_seed})\n"),
                 "stages": stages,
                 "output": last.id,
                 # In wire format, since TensorFlow may have fields that Millrace cannot name.

@@ -13,8 +13,8 @@ from typing import Any
 from .dataset_ops import DATASET_TEMPLATES, FLATTENING, flat_element, print_dataset
 from .lazy import tf
 from .literals import Definitions, Unprintable, dtype_text, not_imported, sequence_text, shape_text
-from .op_rules import OP_RULES, OpView, Printed, hint_for, stepped
 from .op_templates import IGNORED, PASSING, SHAPELESS, TEMPLATES, USUAL_ATTRIBUTES
+from .op_view import OP_RULES, OpView, Printed, hint_for, stepped
 from .statements import Statement, Variables, definition_text
 from .user_code import is_users, place_of
 
@@ -46,7 +46,9 @@ def origin_of(op: Any) -> str:
     """The user's innermost line, and the Keras layer."""
     frames = list(op.traceback)
     own = next((frame for frame in reversed(frames) if is_users(frame.filename)), None)
-    scopes = op.name.split("/")[:-1] if any("keras" in frame.filename and frame.name == "call" for frame in frames) else []
+    scopes = (
+        op.name.split("/")[:-1] if any("keras" in frame.filename and frame.name == "call" for frame in frames) else []
+    )
     names = [re.sub(r"(_\d+)+$", "", scope) for scope in scopes]
     layer = next((name for name in reversed(names) if name in layer_names()), "".join(names[:1]))
     return re.sub(r"\s", " ", ", ".join(filter(None, [own and place_of(own.filename, own.lineno), layer])))
@@ -76,6 +78,9 @@ class GraphPrinter:
     # The last value of each of those, within the block and since its last assignment.
     reads: dict[int, Printed] = field(default_factory=dict)
     op: Any = None
+    # Keras 2.10 hands a generator's state from loop to loop. Then each random op draws for itself.
+    draws_in_place: bool = False
+    generator: str = ""
 
     def emit(self, text: str, hint: str, count: int = 1) -> list[str]:
         targets = [self.variables.new(hint) for _ in range(count)]
@@ -113,6 +118,9 @@ class GraphPrinter:
             return self.run(self.graph_of(op.get_attr("f")), inputs)
         if inputs and op.inputs[0].dtype == tf.resource and re.search("Variable|ResourceGather$|RngRead", op.type):
             return self.print_variable(view)
+        if self.draws_in_place and self.generator and "key" in view.inputs and not view.inputs["key"].seed:
+            seed = self.emit(f"{self.generator}.uniform_full_int([2], tf.int64)", "seed")[0]
+            view.inputs["key"] = Printed(lambda: seed, seed=seed)
         if any(value.seed for value in inputs) and "key" not in view.inputs:
             return [next(value for value in inputs if value.seed)] * len(op.outputs)
         known = self.folded(view)
@@ -120,10 +128,18 @@ class GraphPrinter:
         if known and (not has_call or all(self.constant(tensor).known() is not None for tensor in known)):
             return [self.constant(tensor, hint_for(op.type)) for tensor in known]
         outputs = self.print_call(view)
-        is_stepped = any(value.is_stepped for name, value in view.inputs.items() if isinstance(value, Printed) and not self.is_seed(op, name))
-        is_stepped = is_stepped or any(each.is_stepped for value in view.inputs.values() if isinstance(value, list) for each in value)
+        is_stepped = any(
+            value.is_stepped
+            for name, value in view.inputs.items()
+            if isinstance(value, Printed) and not self.is_seed(op, name)
+        )
+        is_stepped = is_stepped or any(
+            each.is_stepped for value in view.inputs.values() if isinstance(value, list) for each in value
+        )
         return [
-            replace(value, maker=view, constant=known[index] if known else None, is_stepped=is_stepped or value.is_stepped)
+            replace(
+                value, maker=view, constant=known[index] if known else None, is_stepped=is_stepped or value.is_stepped
+            )
             for index, value in enumerate(outputs)
         ]
 
@@ -138,10 +154,17 @@ class GraphPrinter:
             return None
         is_plain = all(tensor.dtype not in (tf.variant, tf.resource) for tensor in [*op.inputs, *op.outputs])
         is_large = any((tensor.shape.num_elements() or 0) > MOST_FOLDED_ITEMS for tensor in op.outputs)
-        if not is_plain or is_large or not view.flat_inputs or any(value.constant is None for value in view.flat_inputs):
+        if (
+            not is_plain
+            or is_large
+            or not view.flat_inputs
+            or any(value.constant is None for value in view.flat_inputs)
+        ):
             return None
         try:
-            return list(tf.nest.flatten(getattr(tf.raw_ops, op.type)(**view.raw_arguments(lambda value: value.constant))))
+            return list(
+                tf.nest.flatten(getattr(tf.raw_ops, op.type)(**view.raw_arguments(lambda value: value.constant)))
+            )
         except (tf.errors.OpError, AttributeError, Unprintable):
             # It may lie in a branch that is never taken.
             return None
@@ -158,7 +181,10 @@ class GraphPrinter:
         is_shapeless = result is None or op.type.startswith(SHAPELESS)
         result = result or self.raw_call(view)
         if isinstance(result, list):
-            return [item if isinstance(item, Printed) else Printed.of(self.emit(item, hint_for(op.type))[0]) for item in result]
+            return [
+                item if isinstance(item, Printed) else Printed.of(self.emit(item, hint_for(op.type))[0])
+                for item in result
+            ]
         if len(op.outputs) == 1 and (op.op_def.output_arg[0].number_attr or op.op_def.output_arg[0].type_list_attr):
             result += "[0]"
         names = self.emit(result, hint_for(op.type), len(op.outputs))
@@ -175,7 +201,9 @@ class GraphPrinter:
         op = view.op
         for name in {attribute.name for attribute in op.op_def.attr} & USUAL_ATTRIBUTES.keys():
             is_handled = name == "align_corners" and op.type in OP_RULES
-            if not is_handled and str(op.get_attr(name)).upper().replace("-", "") != str(USUAL_ATTRIBUTES[name]).upper().replace("-", ""):
+            if not is_handled and str(op.get_attr(name)).upper().replace("-", "") != str(
+                USUAL_ATTRIBUTES[name]
+            ).upper().replace("-", ""):
                 return None
         if op.type in PYTHON_OPS:
             function = not_imported(f"the Python function that {origin_of(op)} calls")
@@ -211,15 +239,31 @@ class GraphPrinter:
         dtype = op.outputs[0].dtype
         value = tf.raw_ops.ReadVariableOp(resource=handle, dtype=dtype)
         if id(handle) not in self.assigned:
-            name = self.definitions.define(id(handle), "variable", lambda: self.definitions.tensor(value, "variable"), handle)
+            name = self.definitions.define(
+                id(handle), "variable", lambda: self.definitions.tensor(value, "variable"), handle
+            )
             if "keras" not in "".join(frame.filename for frame in op.traceback if frame.name == "call"):
-                self.definitions.notes[name] = f"A variable that {origin_of(op)} reads keeps the value that it had at the capture."
-            text = name if op.type == "ReadVariableOp" else self.emit(view.fill(f"tf.gather({name}, {{indices}})"), "rows")[0]
+                self.definitions.notes[name] = (
+                    f"A variable that {origin_of(op)} reads keeps the value that it had at the capture."
+                )
+            text = (
+                name
+                if op.type == "ReadVariableOp"
+                else self.emit(view.fill(f"tf.gather({name}, {{indices}})"), "rows")[0]
+            )
             return [Printed.of(text)]
         if not dtype.is_integer or value.shape not in ([2], [3]):
             raise Unprintable(f"a variable that {origin_of(op)} changes")
-        start = functools.reduce(lambda seed, part: (seed * 1_000_003 + part) % (1 << 62), reversed(value.numpy().tolist()))
-        generator = self.definitions.define(("stepped", id(handle)), "generator", lambda: f"tf.random.Generator.from_seed({start})", handle)
+        start = functools.reduce(
+            lambda seed, part: (seed * 1_000_003 + part) % (1 << 62), reversed(value.numpy().tolist())
+        )
+        generator = self.definitions.define(
+            ("stepped", id(handle)), "generator", lambda: f"tf.random.Generator.from_seed({start})", handle
+        )
+        if op.type == "RngReadAndSkip":
+            self.generator = generator
+            if self.draws_in_place:
+                return [self.constant(tf.zeros_like(value))]
         if id(handle) not in self.reads or op.type == "RngReadAndSkip":
             drawn = dtype if dtype in (tf.int32, tf.uint32) else tf.int64
             seed = self.emit(f"{generator}.uniform_full_int([2], {dtype_text(drawn)})", "seed")[0]
@@ -229,7 +273,9 @@ class GraphPrinter:
     def graph_of(self, function: Any) -> Any:
         return self.op.graph._get_function(function.name).graph
 
-    def define(self, name: str, graph: Any, arguments: list[Printed | None], kept: list[int] | None = None) -> tuple[str, list[Printed]]:
+    def define(
+        self, name: str, graph: Any, arguments: list[Printed | None], kept: list[int] | None = None
+    ) -> tuple[str, list[Printed]]:
         """Adds a `def` with a parameter for each None, which returns the `kept` results. Gives its name and those."""
         parameters = {index: self.variables.new("x") for index, value in enumerate(arguments) if value is None}
         outer, self.block, self.reads = self.block, [], {}
@@ -283,12 +329,19 @@ class GraphPrinter:
 
         carried = [index for index in range(len(op.inputs)) if not passes_through(index)]
         arguments = [None if index in carried else value for index, value in enumerate(view.flat_inputs)]
-        (goes_on, tested), (step, results) = self.define("goes_on", test, arguments), self.define("step", body, arguments, carried)
+        (goes_on, tested), (step, results) = (
+            self.define("goes_on", test, arguments),
+            self.define("step", body, arguments, carried),
+        )
         initial = sequence_text([view.flat_inputs[index].text for index in carried])
         shapes = [None if op.inputs[index].dtype == tf.variant else body.inputs[index].shape for index in carried]
         invariants = sequence_text([f"tf.TensorShape({shape_text(tf.TensorShape(shape))})" for shape in shapes])
         has_effect = any(statement.has_effect for statement in self.block[start:])
-        names = self.emit(f"tf.while_loop({goes_on}, {step}, {initial}, {invariants})" + "[0]" * (len(carried) == 1), "looped", len(carried))
+        names = self.emit(
+            f"tf.while_loop({goes_on}, {step}, {initial}, {invariants})" + "[0]" * (len(carried) == 1),
+            "looped",
+            len(carried),
+        )
         self.block[-1].has_effect, self.block[-1].is_fixed = has_effect, True
         is_stepped = any(value.is_stepped for value in [*tested, *results])
         last = {index: replace(Printed.of(name), is_stepped=is_stepped) for index, name in zip(carried, names)}
@@ -297,15 +350,30 @@ class GraphPrinter:
     def leaves_of(self, spec: Any, text: str, hint: str, placeholders: Iterator[Any]) -> list[Printed]:
         """An argument's tensors in TensorFlow's order."""
         if isinstance(spec, Mapping):
-            return [leaf for key in sorted(spec) for leaf in self.leaves_of(spec[key], f"{text}[{self.definitions.value(key)}]", str(key), placeholders)]
+            return [
+                leaf
+                for key in sorted(spec)
+                for leaf in self.leaves_of(spec[key], f"{text}[{self.definitions.value(key)}]", str(key), placeholders)
+            ]
         if isinstance(spec, tuple):
-            return [leaf for index, item in enumerate(spec) for leaf in self.leaves_of(item, f"{text}[{index}]", hint, placeholders)]
+            return [
+                leaf
+                for index, item in enumerate(spec)
+                for leaf in self.leaves_of(item, f"{text}[{index}]", hint, placeholders)
+            ]
         # Its shape is the spec's, with anything that the function has set by hand.
         placeholder = next(placeholders) if spec._flat_tensor_specs else None
         if isinstance(spec, tf.data.DatasetSpec) and not is_flat(spec.element_spec):
-            text += FLATTENING if len(tf.nest.flatten(spec.element_spec)) > 1 else ".map(lambda *parts: tf.nest.flatten(parts)[0])"
-        elif isinstance(spec, tf.TensorSpec) and placeholder is not None and placeholder.shape.rank is not None and (
-            any(placeholder.shape.as_list()) or spec.shape.rank is None
+            text += (
+                FLATTENING
+                if len(tf.nest.flatten(spec.element_spec)) > 1
+                else ".map(lambda *parts: tf.nest.flatten(parts)[0])"
+            )
+        elif (
+            isinstance(spec, tf.TensorSpec)
+            and placeholder is not None
+            and placeholder.shape.rank is not None
+            and (any(placeholder.shape.as_list()) or spec.shape.rank is None)
         ):
             # The graph has these sizes built in, so an edit before it must not pass unnoticed.
             text = with_shape(text, placeholder)
@@ -315,15 +383,24 @@ class GraphPrinter:
             return []
         return [Printed.of(self.emit(text, hint)[0] if "(" in text else text)]
 
+    def returned(self, structure: Any, results: list[Printed]) -> str:
+        rest = iter(results)
+        return self.definitions.nested(structure, lambda spec, _: self.result_leaf(spec, next(rest)))
+
     def result_leaf(self, spec: Any, value: Printed) -> str:
         if value.is_stepped:
             raise Unprintable("a variable that the function changes")
         if isinstance(spec, tf.data.DatasetSpec) and not is_flat(spec.element_spec):
             parts = [self.variables.new("part") for _ in tf.nest.flatten(spec.element_spec)]
             rest = iter(parts)
-            return f"{value.text}.map(lambda {', '.join(parts)}: {self.definitions.nested(spec.element_spec, lambda *_: next(rest))})"
+            element = self.definitions.nested(spec.element_spec, lambda *_: next(rest))
+            return f"{value.text}.map(lambda {', '.join(parts)}: {element})"
         # A shape that was set by hand leaves no op.
-        is_computed = isinstance(spec, tf.TensorSpec) and value.maker and not value.maker.op.type.startswith(("EnsureShape", "Decode"))
+        is_computed = (
+            isinstance(spec, tf.TensorSpec)
+            and value.maker
+            and not value.maker.op.type.startswith(("EnsureShape", "Decode"))
+        )
         return self.emit(with_shape(value.text, spec), "result")[0] if is_computed and spec.shape.rank else value.text
 
 
@@ -340,19 +417,27 @@ def print_graph(traced: Any, name: str, definitions: Definitions) -> GraphText:
     """`traced` is tf.data's wrapper of a stage's function."""
     assigned: set[int] = set()
     specs = traced._input_structure if type(traced._input_structure) is tuple else (traced._input_structure,)
+    draws_in_place = False
     while True:
-        printer = GraphPrinter(definitions, assigned)
+        printer = GraphPrinter(definitions, assigned, draws_in_place=draws_in_place)
         hints = parameter_names(traced._func, len(specs))
         parameters = [printer.variables.new(hint) for hint in hints]
         placeholders = iter(traced.function.graph.inputs)
-        arguments = [leaf for given in zip(specs, parameters, hints) for leaf in printer.leaves_of(*given, placeholders)]
+        arguments = [
+            leaf for given in zip(specs, parameters, hints) for leaf in printer.leaves_of(*given, placeholders)
+        ]
         captured = [printer.constant(tensor) for tensor in traced.function.captured_inputs]
         try:
-            results = iter(printer.run(traced.function.graph, arguments + captured))
+            returned = printer.returned(
+                traced.output_structure, printer.run(traced.function.graph, arguments + captured)
+            )
+            break
         except SteppedVariable:
             continue
-        break
-    returned = definitions.nested(traced.output_structure, lambda spec, _: printer.result_leaf(spec, next(results)))
+        except Unprintable:
+            if draws_in_place or not printer.generator:
+                raise
+            draws_in_place = True
     lines: dict[str, int] = {}
     text = definition_text(printer.variables.new(name), parameters, printer.block, returned, lines)
     needs_python = bool(re.search(r"tf\.(py_function|numpy_function|raw_ops\.(?!ImageProjective))|not_imported", text))

@@ -144,7 +144,9 @@ class Definitions:
     def loading_plain_strings(self, array: Any, wanted: str) -> str:
         lengths = [len(text) for text in array.flat]
         # NumPy pads all strings to the longest, with zeros that it then strips.
-        if max(lengths, default=0) * len(lengths) < 8 * sum(lengths) + 1e6 and not any(text.endswith(b"\0") for text in array.flat):
+        if max(lengths, default=0) * len(lengths) < 8 * sum(lengths) + 1e6 and not any(
+            text.endswith(b"\0") for text in array.flat
+        ):
             return f"tf.constant({self.loading(array.astype(bytes), wanted)})"
         content = tf.io.serialize_tensor(tf.constant(array, tf.string)).numpy()
         path = self.store(wanted, content, ".tensor", lambda file: file.write(content))
@@ -156,12 +158,18 @@ class Definitions:
             raise Unprintable(f"a tensor of type {tensor.dtype.name} that was made outside the function")
         array = np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
         if tensor.dtype.is_complex:
-            return f"tf.complex({self.tensor(tf.math.real(tensor), wanted)}, {self.tensor(tf.math.imag(tensor), wanted)})"
+            return (
+                f"tf.complex({self.tensor(tf.math.real(tensor), wanted)}, {self.tensor(tf.math.imag(tensor), wanted)})"
+            )
         if array.size == 0:
             return f"tf.zeros({list(array.shape)}, {dtype_text(tensor.dtype)})"
         if is_small(array) and not is_data:
             return f"tf.constant({plain_text(array)}, {dtype_text(tensor.dtype)})"
-        text = self.loading_strings(array, wanted) if array.dtype == object else f"tf.constant({self.loading(array, wanted)})"
+        text = (
+            self.loading_strings(array, wanted)
+            if array.dtype == object
+            else f"tf.constant({self.loading(array, wanted)})"
+        )
         wanted = "paths" if wanted == "values" and text.startswith("tf.strings.join") else wanted
         return self.define(re.sub(r"/\w+-(?=\w{12}\.)", "", text), wanted, lambda: text, tensor)
 
@@ -183,9 +191,15 @@ class Definitions:
             parts = {key: self.nested(structure[key], leaf, str(key)) for key in sorted(structure)}
             return "{" + ", ".join(f"{self.value(key)}: {parts[key]}" for key in structure) + "}"
         if not isinstance(structure, tuple):
-            return "None" if structure is None or type(structure).__name__ == "NoneTensorSpec" else leaf(structure, name)
+            return (
+                "None" if structure is None or type(structure).__name__ == "NoneTensorSpec" else leaf(structure, name)
+            )
         items = [self.nested(item, leaf, name) for item in structure]
-        return self.record_type(type(structure)) + f"({', '.join(items)})" if hasattr(structure, "_fields") else sequence_text(items, True)
+        return (
+            self.record_type(type(structure)) + f"({', '.join(items)})"
+            if hasattr(structure, "_fields")
+            else sequence_text(items, True)
+        )
 
     def record_type(self, kind: Any) -> str:
         made = f"collections.namedtuple({quoted(kind.__name__)}, {self.value(list(kind._fields))})"
@@ -241,7 +255,9 @@ class Definitions:
             array = np.array(items)
             if array.dtype != object and array.tolist() == list(items):
                 loaded = self.loading(array, wanted) + ".tolist()"
-                return self.define(loaded, wanted, lambda: f"tuple({loaded})" if isinstance(items, tuple) else loaded, items)
+                return self.define(
+                    loaded, wanted, lambda: f"tuple({loaded})" if isinstance(items, tuple) else loaded, items
+                )
         if len(items) > 256 * MOST_INLINE_ITEMS:
             raise Unprintable(f"a list of {len(items)} mixed values")
         return sequence_text([self.value(item, wanted) for item in items], isinstance(items, tuple))
@@ -255,7 +271,9 @@ class Definitions:
         if array.dtype.kind in "SU":
             return f"np.array({self.value(array.tolist())})"
         text = plain_text(np.asarray(array))
-        return f'np.array({text}, dtype="{array.dtype}")' if isinstance(array, np.ndarray) else f"np.{array.dtype}({text})"
+        return (
+            f'np.array({text}, dtype="{array.dtype}")' if isinstance(array, np.ndarray) else f"np.{array.dtype}({text})"
+        )
 
     def text(self, sources: list[str]) -> str:
         """The imports and statements that the sources need. Files that none of them reads are dropped."""
@@ -268,5 +286,7 @@ class Definitions:
         self.notes = {name: note for name, note in self.notes.items() if name in words}
         everything = " ".join(sources + needed)
         self.files = {name: write for name, write in self.files.items() if name in everything}
-        imports = [line for name, line in MODULE_IMPORTS.items() if name == "tf" or re.search(rf"\b{name}\.", everything)]
+        imports = [
+            line for name, line in MODULE_IMPORTS.items() if name == "tf" or re.search(rf"\b{name}\.", everything)
+        ]
         return "\n".join(imports + [""] * bool(needed) + needed) + "\n"

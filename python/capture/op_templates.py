@@ -36,9 +36,7 @@ TEMPLATES = {
         FFT2D=signal.fft2d IFFT2D=signal.ifft2d Rank=rank Where=where StringStrip=strings.strip
         DecodeBase64=io.decode_base64""",
     ),
-    **each(
-        "tf.signal.@({input}, {fft_length:c})", "RFFT=rfft IRFFT=irfft RFFT2D=rfft2d IRFFT2D=irfft2d"
-    ),
+    **each("tf.signal.@({input}, {fft_length:c})", "RFFT=rfft IRFFT=irfft RFFT2D=rfft2d IRFFT2D=irfft2d"),
     **each(
         "tf.reduce_@({input}, {reduction_indices:c}, keepdims={keep_dims})",
         "Sum=sum Mean=mean Prod=prod Min=min Max=max All=all Any=any",
@@ -69,7 +67,8 @@ TEMPLATES = {
     "Relu6": "tf.clip_by_value({features}, 0, 6)",
     "Softmax": "tf.nn.softmax({logits})",
     "TopKV2": "tf.math.top_k({input}, {k}, {sorted})",
-    "SegmentSum": "tf.math.unsorted_segment_sum({data}, {segment_ids}, tf.maximum(tf.reduce_max({segment_ids}), -1) + 1)",
+    "SegmentSum": "tf.math.unsorted_segment_sum({data}, {segment_ids}, "
+    "tf.maximum(tf.reduce_max({segment_ids}), -1) + 1)",
     # Shapes
     "BroadcastArgs": "tf.shape(tf.logical_or(tf.zeros({s0}, tf.bool), tf.zeros({s1}, tf.bool)), {dtype0})",
     "BroadcastTo": "tf.broadcast_to({input}, {shape})",
@@ -125,7 +124,8 @@ TEMPLATES = {
     "AdjustContrastv2": "tf.image.adjust_contrast({images}, {contrast_factor})",
     "AdjustHue": "tf.image.adjust_hue({images}, {delta})",
     "AdjustSaturation": "tf.image.adjust_saturation({images}, {scale})",
-    "CropAndResize": "tf.image.crop_and_resize({image}, {boxes}, {box_ind}, {crop_size}, {method}, {extrapolation_value})",
+    "CropAndResize": "tf.image.crop_and_resize({image}, {boxes}, {box_ind}, {crop_size}, "
+    "{method}, {extrapolation_value})",
     "DecodeAndCropJpeg": "tf.io.decode_and_crop_jpeg({contents}, {crop_window}, {channels}, {ratio}, "
     "{fancy_upscaling}, {try_recover_truncated}, {acceptable_fraction}, {dct_method})",
     "DecodeBmp": "tf.io.decode_bmp({contents}, {channels})",
@@ -174,11 +174,29 @@ TEMPLATES = {
     "TensorListStack": "{input_handle}.stack()",
 }
 # Their input passes through.
-PASSING = {"Identity", "Snapshot", "StopGradient", "PreventGradient", "DeepCopy", "TensorListResize", "OptionsDataset"}
+PASSING = {
+    "Identity",
+    "Snapshot",
+    "StopGradient",
+    "PreventGradient",
+    "DeepCopy",
+    "TensorListResize",
+    "OptionsDataset",
+    "Print",
+}
 # They compute nothing that a stage gives.
 IGNORED = {"NoOp", "PrintV2", "DummyMemoryCache", "DummySeedGenerator", "StatelessRandomGetAlg"}
 # The static shape of their result may have been set by hand, which leaves no op.
-SHAPELESS = ("DecodeImage", "DecodeJpeg", "DecodePng", "DecodeRaw", "ParseTensor", "PyFunc", "EagerPyFunc", "TensorList")
+SHAPELESS = (
+    "DecodeImage",
+    "DecodeJpeg",
+    "DecodePng",
+    "DecodeRaw",
+    "ParseTensor",
+    "PyFunc",
+    "EagerPyFunc",
+    "TensorList",
+)
 # A template has no place for these attributes, so each must have its usual value.
 USUAL_ATTRIBUTES = {
     "data_format": b"NHWC",

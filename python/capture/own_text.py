@@ -18,13 +18,7 @@ from typing import Any
 from .graph_text import GraphText, print_graph
 from .lazy import structured_function, tf
 from .literals import MODULE_IMPORTS, Definitions, Unprintable, library_path
-from .user_code import is_users
-
-
-@functools.cache
-def parsed_file(file: str) -> tuple[str, ast.AST]:
-    source = "".join(linecache.getlines(file))
-    return source, ast.parse(source)
+from .user_code import is_users, parsed_file
 
 
 def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -37,7 +31,9 @@ def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
 def outline_of(code: types.CodeType) -> Any:
     """Tells apart the lambdas of one line."""
     constants = {repr(value) for value in code.co_consts if isinstance(value, (int, float))}
-    operations = [each.argrepr or each.opname for each in dis.get_instructions(code) if re.match("BINARY|COMPARE", each.opname)]
+    operations = [
+        each.argrepr or each.opname for each in dis.get_instructions(code) if re.match("BINARY|COMPARE", each.opname)
+    ]
     return code.co_varnames, {*code.co_names, *code.co_freevars}, constants, operations
 
 
@@ -45,7 +41,7 @@ def node_of(function: Any) -> Any:
     code = function.__code__
     for node in ast.walk(parsed_file(code.co_filename)[1]):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if min(each.lineno for each in [node, *node.decorator_list]) == code.co_firstlineno:
+            if min([node.lineno, *(each.lineno for each in node.decorator_list)]) == code.co_firstlineno:
                 return node
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and node.lineno == code.co_firstlineno:
             alone = list(codes_in(compile(ast.Expression(node), "lambda", "eval")))
@@ -60,9 +56,13 @@ def text_of(function: Any, node: Any) -> str:
     if isinstance(node, ast.Lambda):
         return f"({text})" if "\n" in text else text
     tokens = tokenize.generate_tokens(io.StringIO(" " * node.col_offset + text).readline)
-    quoted_lines = {line for token in tokens if token.type == tokenize.STRING for line in range(token.start[0], token.end[0])}
+    quoted_lines = {
+        line for token in tokens if token.type == tokenize.STRING for line in range(token.start[0], token.end[0])
+    }
     margin = re.compile(rf"^[ \t]{{0,{node.col_offset}}}")
-    return "\n".join(line if index in quoted_lines else margin.sub("", line) for index, line in enumerate(text.split("\n")))
+    return "\n".join(
+        line if index in quoted_lines else margin.sub("", line) for index, line in enumerate(text.split("\n"))
+    )
 
 
 def import_of(module: Any, name: str) -> str:
@@ -101,12 +101,17 @@ class OwnText:
         if isinstance(node, ast.FunctionDef) and not self.claim(node.name, function):
             return node.name
         loaded = {
-            each.argval for code in codes_in(function.__code__) for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"
+            each.argval
+            for code in codes_in(function.__code__)
+            for each in dis.get_instructions(code)
+            if each.opname == "LOAD_GLOBAL"
         }
         heading = [node.args, getattr(node, "returns", None)]
         loaded |= {name.id for part in filter(None, heading) for name in ast.walk(part) if isinstance(name, ast.Name)}
         values = {name: function.__globals__[name] for name in sorted(loaded) if name in function.__globals__}
-        values.update({name: cell.cell_contents for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ())})
+        values.update(
+            {name: cell.cell_contents for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ())}
+        )
         for default, value in zip(node.args.defaults, function.__defaults__ or ()):
             if isinstance(default, ast.Name):
                 values[default.id] = value
@@ -130,7 +135,11 @@ class OwnText:
 
     def bind_members(self, path: str, value: Any, written: str, user: Any) -> None:
         """For a config object or one of the user's modules: only the attributes that `user` reads from `written`."""
-        uses = [node for node in ast.walk(user) if isinstance(node, (ast.Name, ast.Attribute)) and ast.unparse(node) == written]
+        uses = [
+            node
+            for node in ast.walk(user)
+            if isinstance(node, (ast.Name, ast.Attribute)) and ast.unparse(node) == written
+        ]
         reads = [node for node in ast.walk(user) if isinstance(node, ast.Attribute) and node.value in uses]
         if len(reads) < len(uses):
             raise Unprintable(f"the object {path}")
@@ -166,7 +175,8 @@ class OwnText:
             return self.method(value)
         if isinstance(value, functools.partial):
             parts = [self.whole(item, name) for item in (value.func, *value.args)]
-            return f"functools.partial({', '.join(parts + [f'{key}={self.whole(item, key)}' for key, item in value.keywords.items()])})"
+            parts += [f"{key}={self.whole(item, key)}" for key, item in value.keywords.items()]
+            return f"functools.partial({', '.join(parts)})"
         if type(value) is tf.lookup.StaticHashTable:
             text = self.definitions.table(value.resource_handle, value.key_dtype, value._default_value, name)
         elif type(value) is tf.lookup.StaticVocabularyTable and value._table is not None:
@@ -203,7 +213,11 @@ class OwnText:
         last = self.whole(value, "function")
         ends_in_it = self.lines and self.lines[-1].startswith(f"def {last}(")
         blocks = self.lines if ends_in_it else [*self.lines, last]
-        return re.sub(r"\n{3,}(?=\S)", "\n\n", "".join(f"\n{each}\n\n" if each.startswith("def ") else each + "\n" for each in blocks)).strip()
+        return re.sub(
+            r"\n{3,}(?=\S)",
+            "\n\n",
+            "".join(f"\n{each}\n\n" if each.startswith("def ") else each + "\n" for each in blocks),
+        ).strip()
 
 
 def trace_function(function: Any, input_structure: Any) -> Any:

@@ -60,7 +60,10 @@ class Sample:
             options = tf.data.Options()
             options.autotune.enabled = False
             iterator = iter(graph.copy().with_options(options))
-            while len(self.elements) < MOST_SAMPLES and sum(len(part) for each in self.elements for part in each) < MOST_SAMPLE_BYTES:
+            while (
+                len(self.elements) < MOST_SAMPLES
+                and sum(len(part) for each in self.elements for part in each) < MOST_SAMPLE_BYTES
+            ):
                 start = time.perf_counter()
                 element = next(iterator)
                 self.seconds += time.perf_counter() - start if self.elements else 0
@@ -94,7 +97,11 @@ def stages_to_sample(builder: DocumentBuilder, compares: bool) -> list[DocumentS
 
 def take_samples(builder: DocumentBuilder, compares: bool, scratch: str) -> dict[DocumentStage, Sample]:
     """What has not come in time is done without. A Python stage gets its first element as its stand-in."""
-    samples = {stage: Sample() for stage in stages_to_sample(builder, compares) if held_bytes(stage.dataset) < MOST_COPIED_BYTES}
+    samples = {
+        stage: Sample()
+        for stage in stages_to_sample(builder, compares)
+        if held_bytes(stage.dataset) < MOST_COPIED_BYTES
+    }
     deadline = time.perf_counter() + SAMPLING_SECONDS
     for index, (stage, sample) in enumerate(samples.items()):
         reader = threading.Thread(target=sample.read, args=(stage.dataset, scratch), daemon=True)
@@ -108,15 +115,28 @@ def take_samples(builder: DocumentBuilder, compares: bool, scratch: str) -> dict
     return samples
 
 
+def jpeg_caveat(stage: DocumentStage) -> str:
+    """Some builds of TensorFlow decode with IJG's libjpeg, whose colours differ from those of libjpeg-turbo."""
+    texts = " ".join(text for each in upstream_of(stage) for argument in each.arguments for text in argument.values())
+    maps = Path("/proc/self/maps")
+    if "decode_jpeg" in texts or "decode_image" in texts:
+        if maps.exists() and b"/libjpeg.so.9" in maps.read_bytes():
+            return "your TensorFlow is built with another JPEG library than usual, which gives slightly other pixels"
+    return ""
+
+
 def write_samples(samples: dict[DocumentStage, Sample], folder: Path) -> list[Json]:
     written = []
     for number, (stage, sample) in enumerate(samples.items()):
         is_whole, elements = sample.is_whole, list(sample.elements)
-        names = [[f"sample-{number}-{index}-{place}" for place in range(len(parts))] for index, parts in enumerate(elements)]
+        names = [
+            [f"sample-{number}-{index}-{place}" for place in range(len(parts))] for index, parts in enumerate(elements)
+        ]
         for name, content in zip(tf.nest.flatten(names), tf.nest.flatten(elements)):
             (folder / name).write_bytes(content)
-        if elements or is_whole:
-            written.append({"stage": stage.id, "is_whole": is_whole, "elements": names})
+        if elements or is_whole or sample.error:
+            facts = {"is_whole": is_whole, "error": sample.error, "caveat": jpeg_caveat(stage)}
+            written.append({"stage": stage.id, "elements": names, **facts})
     return written
 
 
@@ -143,5 +163,7 @@ def profile_text(builder: DocumentBuilder, name: str, seconds: float | None, ste
             for op_name, ns in node.op_ns.items():
                 if line := holder.lines.get(op_name):
                     lines[line] = lines.get(line, 0) + ns
-            node.line_times = [{"source": base64.b64encode(source).decode(), "line": line, "ns": ns} for line, ns in lines.items()]
+            node.line_times = [
+                {"source": base64.b64encode(source).decode(), "line": line, "ns": ns} for line, ns in lines.items()
+            ]
     return capture_text({**capture, **document}, nodes)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import importlib
+import importlib.util
 import inspect
 import itertools
 import random
@@ -28,6 +29,9 @@ CLASSES = {
         "FixedLengthRecordDatasetV2": "fixed_length_records",
         "ParallelInterleaveDataset": "parallel_interleave",
     },
+    "ops.dataset_ops": {"MapDataset": "map", "_DirectedInterleaveDataset": "directed_interleave"},
+    "ops.map_op": {"_MapDataset": "map"},
+    "ops.directed_interleave_op": {"_DirectedInterleaveDataset": "directed_interleave"},
     "experimental.ops.readers": {"CsvDatasetV2": "csv"},
     "experimental.ops.cardinality": {"_AssertCardinalityDataset": "assert_cardinality"},
     "experimental.ops.error_ops": {"_IgnoreErrorsDataset": "ignore_errors"},
@@ -94,7 +98,7 @@ class StageRecorder:
             wrap(owner, name, self.hook_for(name))
         for path, classes in CLASSES.items():
             for name, op in classes.items():
-                if hasattr(module("data." + path), name):
+                if importlib.util.find_spec("tensorflow.python.data." + path) and hasattr(module("data." + path), name):
                     wrap(getattr(module("data." + path), name), "__init__", self.hook_for(op, is_class=True))
         wrap(tensorflow.data.experimental, "make_csv_dataset", self.on_csv_table)
         wrap(module("framework.random_seed"), "get_seed", self.on_seed)
@@ -116,6 +120,10 @@ class StageRecorder:
     def record(self, op: str, is_class: bool, original: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if not tf.executing_eagerly() or self.current():
             return original(*arguments, **keywords)
+        if op == "sample_from_datasets":
+            # No one stage takes its weights from a dataset, so the stages that TensorFlow makes of it are taken.
+            if isinstance(given_arguments(original, arguments, keywords).get("weights"), tf.data.Dataset):
+                return original(*arguments, **keywords)
         call = self.thread.call = StageCall(op, *calling_place(), next(self.numbers))
         call.global_seed = eager_context.global_seed()
         try:
@@ -126,8 +134,10 @@ class StageRecorder:
         dataset = call.arguments.pop("self") if is_class else result
         if op == "with_options":
             call.arguments["options"] = call.arguments["options"]._to_proto()
-        if not any(dataset is given for given in tf.nest.flatten([call.arguments.get("self"), call.arguments.get("datasets")])):
-            vars(dataset)["_millrace_call"] = call
+        if not any(
+            dataset is given for given in tf.nest.flatten([call.arguments.get("self"), call.arguments.get("datasets")])
+        ):
+            dataset.__dict__["_millrace_call"] = call
         self.latest = dataset
         return result
 

@@ -47,7 +47,9 @@ class Variables:
         def name_of(match: re.Match[str]) -> str:
             if match[0] not in names:
                 taken = set(names.values())
-                names[match[0]] = free_name(self.hints[int(match[1])], lambda name: name in taken or definitions.is_taken(name))
+                names[match[0]] = free_name(
+                    self.hints[int(match[1])], lambda name: name in taken or definitions.is_taken(name)
+                )
             return names[match[0]]
 
         text = VARIABLE.sub(name_of, text)
@@ -107,8 +109,10 @@ def definition_text(
     ending = Statement([], f"return {result}", has_effect=True)
     written = [f"def {name}({', '.join(parameters)}):"]
     kept = with_short_ones_inlined(without_unused([*statements, ending]))
-    origins = itertools.accumulate((statement.origin for statement in kept), lambda last, own: own or last)
-    for origin, section in itertools.groupby(zip(origins, kept), key=lambda pair: pair[0]):
+    origins = [""]
+    for statement in kept:
+        origins.append(statement.origin or origins[-1])
+    for origin, section in itertools.groupby(zip(origins[1:], kept), key=lambda pair: pair[0]):
         written += [f"    # From {origin}"] if origin and lines is not None else []
         for _, statement in section:
             if lines is not None:

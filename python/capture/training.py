@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import ast
 import collections
 import contextlib
 import importlib
 import inspect
 import itertools
+import re
 import statistics
 import sys
 import time
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any, NoReturn
 
 from .hooks import classes_of, wrap
 from .lazy import Json, tf
 from .stage_calls import StageRecorder, call_of
-from .user_code import calling_frames, is_users
+from .user_code import calling_frames, is_users, parsed_file
 
 
 class CaptureError(Exception):
@@ -70,18 +73,22 @@ def dataset_behind(value: Any) -> Any:
     return vars(value).get("_millrace_source") if is_distributed else None
 
 
-def ancestors_of(dataset: Any) -> set[int]:
-    """The ids of all the datasets that it reads."""
-    found: set[int] = set()
+def sources_of(dataset: Any) -> list[Any]:
+    """All the datasets that it reads."""
+    found = {id(dataset): dataset}
     pending = [dataset]
     for reader in pending:
         call = call_of(reader)
         given = [value for name, value in call.arguments.items() if name != "tensors"] if call else []
         for source in [*reader._inputs(), getattr(reader, "_dataset", None), *given]:
             if dataset_behind(source) is not None and id(source) not in found:
-                found.add(id(source))
+                found[id(source)] = source
                 pending.append(source)
-    return found
+    return pending[1:]
+
+
+def ancestors_of(dataset: Any) -> set[int]:
+    return set(map(id, sources_of(dataset)))
 
 
 def members_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -109,10 +116,38 @@ def named_datasets() -> Json:
     return found
 
 
+def epochs_of_loop() -> int:
+    """From the `for … in range(…)` around the running loop over a dataset, whose counter says "epoch"; else 0."""
+    for frame in calling_frames():
+        if is_users(frame.f_code.co_filename):
+            for loop in ast.walk(parsed_file(frame.f_code.co_filename)[1]):
+                if isinstance(loop, ast.For) and loop.lineno < frame.f_lineno <= (loop.end_lineno or 0):
+                    counts = [node for node in ast.walk(loop.iter) if re.match(r"(\w+\.)?t?range\(", ast.unparse(node))]
+                    if (
+                        counts
+                        and isinstance(counts[0], ast.Call)
+                        and "epoch" in (ast.unparse(loop.target) + ast.unparse(loop.iter)).lower()
+                    ):
+                        return count_of(counts[0].args, frame)
+    return 0
+
+
+def count_of(bounds: list[ast.expr], frame: FrameType) -> int:
+    """0 if a bound makes a call, which must not be made twice."""
+    if any(isinstance(node, ast.Call) for bound in bounds for node in ast.walk(bound)):
+        return 0
+    try:
+        return len(range(*(int(eval(ast.unparse(bound), frame.f_globals, frame.f_locals)) for bound in bounds)))
+    except Exception:
+        return 0
+
+
 class TrainingWatcher:
     """Calls `finish`, which does not return, with the datasets when training would begin."""
 
-    def __init__(self, recorder: StageRecorder, steps: int, finish: Callable[[Callable[[], Training]], NoReturn]) -> None:
+    def __init__(
+        self, recorder: StageRecorder, steps: int, finish: Callable[[Callable[[], Training]], NoReturn]
+    ) -> None:
         self.recorder = recorder
         self.steps = steps
         self.finish = finish
@@ -120,6 +155,8 @@ class TrainingWatcher:
         # The latest last: each dataset that is being read, with its iterator and the times of its last element.
         self.readings: collections.deque[tuple[Any, Callable[[], Any], StepTimer]] = collections.deque(maxlen=64)
         self.adapted: list[Any] = []
+        # All that were read to the end or in part, such as for a look at the first batch.
+        self.opened: list[Any] = []
         self.evaluated: Json = {}
         # While the steps of a written-out loop are timed.
         self.timed: tuple[Training, StepTimer] | None = None
@@ -180,6 +217,7 @@ class TrainingWatcher:
         if not self.is_watching or dataset is None or (original.__name__ != "__iter__" and tf.executing_eagerly()):
             return original(read, *arguments, **keywords)
         self.adapted += [frame.f_locals.get("data") for frame in calling_frames() if frame.f_code.co_name == "adapt"]
+        self.opened.append(dataset)
         timer = StepTimer(self.steps)
         if original.__name__ != "__iter__":
             self.readings.append((dataset, lambda: True, timer))
@@ -216,7 +254,10 @@ class TrainingWatcher:
         dataset, _, timer = reading
         named = named_datasets()
         name = next((name for name, other in named.items() if other is dataset), "train")
-        training = Training(self.with_others({name: dataset}, named))
+        # One reading is the loop's own.
+        del self.opened[max(index for index, other in enumerate(self.opened) if other is dataset)]
+        training = self.training_of({name: dataset}, named)
+        training.figures["epochs"] = epochs_of_loop()
         if self.steps and timer.fetches:
             self.timed = (training, timer)
             return
@@ -243,7 +284,7 @@ class TrainingWatcher:
         if fitted["train"] is None:
             self.end(f"fit is given a {type(given.get('x')).__name__}, and not a tf.data.Dataset")
         outputs = {name: dataset for name, dataset in fitted.items() if dataset is not None}
-        training = Training(self.with_others(outputs, named_datasets()))
+        training = self.training_of(outputs, named_datasets())
         training.figures["epochs"] = max(int(given.get("epochs") or 1) - int(given.get("initial_epoch") or 0), 1)
         training.figures["steps_per_epoch"] = max(int(given.get("steps_per_epoch") or 0), 0)
         if self.steps:
@@ -273,6 +314,30 @@ class TrainingWatcher:
         timed = tf.data.Dataset.from_generator(elements, output_signature=dataset.element_spec).with_options(options)
         fit(model, timed, epochs=1, steps_per_epoch=self.steps, class_weight=class_weight, verbose=0)
         return timer.figures()
+
+    def training_of(self, outputs: Json, named: Json) -> Training:
+        training = Training(self.with_others(outputs, named))
+        if others := [name for name in training.outputs if name not in outputs]:
+            training.notes.append(
+                f"The code after training has not run, so what it adds to {', '.join(others)} is missing."
+            )
+        opened = {id(each): each for dataset in self.opened for each in [dataset, *sources_of(dataset)]}
+        for dataset in {id(each): each for last in outputs.values() for each in [last, *sources_of(last)]}.values():
+            call = call_of(dataset)
+            is_seeded = call and not call.lent_seed and call.op in ("shuffle", "list_files", "make_csv_dataset")
+            given = call.arguments if call else {}
+            if (
+                call
+                and is_seeded
+                and id(dataset) in opened
+                and given.get("reshuffle_each_iteration") is not False
+                and given.get("shuffle") is not False
+            ):
+                training.notes.append(
+                    f"The program reads the shuffle of {call.source} before it trains, so its first epoch has a later "
+                    "one of that seed's orders. The document starts with the first."
+                )
+        return training
 
     def with_others(self, outputs: Json, named: Json) -> Json:
         """Adds the datasets that feed no other, and are not made from one of `outputs`."""

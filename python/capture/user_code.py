@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import functools
+import linecache
 import os
 import re
 import sys
@@ -23,6 +25,12 @@ def is_users(file: str) -> bool:
     if any(path.startswith(folder + os.sep) for folder in OWN_FOLDERS):
         return True
     return not (re.search(r"[/\\](site|dist)-packages[/\\]", path) or path.startswith(sysconfig.get_path("stdlib")))
+
+
+@functools.cache
+def parsed_file(file: str) -> tuple[str, ast.AST]:
+    source = "".join(linecache.getlines(file))
+    return source, ast.parse(source)
 
 
 def place_of(file: str, line: int) -> str:
@@ -49,8 +57,10 @@ def calling_place() -> tuple[str, str]:
         if is_users(file):
             return place_of(file, frame.f_lineno), called
         # Decorators lie between a call and the function that it names.
-        is_wrapper = re.search(r"wrap|^(new_func|error_handler|decorat\w+|__call__|apply|_apply_fn)$", frame.f_code.co_name)
+        is_wrapper = re.search(
+            r"wrap|^(new_func|error_handler|decorat\w+|__call__|apply|_apply_fn)$", frame.f_code.co_name
+        )
         is_method = re.search(r"tensorflow/python/(data/ops|util|autograph)/", file.replace(os.sep, "/"))
-        if file != __file__ and not (is_wrapper or is_method):
+        if file != __file__ and (not (is_wrapper or is_method) or frame.f_code.co_name == "rejection_resample"):
             called = frame.f_code.co_name
     return "", called

@@ -81,7 +81,7 @@ class AgreementTest(unittest.TestCase):
             "import tensorflow as tf\nimport heapq\nsizes = [3, 1]\nheapq.heapify(sizes)\n"
             "ds = tf.data.Dataset.from_tensors(sizes)"
         )
-        self.assertRegex(run.stderr.decode(), r"error: .*case\.py:4.*heapq is not supported.*millrace_capture")
+        self.assertRegex(run.stderr.decode(), r"error: .*case\.py:4.*heapq is not supported.*millrace-cli capture")
 
     def test_statements_that_the_pipeline_does_not_need_never_end_the_import(self):
         for rest in [

@@ -22,7 +22,7 @@ class ExportTest(CommandCase):
         )
         for body, count in [
             ("ds = tf.data.TextLineDataset(files(seed=1)).cache()", 3),
-            ("mixed = files().shuffle(len(names))\nval = mixed.take(1).map(size)\nds = mixed.skip(1).map(size)", 5),
+            ("mixed = files().shuffle(len(names))\nval = mixed.take(1).map(size)\nds = mixed.skip(1).map(size)", 6),
         ]:
             self.write("job.py", start + body)
             self.call("import", "job.py", "--output", "job.millrace")

@@ -41,9 +41,14 @@ void paintHeat(QPainter& painter, const CanvasNode& node, double heat, bool isSt
 
 void paintStageText(QPainter& painter, const CanvasNode& node, bool isStale) {
   const QRectF title = nodeLine(node, 11, 20);
-  fillRounded(painter, {title.left(), title.top() + 3, 14, 14}, 4, node.color);
-  painter.setFont(uiFont(14, QFont::DemiBold));
-  const QRectF nameBox = title.adjusted(21, 0, 0, 0);
+  // A long name gets smaller letters, and then the room of the coloured square.
+  int size = 14;
+  do {
+    painter.setFont(uiFont(size, QFont::DemiBold));
+  } while (textWidth(painter, node.name) > title.width() - 21 && --size >= 11);
+  const double squareWidth = size < 11 ? 3 : 14;
+  fillRounded(painter, {title.left() - (size < 11 ? 7 : 0), title.top() + 3, squareWidth, 14}, 4, node.color);
+  const QRectF nameBox = size < 11 ? title.adjusted(0, 0, 8, 0) : title.adjusted(21, 0, 0, 0);
   drawElided(painter, nameBox, node.name, theme().text);
   const QRectF kindBox = nameBox.adjusted(textWidth(painter, node.name) + 6, 1, 0, 0);
   painter.setFont(uiFont(11));

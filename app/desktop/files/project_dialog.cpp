@@ -150,11 +150,12 @@ void ProjectDialog::capture() {
   if (isWorking() || (!isOpen && !files_->offerToSave()) || !mayReplace(this, path, OutputKind::WrittenDocument)) {
     return;
   }
+  folder_->setText(QDir(pathIn(*folder_)).absolutePath());
   for (const QLineEdit* field : {command_, folder_, interpreter_, output_}) {
     QSettings().setValue("project/" + field->objectName(), field->text());
   }
   QSettings().setValue("project/projectSteps", steps_->value());
-  CaptureRequest request{{.directory = toPath(QDir(pathIn(*folder_)).absolutePath())}, path, steps_->value()};
+  CaptureRequest request{{.directory = toPath(folder_->text())}, path, steps_->value()};
   request.program.python.interpreter = pathIn(*interpreter_).toStdString();
   request.pathMappings = isOpen ? pathMappingsOf(document_->document()) : std::vector<PathMapping>();
   request.program.onOutput = [log = log_](std::string_view bytes) {

@@ -55,7 +55,8 @@ Operand namesInSample(const Tensor& names) {
   Environment& environment = Trace::current().environment();
   std::vector<std::string> kept;
   for (const std::string_view name : names.texts()) {
-    if (std::error_code ignored; !environment.isMapped(name) || std::filesystem::exists(environment.resolve(name), ignored)) {
+    if (std::error_code ignored;
+        !environment.isMapped(name) || std::filesystem::exists(environment.resolve(name), ignored)) {
       kept.emplace_back(name);
     }
   }

@@ -258,7 +258,7 @@ private slots:
     const double seconds = app.profile().runSeconds();
     const ProfileController& profiles = app.workspace().profiles;
     const QString sum = toQString(app.document().output());
-    QVERIFY2(app.node(sum).summary.startsWith("made parallel"), qPrintable(app.node(sum).summary));
+    QVERIFY2(app.node(sum).summary.startsWith("p.py:3 · made parallel"), qPrintable(app.node(sum).summary));
     const auto& hidden = *app.window().findChild<QTableWidget*>("stagesTable");
     QCOMPARE(hidden.rowCount(), 0);
 

@@ -1,4 +1,6 @@
 #include "engine/core/text.h"
+#include "engine/document/groups.h"
+#include "engine/document/outputs.h"
 #include "engine/document/wiring.h"
 #include "engine/stages/registry.h"
 #include "tests/engine/support.h"
@@ -17,13 +19,39 @@ private slots:
   void version1StillOpensWhole() {
     const std::string path = MILLRACE_SOURCE_DIR "/tests/formats/document-v1.millrace";
     const Document document = loadDocument(path);
-    QCOMPARE(printDocument(document), readTextFile(path));
+    QCOMPARE(printDocument(document), replacedAll(readTextFile(path), "format_version: 1", "format_version: 2"));
+    QCOMPARE(outputsOf(document).size(), 1U);
+    QCOMPARE(outputsOf(document).front().name(), "train");
     QVERIFY(document.options().has_deterministic() && !document.options().has_slack());
     Environment environment(baseDirectoryOf(document, path));
     Run run(planDocument(document, environment), environment);
     QCOMPARE(joined(drain(run)),
              R"({"line":{"dtype":"string","shape":[2],"values":["THE WHEEL TURNS.","WATER RUNS  DOWNHILL"]},)"
              R"("n":{"dtype":"int64","shape":[2],"values":[0,1]}})");
+  }
+
+  void version2StillOpensWhole() {
+    const std::string path = MILLRACE_SOURCE_DIR "/tests/formats/document-v2.millrace";
+    const Document document = loadDocument(path);
+    QCOMPARE(printDocument(document), readTextFile(path));
+    QCOMPARE(document.training().epochs(), 3);
+    Environment environment(baseDirectoryOf(document, path));
+    Run run(planDocument(withOutputFirst(document, "validation"), environment), environment);
+    QCOMPARE(joined(drain(run)), R"({"dtype":"string","shape":[],"values":["The Wheel turns."]})");
+  }
+
+  void aLibrarysStagesFoldUnlessAnotherReadsThem() {
+    Document document = parseDocument(R"(format_version: 2 output: "d"
+        stages { id: "a" op: "range" group: "load" source: "a.py:1" }
+        stages { id: "b" op: "take" inputs: "a" group: "load" source: "a.py:1" }
+        stages { id: "c" op: "take" inputs: "b" group: "load" source: "a.py:1" }
+        stages { id: "d" op: "take" inputs: "c" source: "a.py:2" })",
+                                      "a.millrace");
+    QCOMPARE(foldedStages(document), (std::map<std::string, std::string>{{"a", "c"}, {"b", "c"}}));
+    addOutput(document, "raw", "a");
+    QCOMPARE(foldedStages(document), (std::map<std::string, std::string>{{"b", "c"}}));
+    ungroup(document, "c");
+    QVERIFY(foldedStages(document).empty());
   }
 
   void anyTextRoundTrips() {
@@ -50,7 +78,7 @@ private slots:
     QTest::newRow("syntax") << "format_version: 1\nstages {" << "bad.millrace:2:";
     QTest::newRow("unknown field") << "format_version: 1\nstage {}" << "\"stage\"";
     QTest::newRow("empty") << "" << "format_version";
-    QTest::newRow("newer") << "format_version: 2\nnovelty { a: 1 }" << "update Millrace";
+    QTest::newRow("newer") << "format_version: 3\nnovelty { a: 1 }" << "update Millrace";
     QTest::newRow("dangling") << "format_version: 1 stages { id: 'a' inputs: 'b' }" << "\"b\"";
     QTest::newRow("circle") << "format_version: 1 stages { id: 'a' inputs: 'a' }" << "circle";
     QTest::newRow("twice") << "format_version: 1 stages { id: 'a' } stages { id: 'a' }" << "twice";

@@ -95,8 +95,8 @@ private slots:
     QCOMPARE(joined(listed), "1: import other, 3: other.show(i)");
   }
 
-  void stagesOfOtherPipelinesAreLeftOutAndFreeTheirNames() {
-    const Document document = import("other = D.range(2).batch(1)\nds = D.range(4).batch(2).batch(2)");
+  void onlyStagesOfOutputsAreKeptAndTakeNames() {
+    const Document document = import("other = D.range(2).batch(1)\nother = None\nds = D.range(4).batch(2).batch(2)");
     std::vector<std::string> names;
     for (const proto::Stage& stage : document.stages()) {
       names.push_back(stage.name());

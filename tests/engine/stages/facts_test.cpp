@@ -253,7 +253,8 @@ private slots:
                                    std::ranges::any_of(function.parameters, [](const Parameter& parameter) {
                                      return parameter.name == "seed" && parameter.defaultText == "None";
                                    });
-      QVERIFY2(function.statefulOps.empty() != hasOptionalSeed, function.names.front().c_str());
+      const bool stepsGenerator = function.names.front() == "Generator.uniform_full_int";
+      QVERIFY2(function.statefulOps.empty() != (hasOptionalSeed || stepsGenerator), function.names.front().c_str());
     }
   }
 
