@@ -8,9 +8,9 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 # Each uses only those before it.
-MODULES = """lazy dataset_graph trace_events timing profiling user_code hooks stage_calls training literals statements
-op_templates op_view op_rules composite_rules parsing_rules dataset_ops graph_text own_text document sampling
-program_run command""".split()
+MODULES = """lazy dataset_graph trace_events timing profiling user_code hooks overlay stage_calls training literals
+statements op_templates op_view op_rules composite_rules parsing_rules dataset_ops graph_text row_layers own_text
+document sampling proof program_run command""".split()
 
 
 def joined_text() -> str:

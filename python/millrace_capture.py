@@ -23,6 +23,7 @@ import dis
 import functools
 import hashlib
 import importlib
+import importlib.machinery
 import importlib.util
 import inspect
 import io
@@ -583,14 +584,29 @@ TRACE_SECONDS = 2.0
 TRACE_BYTES = 10e6
 
 
+def element_taker(iterator: Any) -> Callable[[], Any]:
+    """Its calls give the next element's flat tensors, or None. A compiled step never pays for their nesting."""
+    kinds = {"output_types": iterator._flat_output_types, "output_shapes": iterator._flat_output_shapes}
+
+    def take() -> Any:
+        try:
+            return tf.raw_ops.IteratorGetNext(iterator=iterator._iterator_resource, **kinds)
+        except tf.errors.OutOfRangeError:
+            return None
+
+    return take
+
+
 class Pass:
     """Reads a fresh copy of the dataset on a thread of its own, so that a call that never returns can be given up."""
 
-    def __init__(self, graph: Graph, scratch: str, step_seconds: float) -> None:
+    def __init__(self, graph: Graph, scratch: str, step_seconds: float, epochs: int) -> None:
         for stale in Path(scratch).glob("CacheDataset*"):
             stale.unlink()
         self.dataset = graph.copy()
         self.step_seconds = step_seconds
+        self.epochs = epochs
+        self.epoch_ends: list[float] = []
         self.elements = 0
         self.stepping_seconds = 0.0
         self.first: Json | None = None
@@ -606,24 +622,26 @@ class Pass:
 
     def read(self) -> None:
         try:
-            iterator: Any = iter(self.dataset)
-            # The raw op spares Python the nesting of each element, which a compiled training step never pays for.
-            call = {"iterator": iterator._iterator_resource, "output_types": iterator._flat_output_types}
-            call["output_shapes"] = iterator._flat_output_shapes
-            while not self.closing.is_set():
-                tf.raw_ops.IteratorGetNext(**call)
-                self.elements += 1
-                self.first = self.first or self.sample()
-                if self.step_seconds > 0:
-                    before = time.perf_counter()
-                    self.closing.wait(self.step_seconds)
-                    self.stepping_seconds += time.perf_counter() - before
-        except tf.errors.OutOfRangeError:
-            pass
+            while len(self.epoch_ends) < self.epochs and self.read_epoch():
+                self.epoch_ends.append(self.sample()["seconds"])
         except Exception as error:
             self.error = error
         self.last = self.sample()
         self.ended.set()
+
+    def read_epoch(self) -> bool:
+        """False if it was closed before the end."""
+        take = element_taker(iter(self.dataset))
+        while not self.closing.is_set():
+            if take() is None:
+                return True
+            self.elements += 1
+            self.first = self.first or self.sample()
+            if self.step_seconds > 0:
+                before = time.perf_counter()
+                self.closing.wait(self.step_seconds)
+                self.stepping_seconds += time.perf_counter() - before
+        return False
 
     def sample(self) -> Json:
         return self.last or {
@@ -681,6 +699,7 @@ def measure(
     stages: dict[str, Stage],
     seconds: float,
     step_seconds: float,
+    epochs: int = 1,
     on_progress: Callable[[Json], None] = lambda capture: None,
 ) -> tuple[Json, list[Node]]:
     """Gives a capture but for its nodes, and those. `stages` says which stage each of the graph's ops belongs to."""
@@ -691,7 +710,7 @@ def measure(
     capture.update(machine=describe_machine(), cores=cores, pool_threads=cores, samples=samples)
     with tempfile.TemporaryDirectory(prefix="millrace-") as scratch:
         graph.detach(scratch)
-        run = Pass(graph, scratch, step_seconds)
+        run = Pass(graph, scratch, step_seconds, epochs)
         try:
             run.start()
             has_ended, elapsed, reported = False, 0.0, 0.0
@@ -706,6 +725,7 @@ def measure(
                     reported = elapsed
                     on_progress(capture)
 
+            capture["epoch_ends"] = list(run.epoch_ends) if epochs > 1 else []
             first = run.first if "warm_up_seconds" in capture else None
             warm_up = capture.get("warm_up_seconds", elapsed)
             per_element = (elapsed - warm_up) / max(samples[-1]["elements"] - 1, 1)
@@ -714,7 +734,7 @@ def measure(
             while True:
                 if run.ended.is_set() or (has_ended and not is_trial):
                     run.close()
-                    run = Pass(graph, scratch, step_seconds)
+                    run = Pass(graph, scratch, step_seconds, epochs)
                     # Where the warm-up is most of a pass, or the pass is short, the trace must include it.
                     if warm_up < elapsed / 2 and elapsed > longest:
                         run.start()
@@ -984,6 +1004,49 @@ def classes_of(module: Any) -> list[type]:
     return [value for value in vars(module).values() if inspect.isclass(value) and value.__module__ == module.__name__]
 
 
+# capture/overlay.py: Lets the program run as a patch would leave it, and with the same draws each time. None of its files is written.
+
+# By a file's real path, what it is taken to hold.
+PATCHED_FILES: dict[str, bytes] = {}
+
+
+def source_bytes(path: str) -> bytes:
+    return PATCHED_FILES.get(os.path.realpath(path)) or Path(path).read_bytes()
+
+
+def lay_over(copies: list[tuple[str, str]]) -> None:
+    PATCHED_FILES.update({os.path.realpath(path): Path(copy).read_bytes() for path, copy in copies})
+    loader: Any = importlib.machinery.SourceFileLoader
+    usual_code = loader.get_code
+
+    def get_code(self: Any, name: str) -> Any:
+        if os.path.realpath(self.path) in PATCHED_FILES:
+            return self.source_to_code(source_bytes(self.path), self.path)
+        return usual_code(self, name)
+
+    def update_lines(original: Any, path: str, *more: Any) -> Any:
+        """AutoGraph reads a function's source from there."""
+        if os.path.realpath(path) not in PATCHED_FILES:
+            return original(path, *more)
+        lines = importlib.util.decode_source(source_bytes(path) + b"\n").splitlines(True)
+        linecache.cache[path] = (0, None, lines, path)
+        return lines
+
+    loader.get_code = get_code
+    wrap(linecache, "updatecache", update_lines)
+
+
+def pin_draws(numpy_random: Any) -> None:
+    """An unseeded split of the files must come out alike in both runs."""
+    numpy_random.seed(1)
+    seeds = random.Random(1)
+    wrap(
+        numpy_random,
+        "default_rng",
+        lambda original, seed=None: original(seeds.getrandbits(32) if seed is None else seed),
+    )
+
+
 # capture/stage_calls.py: Notes on each dataset the call that made it, in the words of Millrace's stages.
 
 METHODS = """batch bucket_by_sequence_length cache choose_from_datasets concatenate counter enumerate filter flat_map
@@ -1055,7 +1118,7 @@ class StageRecorder:
         self.numbers = itertools.count(1)
         # Its `call` is the one under way.
         self.thread = threading.local()
-        self.chance = random.SystemRandom()
+        self.chance: random.Random = random.SystemRandom()
         self.latest: Any = None
 
     def install(self, tensorflow: Any) -> None:
@@ -2740,6 +2803,8 @@ def print_zip(view: OpView) -> str:
 
 PYTHON_OPS = {"PyFunc": "numpy_function", "PyFuncStateless": "numpy_function", "EagerPyFunc": "py_function"}
 MOST_FOLDED_ITEMS = 1 << 16
+# By their ids, the seed variables of Keras layers that were given no seed.
+UNSEEDED_HANDLES: dict[int, Any] = {}
 
 
 @dataclass
@@ -2782,6 +2847,16 @@ def is_flat(spec: Any) -> bool:
 def with_shape(text: str, tensor: Any) -> str:
     is_plain = tensor.dtype not in (tf.variant, tf.resource) and tensor.shape.rank is not None
     return f"tf.ensure_shape({text}, {shape_text(tensor.shape)})" if is_plain else text
+
+
+def watch_seed_generators(module: Any) -> None:
+    def note_if_unseeded(original: Any, generator: Any, /, seed: Any = None, *more: Any, **keywords: Any) -> None:
+        original(generator, seed, *more, **keywords)
+        handle = getattr(generator.state._value, "handle", None)
+        if seed is None and handle is not None and eager_context.global_seed() is None:
+            UNSEEDED_HANDLES[id(handle)] = handle
+
+    wrap(module.SeedGenerator, "__init__", note_if_unseeded)
 
 
 class SteppedVariable(Exception):
@@ -2986,7 +3061,10 @@ class GraphPrinter:
                 return [self.constant(tf.zeros_like(value))]
         if id(handle) not in self.reads or op.type == "RngReadAndSkip":
             drawn = dtype if dtype in (tf.int32, tf.uint32) else tf.int64
-            seed = self.emit(f"{generator}.uniform_full_int([2], {dtype_text(drawn)})", "seed")[0]
+            text = f"{generator}.uniform_full_int([2], {dtype_text(drawn)})"
+            if id(handle) in UNSEEDED_HANDLES and drawn != tf.uint32:
+                text = f"tf.random.uniform([2], 0, tf.int32.max, {dtype_text(drawn)})"
+            seed = self.emit(text, "seed")[0]
             self.reads[id(handle)] = stepped(Printed(lambda: seed, seed=seed if op.type == "RngReadAndSkip" else ""))
         return [self.reads[id(handle)]]
 
@@ -3165,6 +3243,56 @@ def print_graph(traced: Any, name: str, definitions: Definitions) -> GraphText:
     return GraphText(printer.variables.named(text, definitions), lines, needs_python, draws)
 
 
+# capture/row_layers.py: Keras layers that treat each row by itself, as functions that the user's own text can call on a row or on a batch.
+
+ROW_LAYERS = """CategoryEncoding CenterCrop Discretization Hashing IntegerLookup Normalization Rescaling Resizing
+StringLookup TextVectorization""".split()
+
+
+def trace_function(function: Any, input_structure: Any) -> Any:
+    return structured_function.StructuredFunctionWrapper(function, "capture", input_structure=input_structure)
+
+
+def is_row_layer(value: Any) -> bool:
+    kind = type(value)
+    if not re.match(r"(tf_)?keras\.", kind.__module__):
+        return False
+    return kind.__name__ in ROW_LAYERS or (kind.__name__ == "Sequential" and all(map(is_row_layer, value.layers)))
+
+
+class RowLayer:
+    def __init__(self, layer: Any) -> None:
+        self.layer = layer
+        # What it has been given, and what it gave.
+        self.calls: set[tuple[Any, Any]] = set()
+
+    def watched(self) -> Any:
+        def call(inputs: Any) -> Any:
+            outputs = self.layer(inputs)
+            self.calls.add((tf.TensorSpec(inputs.shape, inputs.dtype), tf.TensorSpec(outputs.shape, outputs.dtype)))
+            return outputs
+
+        return tf.autograph.experimental.do_not_convert(call)
+
+    def definition(self, name: str, definitions: Definitions) -> str:
+        """Printed from its graph for a batch, which must give a row of the same shape for each."""
+        ((row, result),) = self.calls
+        traced = trace_function(lambda inputs: self.layer(inputs), row._batch(None))
+        printed = print_graph(traced, name, definitions)
+        is_fixed = row.shape.is_fully_defined() and result.shape.is_fully_defined()
+        if not is_fixed or traced.output_structure != result._batch(None) or printed.needs_python or printed.draws:
+            raise Unprintable(f"the layer {name}")
+        heading, *body = (line for line in printed.text.split("\n") if not line.lstrip().startswith("# From"))
+        inputs = heading[heading.index("(") + 1 : -2]
+        lines = [
+            f"def {name}({inputs}):",
+            f'    """The Keras layer {type(self.layer).__name__}, which treats each row by itself."""',
+            f"    if {inputs}.shape.rank == {row.shape.rank}:",
+            f"        return {name}({inputs}[tf.newaxis])[0]",
+        ]
+        return "\n".join(lines + body)
+
+
 # capture/own_text.py: Takes a stage's function out of the program as the user wrote it, with the values and helpers that it uses.
 
 def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -3224,8 +3352,10 @@ def is_own(value: Any) -> bool:
 class OwnText:
     """Statements that stand alone, in one namespace. Two values that want one name are refused."""
 
-    def __init__(self, definitions: Definitions) -> None:
+    def __init__(self, definitions: Definitions, takes_layers: bool = False) -> None:
         self.definitions = definitions
+        self.takes_layers = takes_layers
+        self.layers: dict[str, RowLayer] = {}
         self.lines: list[str] = []
         self.bound: dict[str, Any] = {}
         # What shared names stand for, where that is not what the graph's text needs.
@@ -3323,6 +3453,13 @@ class OwnText:
             parts = [self.whole(item, name) for item in (value.func, *value.args)]
             parts += [f"{key}={self.whole(item, key)}" for key, item in value.keywords.items()]
             return f"functools.partial({', '.join(parts)})"
+        if self.takes_layers and is_row_layer(value):
+            return self.layer(value, value.name if name == "function" else name)
+        if self.takes_layers and type(value) is dict and any(map(is_row_layer, value.values())):
+            items = [
+                f"{self.definitions.value(key)}: {self.whole(item, f'{name}_{key}')}" for key, item in value.items()
+            ]
+            return "{" + ", ".join(items) + "}"
         if type(value) is tf.lookup.StaticHashTable:
             text = self.definitions.table(value.resource_handle, value.key_dtype, value._default_value, name)
         elif type(value) is tf.lookup.StaticVocabularyTable and value._table is not None:
@@ -3338,6 +3475,15 @@ class OwnText:
                 return None
         self.live[text] = value
         return text
+
+    def layer(self, layer: Any, wanted: str) -> str:
+        name = free_name(
+            wanted, lambda name: self.bound.get(name, layer) is not layer or self.definitions.is_taken(name)
+        )
+        if self.claim(name, layer):
+            self.layers[name] = RowLayer(layer)
+            self.live[name] = self.layers[name].watched()
+        return name
 
     def importable(self, value: Any) -> str | None:
         """The path of a library's function or class, which is then imported."""
@@ -3366,10 +3512,6 @@ class OwnText:
         ).strip()
 
 
-def trace_function(function: Any, input_structure: Any) -> Any:
-    return structured_function.StructuredFunctionWrapper(function, "capture", input_structure=input_structure)
-
-
 def evaluated(source: str, own: OwnText) -> Any:
     """Runs the text as a module of its own, since AutoGraph must find its source."""
     tree = ast.parse(source)
@@ -3387,18 +3529,22 @@ def evaluated(source: str, own: OwnText) -> Any:
     return vars(module)[getattr(last, "name", "captured_function")]
 
 
-def own_text_of(function: Any, traced: Any, printed: GraphText, name: str, definitions: Definitions) -> str | None:
+def own_text_of(
+    function: Any, traced: Any, printed: GraphText, name: str, definitions: Definitions, takes_rows: bool
+) -> str | None:
     """None unless the text, run by itself in TensorFlow, gives the graph that the program's function gave."""
 
     def essence(text: str) -> str:
-        return re.sub(r'not_imported\(".*?"\)|\bconstant\w*', "", re.sub(r"\n *# From .*", "", text))
+        return re.sub(r'not_imported\(".*?"\)', "", re.sub(r"\n *# From .*", "", text))
 
     try:
-        own = OwnText(definitions)
+        own = OwnText(definitions, takes_layers=takes_rows)
         source = own.source(function)
         again = trace_function(evaluated(source, own), traced._input_structure)
         again._func = traced._func
-        return source if essence(print_graph(again, name, definitions).text) == essence(printed.text) else None
+        if essence(print_graph(again, name, definitions).text) != essence(printed.text):
+            return None
+        return "\n\n".join([*(layer.definition(name, definitions) for name, layer in own.layers.items()), source])
     except Exception:
         # Whatever is wrong with the text, the graph still stands for the function.
         return None
@@ -3439,6 +3585,10 @@ class DocumentStage:
     @property
     def name(self) -> str:
         return f"{self.title} in {self.call.group}" if self.call.group else self.title
+
+
+def upstream_of(stage: DocumentStage) -> set[DocumentStage]:
+    return {stage}.union(*map(upstream_of, stage.inputs))
 
 
 def proto_text(message: Json, indentation: str = "") -> str:
@@ -3723,7 +3873,12 @@ class DocumentBuilder:
         stage.needs_python |= printed.needs_python
         stage.draws |= printed.draws
         is_users_own = not stage.call.group or is_own(function)
-        own = own_text_of(function, traced, printed, title, self.definitions) if is_users_own and function else None
+        takes_rows = not any("batch" in each.op or each.op == "make_csv_dataset" for each in upstream_of(stage))
+        own = (
+            own_text_of(function, traced, printed, title, self.definitions, takes_rows)
+            if is_users_own and function
+            else None
+        )
         stage.lines = {} if own else printed.lines
         return {"source": own, "graph_source": printed.text} if own else {"source": printed.text}
 
@@ -3870,10 +4025,6 @@ class Sample:
         return self.seconds / max(len(self.elements) - 1, 1)
 
 
-def upstream_of(stage: DocumentStage) -> set[DocumentStage]:
-    return {stage}.union(*map(upstream_of, stage.inputs))
-
-
 def stages_to_sample(builder: DocumentBuilder, compares: bool) -> list[DocumentStage]:
     """Each Python stage, each output, and what comes before chance or before a buffer that takes long to fill."""
     wanted = set(builder.outputs.values()) if compares else set()
@@ -3932,7 +4083,9 @@ def write_samples(samples: dict[DocumentStage, Sample], folder: Path) -> list[Js
     return written
 
 
-def profile_text(builder: DocumentBuilder, name: str, seconds: float | None, step_ms: float, document: Json) -> str:
+def profile_text(
+    builder: DocumentBuilder, name: str, seconds: float | None, step_ms: float, epochs: int, document: Json
+) -> str:
     """Of one output, under the document's stages."""
     last = builder.outputs[name]
     dataset = builder.training.outputs[name]
@@ -3946,7 +4099,7 @@ def profile_text(builder: DocumentBuilder, name: str, seconds: float | None, ste
         stage = by_name.get(name_of(op), likely)
         owners[op.name] = Stage(stage.id, stage.name, stage.op)
         pending += [(source, stage) for source in graph.sources(op)]
-    capture, nodes = measure(graph, owners, seconds or min(usual_seconds(dataset, graph), 60), step_ms / 1e3)
+    capture, nodes = measure(graph, owners, seconds or min(usual_seconds(dataset, graph), 60), step_ms / 1e3, epochs)
     stages = {stage.id: stage for stage in builder.stages}
     for node in nodes:
         if (holder := stages.get(node.holder.id)) and holder.lines:
@@ -3959,6 +4112,69 @@ def profile_text(builder: DocumentBuilder, name: str, seconds: float | None, ste
                 {"source": base64.b64encode(source).decode(), "line": line, "ns": ns} for line, ns in lines.items()
             ]
     return capture_text({**capture, **document}, nodes)
+
+
+# capture/proof.py: Reads an output for up to two epochs, for Millrace to compare a patched program with the original.
+
+EPOCH_SECONDS = 3.0
+MOST_DIGESTED = 32
+
+
+def digest_of(part: Any) -> Any:
+    """Floats may be rounded otherwise, so they give a sum in which each place has a weight of its own."""
+    array = np.asarray(part.numpy())
+    if array.dtype.kind not in "fc":
+        return hashlib.sha1(tf.io.serialize_tensor(part).numpy()).hexdigest()
+    values = array.real.astype(np.float64).reshape(-1)
+    is_finite = np.isfinite(values)
+    terms = np.where(is_finite, values, 0) * np.cos(np.arange(values.size))
+    odd = int(np.flatnonzero(~is_finite).sum() + (~is_finite).sum())
+    return {"shape": array.shape, "odd": odd, "sum": terms.sum(), "scale": float(np.abs(terms).sum())}
+
+
+def read_epoch(dataset: Any, is_brief: bool = False) -> Json:
+    kept: list[Any] = []
+    size = count = 0
+    start, cpu_start = time.perf_counter(), time.process_time()
+    take = element_taker(iter(dataset))
+    while (tensors := take()) is not None:
+        count += 1
+        if len(kept) == count - 1 < MOST_DIGESTED and size < 8 * MOST_SAMPLE_BYTES:
+            kept.append(tensors)
+            size += sum(4 * tensor.shape.num_elements() for tensor in tensors)
+        if time.perf_counter() - start > EPOCH_SECONDS or (is_brief and count > len(kept)):
+            break
+    times = {"seconds": time.perf_counter() - start, "cpu_seconds": time.process_time() - cpu_start}
+    elements = [list(plain_parts(element_structure.from_tensor_list(dataset.element_spec, each))) for each in kept]
+    return {**times, "count": count, "is_whole": tensors is None, "elements": elements}
+
+
+def read_for_proof(dataset: Any, draws: bool, epochs: int, scratch: str) -> Json:
+    """With `draws`, a part counts as random if it holds floats or pictures, or if a second reading gives another."""
+
+    def fresh() -> Any:
+        graph = Graph.of(dataset)
+        graph.detach(tempfile.mkdtemp(dir=scratch))
+        return graph.copy()
+
+    # It also warms the files and the functions up.
+    trial, copy = read_epoch(fresh(), is_brief=True), fresh()
+    readings = [read_epoch(copy)]
+    readings += [read_epoch(copy)] if readings[0]["is_whole"] else []
+    random_places = {
+        place
+        for one, other in zip(trial["elements"], readings[0]["elements"])
+        for place, (part, again) in enumerate(zip(one, other))
+        if digest_of(part) != digest_of(again) or (draws and (part.dtype.is_floating or part.shape.rank > 2))
+    }
+    for reading in readings:
+        reading["elements"] = [
+            [None if place in random_places else digest_of(part) for place, part in enumerate(parts)]
+            for parts in reading["elements"]
+        ]
+    length = int(dataset.cardinality())
+    facts = {"spec": str(dataset.element_spec), "cardinality": length, "count_varies": draws and length < 0}
+    return {**facts, "repeats": epochs, "epochs": readings}
 
 
 # capture/program_run.py: Runs a script, a module or a notebook as the main program, and ends it.
@@ -3990,7 +4206,7 @@ def cell_code(source: str) -> str:
 
 def run_notebook(path: str, names: dict[str, Any]) -> None:
     try:
-        cells = json.loads(Path(path).read_bytes())["cells"]
+        cells = json.loads(source_bytes(path))["cells"]
     except (ValueError, KeyError, TypeError) as error:
         raise CaptureError(f"{path} is not a notebook: {error!r}") from error
     names["display"] = print
@@ -4020,7 +4236,7 @@ def run_program(words: list[str]) -> None:
         run_notebook(words[0], vars(main))
     else:
         main.__file__ = os.path.abspath(words[0])
-        exec(compile(Path(words[0]).read_bytes(), main.__file__, "exec", dont_inherit=True), vars(main))
+        exec(compile(source_bytes(words[0]), main.__file__, "exec", dont_inherit=True), vars(main))
 
 
 def end_process(status: int) -> NoReturn:
@@ -4143,7 +4359,7 @@ class Capture:
             name = options.dataset or next(iter(builder.outputs))
             step = training.figures.get("step_ms", 0) if options.step_ms is None else options.step_ms
             kept = {"document": base64.b64encode(document_in(options.profile.parent)).decode()}
-            profile = profile_text(builder, name, options.seconds, step, kept).encode()
+            profile = profile_text(builder, name, options.seconds, step, options.epochs, kept).encode()
             write_whole(options.profile, lambda file: file.write(profile))
         for name, write in builder.definitions.files.items():
             write_whole(arrays / name, write)
@@ -4159,7 +4375,20 @@ class Capture:
         )
         if options.results:
             seeds = {stage.id: stage.call.lent_seed for stage in builder.stages if stage.call.lent_seed}
-            results = {"findings": findings, "seeds": seeds, "samples": write_samples(samples, options.results)}
+            results: dict[str, Any] = {
+                "findings": findings,
+                "seeds": seeds,
+                "samples": write_samples(samples, options.results),
+            }
+            if options.proof:
+                if is_remote:
+                    raise CaptureError("the data is remote, and Millrace opens no connection")
+                results["proof"] = {
+                    name: read_for_proof(
+                        training.outputs[name], any(each.draws for each in upstream_of(last)), options.epochs, scratch
+                    )
+                    for name, last in builder.outputs.items()
+                }
             (options.results / "capture.millrace").write_bytes(document)
             (options.results / "results.json").write_bytes(
                 json.dumps(results, ensure_ascii=False).encode(errors="replace")
@@ -4208,11 +4437,15 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--seconds", type=float, help="end the profile after this long; else after one pass or a minute"
     )
+    parser.add_argument("--epochs", type=int, default=1, help="the passes that the profile makes")
     parser.add_argument("--step-ms", type=float, help="the training step that the profile simulates")
     parser.add_argument("--force", action="store_true", help="replace a file that would otherwise be spared")
     # Millrace itself takes the document, with elements to compare, from this folder.
     parser.add_argument("--results", type=absolute, help=argparse.SUPPRESS)
     parser.add_argument("--no-samples", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--overlay", nargs=2, action="append", help=argparse.SUPPRESS)
+    parser.add_argument("--pinned", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--proof", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("command", nargs="+", help="after --, a script, -m MODULE or a notebook, with its flags")
     words = sys.argv[1:]
     words = words[1:] if words[:1] == ["capture"] else words
@@ -4254,10 +4487,17 @@ def main() -> NoReturn:
         ImportWatcher(
             {
                 "tensorflow": on_tensorflow,
+                r"numpy\.random": pin_draws if options.pinned else lambda _: None,
+                r"keras\.src\.random\.seed_generator": watch_seed_generators,
                 r"(tf_)?keras\..*(\.trainer|engine\.training)": watcher.watch_models,
                 r"(tf_)?keras\..*\.(base_)?optimizer(_v2)?": watcher.watch_optimizers,
             }
         )
+        if options.overlay:
+            lay_over(options.overlay)
+        if options.pinned:
+            random.seed(1)
+            recorder.chance = random.Random(1)
         run_program(options.command)
     except BaseException as error:
         if not (isinstance(error, SystemExit) and not error.code):

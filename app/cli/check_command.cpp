@@ -1,6 +1,8 @@
 #include "app/cli/check_command.h"
 
+#include "app/cli/patch_output.h"
 #include "app/cli/pipeline_file.h"
+#include "app/cli/verify_command.h"
 #include "engine/checks/fixing.h"
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
@@ -11,6 +13,7 @@ namespace {
 
 struct CheckLine : CommandLine {
   bool fixes = false;
+  PythonSettings python;
 };
 
 /// Every check reads the graph, so the evidence is the stage and what comes before it.
@@ -61,9 +64,31 @@ void printFindings(const Diagnostics& findings, const Diagnostics& fixed, const 
   printLine(report.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
+void fixInCode(const CheckLine& line, const MistakeRequest& request) {
+  const CodeChange change = fixCode(programToPatch(line, line.python), request);
+  for (const Trial& fix : change.trials) {
+    (line.asJson ? printToErrors : [](const std::string& text) { printLine(text); })(
+        fmt::format("{}: {} ({})", fix.isKept ? "fixed" : "left", fix.outcome, fix.title));
+  }
+  Environment quiet(change.baseDirectory);
+  const Plan plan = planWithStandIns(change.document, quiet);
+  if (const Diagnostics findings = findMistakes(plan, quiet, request);
+      line.asJson || !findings.empty() || change.trials.empty()) {
+    printFindings(findings, {}, plan, line.asJson);
+  }
+  writeCodeChange(line, change);
+}
+
 void checkCommand(const CheckLine& line) {
-  const PipelineFile file(line);
   const MistakeRequest request{.workers = line.workers.value_or(1)};
+  if (line.fixes && line.output.empty() && line.patch.empty()) {
+    throw CLI::RequiredError("With --fix, --output or --patch");
+  }
+  if (!line.patch.empty()) {
+    fixInCode(line, request);
+    return;
+  }
+  const PipelineFile file(line);
   Diagnostics fixed;
   Plan plan;
   if (line.fixes) {
@@ -106,8 +131,10 @@ void declareCheckCommand(CLI::App& app) {
   command->add_flag("--json", line->asJson, "Print the findings as JSON");
   command->add_option("--workers", line->workers, "Check it as auto-sharding would split it for this many workers")
       ->check(CLI::PositiveNumber.description(""));
-  CLI::Option* output = withForce(command, *line)->add_option("-o,--output", line->output, "The document to write");
-  output->needs(command->add_flag("--fix", line->fixes, "Make every safe fix")->needs(output));
+  CLI::Option* fix = command->add_flag("--fix", line->fixes, "Make every safe fix");
+  withForce(command, *line)->add_option("-o,--output", line->output, "The document to write")->needs(fix);
+  command->add_option("--patch", line->patch, "Write the fixes as a diff of your own files")->needs(fix);
+  addPythonOptions(*command, line->python);
 }
 
 } // namespace millrace

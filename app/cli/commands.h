@@ -11,6 +11,9 @@ struct CommandLine {
   /// Each is PREFIX=LOCAL.
   std::vector<std::string> pathMappings;
   std::string output;
+  std::string patch;
+  /// 0 for the document's.
+  std::int64_t epochs = 0;
   std::string restoreFrom;
   std::string checkpointTo;
   std::string target;

@@ -35,6 +35,12 @@ CLI::App* withSharding(CLI::App* command, CommandLine& line) {
   return command;
 }
 
+CLI::App* withEpochs(CLI::App* command, CommandLine& line) {
+  command->add_option("--epochs", line.epochs, "Passes over the data; else as many as the program trains for, else 1")
+      ->check(CLI::Range(1, 1'000'000).description(""));
+  return command;
+}
+
 CLI::App* withForce(CLI::App* command, CommandLine& line) {
   command->add_flag("--force", line.force, "Let an output replace a file that would otherwise be spared");
   return command;

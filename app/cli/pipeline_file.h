@@ -21,6 +21,8 @@ void addPathMappingOption(CLI::App& command, CommandLine& line);
 std::vector<PathMapping> pathMappingsOf(const CommandLine& line, const std::filesystem::path& baseDirectory);
 /// --workers and --worker-index. It and the next give `command` back.
 CLI::App* withSharding(CLI::App* command, CommandLine& line);
+/// --epochs.
+CLI::App* withEpochs(CLI::App* command, CommandLine& line);
 /// --force.
 CLI::App* withForce(CLI::App* command, CommandLine& line);
 /// --seconds and --step-ms.

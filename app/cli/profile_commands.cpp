@@ -11,6 +11,7 @@
 #include "engine/profile/profile_file.h"
 #include "engine/profile/sweep.h"
 #include "engine/profile/throughput_model.h"
+#include "engine/profile/verdict.h"
 #include "engine/tensorflow/profile_in_tensorflow.h"
 #include <CLI/CLI.hpp>
 
@@ -104,11 +105,16 @@ void requireReportOutputs(const ProfileLine& line) {
 }
 
 void report(const ProfiledRun& run, const Plan& plan, const std::optional<ProfiledRun>& baseline,
-            const ProfileLine& line) {
+            const ProfileLine& line, const std::vector<OutputTimes>& others = {}) {
   const Profile& profile = *run.profile;
   const TensorFlowEstimate inTensorFlow = estimateTensorFlow(plan, profile);
-  printLine(line.asJson ? profileJson(profile, inTensorFlow, plan, run.document)
-                        : profileTable(profile, plan, run.document));
+  printLine(line.asJson ? profileJson(profile, inTensorFlow, plan, run.document, others)
+                        : profileTable(profile, verdictForTraining(profile, inTensorFlow), plan, run.document));
+  for (const auto& [name, other] : line.asJson ? std::vector<OutputTimes>() : others) {
+    printLine(fmt::format("{}: {} elements in {}, held back by “{}”.{}", name,
+                          formatQuantity(static_cast<double>(other->elements)), formatDuration(other->seconds),
+                          other->verdict.bottleneckName, describeEpochs(*other)));
+  }
   if (!line.asJson && inTensorFlow.elementsPerSecond > 0) {
     printLine(describeEstimate(inTensorFlow));
   }
@@ -128,6 +134,29 @@ void report(const ProfiledRun& run, const Plan& plan, const std::optional<Profil
   }
 }
 
+/// Only an import finds a script's epochs and its other outputs.
+bool hasTraining(const PipelineFile& file) {
+  return file.isScript() && file.script().text.find(".fit(") != std::string::npos;
+}
+
+/// Flat out, since nothing says how long their steps take.
+std::vector<OutputTimes> timeOtherOutputs(const Document& document, const PipelineFile& file, ProfileRequest request) {
+  request.stepSeconds = 0;
+  request.trace = {};
+  std::vector<OutputTimes> others;
+  for (const proto::Output& output : document.other_outputs()) {
+    try {
+      const auto quiet = std::make_shared<Environment>(file.environment->baseDirectory());
+      others.push_back({output.name(), profileToEnd(std::make_shared<Plan>(
+                                                        planDocument(withOutputFirst(document, output.name()), *quiet)),
+                                                    quiet, request)});
+    } catch (const Error& error) {
+      printToErrors(fmt::format("warning: {} was not profiled: {}", output.name(), error.describe()));
+    }
+  }
+  return others;
+}
+
 void profileCommand(const ProfileLine& line) {
   for (const char* extension : {".py", ".millrace"}) {
     if (asciiLower(line.output).ends_with(extension)) {
@@ -139,7 +168,8 @@ void profileCommand(const ProfileLine& line) {
   const std::optional<ProfiledRun> baseline = baselineOf(line);
   // A kept profile refers to its stages by their ids in the document that is kept with it.
   const bool isInTensorFlow = line.engine == "tensorflow";
-  const bool needsDocument = !file.isScript() || !line.output.empty() || baseline || isInTensorFlow;
+  const bool needsDocument =
+      !file.isScript() || !line.output.empty() || baseline || isInTensorFlow || hasTraining(file);
   ProfiledRun run{.document = needsDocument ? file.document() : Document(),
                   .baseDirectory = file.environment->baseDirectory()};
   const auto plan = std::make_shared<Plan>(needsDocument ? planDocument(run.document, *file.environment) : file.plan());
@@ -151,6 +181,8 @@ void profileCommand(const ProfileLine& line) {
     file.plan().requireOutput();
   }
   ProfileRequest request = requestFor(line, file);
+  request.epochs = line.epochs > 0 ? line.epochs : std::max<std::int64_t>(run.document.training().epochs(), 1);
+  request.stepsPerEpoch = run.document.training().steps_per_epoch();
   request.trace.stages = request.trace.storage = !line.output.empty() || !line.traceFile.empty();
   const ProgressLine progress;
   const auto onProgress = [&](const Profile& soFar) {
@@ -165,13 +197,16 @@ void profileCommand(const ProfileLine& line) {
                                                        pythonFor(run.document, line.python), onProgress)
                                  : profileToEnd(plan, file.environment, request, {}, onProgress);
   }
+  const std::vector<OutputTimes> others = isInTensorFlow || !line.dataset.empty()
+                                              ? std::vector<OutputTimes>()
+                                              : timeOtherOutputs(run.document, file, request);
   run.document = file.inStoredOrder(std::move(run.document));
   progress.erase();
   warnIfEmpty(run.profile->elements, *file.environment);
   if (!line.output.empty()) {
     saveProfile(run, line.output);
   }
-  report(run, *plan, baseline, line);
+  report(run, *plan, baseline, line, others);
 }
 
 void reportCommand(const ProfileLine& line) {
@@ -251,13 +286,13 @@ void addReportOptions(CLI::App* command, ProfileLine& line) {
 
 void declareProfileCommands(CLI::App& app) {
   const auto line = std::make_shared<ProfileLine>();
-  CLI::App* profile = app.add_subcommand("profile", "Run one pass and show where the time goes")->callback([line] {
+  CLI::App* profile = app.add_subcommand("profile", "Run the epochs and show where the time goes")->callback([line] {
     profileCommand(*line);
   });
   addRunOptions(profile, *line, "Stop after this long; 10 for an endless pipeline");
   profile->add_option("--engine", line->engine, "The engine to run on")
       ->check(CLI::IsMember({"builtin", "tensorflow"}));
-  addPythonOptions(*profile, line->python);
+  addPythonOptions(*withEpochs(profile, *line), line->python);
   profile->add_option("-o,--output", line->output, "Save the profile, with its document and a trace");
   addReportOptions(profile, *line);
 

@@ -27,7 +27,7 @@ std::string originLines(const Profile& profile, const Document& document) {
 
 } // namespace
 
-std::string profileTable(const Profile& profile, const Plan& plan, const Document& document) {
+std::string profileTable(const Profile& profile, const Verdict& verdict, const Plan& plan, const Document& document) {
   std::size_t nameWidth = 5;
   std::size_t opWidth = 2;
   for (const StageProfile& stage : profile.stages) {
@@ -43,11 +43,11 @@ std::string profileTable(const Profile& profile, const Plan& plan, const Documen
   const auto setting = [](std::int64_t value, bool isTuned) {
     return value == 0 ? "" : fmt::format("{}{}", value, isTuned ? " (auto)" : "");
   };
-  std::string table = fmt::format("{}\n{}\n\n{} elements in {}: {} per second, using {} of CPU on {} cores ({})\n",
-                                  profile.verdict.headline, profile.verdict.detail,
-                                  formatQuantity(static_cast<double>(profile.elements)),
-                                  formatDuration(profile.seconds), formatQuantity(profile.elementsPerSecond()),
-                                  formatDuration(profile.cpuSeconds), profile.cores, profile.engineName());
+  std::string table =
+      fmt::format("{}\n{}\n\n{} elements in {}: {} per second, using {} of CPU on {} cores ({})\n", verdict.headline,
+                  verdict.detail, formatQuantity(static_cast<double>(profile.elements)),
+                  formatDuration(profile.seconds), formatQuantity(profile.elementsPerSecond()),
+                  formatDuration(profile.cpuSeconds), profile.cores, profile.engineName());
   if (profile.steadyFromSeconds > 0) {
     table += fmt::format("After the first {}: {} per second\n", formatDuration(profile.steadyFromSeconds),
                          formatQuantity(profile.steadyElementsPerSecond));

@@ -6,6 +6,6 @@
 namespace millrace {
 
 /// The verdict, a line of totals and a row per stage.
-std::string profileTable(const Profile& profile, const Plan& plan, const Document& document);
+std::string profileTable(const Profile& profile, const Verdict& verdict, const Plan& plan, const Document& document);
 
 } // namespace millrace

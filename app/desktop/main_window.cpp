@@ -351,6 +351,8 @@ void MainWindow::startProfile() {
   }
   ProfileRequest request = requestFrom(simulationOf(workspace_.document.document()));
   request.trace = {true, true};
+  request.epochs = std::max<std::int64_t>(workspace_.document.document().training().epochs(), 1);
+  request.stepsPerEpoch = workspace_.document.document().training().steps_per_epoch();
   showWorkbench();
   workspace_.checks.checkNow();
   workspace_.profiles.start(request);

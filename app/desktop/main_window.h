@@ -85,6 +85,7 @@ private:
   /// Made when first asked for.
   std::unique_ptr<QDialog> projectDialog_;
   std::unique_ptr<QDialog> tuneDialog_;
+  std::unique_ptr<QDialog> patchDialog_;
   std::unique_ptr<QDialog> workersDialog_;
   std::unique_ptr<QDialog> serviceDialog_;
   std::unique_ptr<QDialog> recordsDialog_;

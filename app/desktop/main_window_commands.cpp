@@ -6,6 +6,7 @@
 #include "app/desktop/main_window.h"
 #include "app/desktop/profile/simulation_fields.h"
 #include "app/desktop/shortcuts_dialog.h"
+#include "app/desktop/tools/patch_dialog.h"
 #include "app/desktop/tools/python_dialog.h"
 #include "app/desktop/tools/records_dialog.h"
 #include "app/desktop/tools/service_dialog.h"
@@ -67,6 +68,7 @@ void setCommandIcon(QAction& action) {
                                                 {"exportCsv", "export"},
                                                 {"addBaseline", "folder"},
                                                 {"tune", "tune"},
+                                                {"patch", "code"},
                                                 {"verify", "verify"}};
   if (icons.contains(action.objectName())) {
     action.setIcon(themedIcon(icons[action.objectName()]));
@@ -248,9 +250,14 @@ void MainWindow::makeRunMenu() {
     raiseDialog<TuneDialog>(tuneDialog_, workspace_, this);
     static_cast<TuneDialog&>(*tuneDialog_).start();
   });
-  connect(&workspace_.document, &OpenDocument::changed, tune, [this, tune] {
+  QAction* patch = addCommand(menu, "patch", "Appl&y to my code…", Qt::CTRL | Qt::SHIFT | Qt::Key_Y, [this] {
+    raiseDialog<PatchDialog>(patchDialog_, workspace_, this);
+    static_cast<PatchDialog&>(*patchDialog_).start();
+  });
+  connect(&workspace_.document, &OpenDocument::changed, tune, [this, tune, patch] {
     const Document& document = workspace_.document.document();
     tune->setEnabled(!document.output().empty() && !isCaptured(document));
+    patch->setEnabled(document.has_command() || !workspace_.document.source().scriptPath.empty());
   });
   QAction* storage = addCommand(menu, "storage", "Simulated st&orage…", Qt::Key_F8,
                                 [this] { raiseDialog<StorageDialog>(storageDialog_, workspace_.document, this); });

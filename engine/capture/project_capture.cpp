@@ -118,6 +118,7 @@ std::shared_ptr<const Profile> profileByProgram(const Document& document, const 
                                     "--profile",   (folder.path() / profileName).string(),
                                     "--dataset",   outputsOf(document).front().name(),
                                     "--step-ms",   fmt::format("{}", request.stepSeconds * 1e3),
+                                    "--epochs",    std::to_string(request.epochs),
                                     "--no-samples"};
   if (request.seconds) {
     flags.insert(flags.end(), {"--seconds", fmt::format("{}", *request.seconds)});

@@ -11,7 +11,8 @@ const Diagnostic* newMistakeIn(const Diagnostics& after, const Diagnostics& befo
   return found != after.end() ? &*found : nullptr;
 }
 
-Diagnostics fixMistakes(Document& document, const std::filesystem::path& baseDirectory, const MistakeRequest& request) {
+Diagnostics fixMistakes(Document& document, const std::filesystem::path& baseDirectory, const MistakeRequest& request,
+                        const FixFilter& filter) {
   Environment quiet(baseDirectory);
   const Plan original = planWithStandIns(document, quiet, request.stop);
   Diagnostics left = findMistakes(original, quiet, request);
@@ -19,13 +20,16 @@ Diagnostics fixMistakes(Document& document, const std::filesystem::path& baseDir
   std::set<std::pair<std::string, std::string>> tried;
   while (true) {
     const auto next = std::ranges::find_if(left, [&](const Diagnostic& mistake) {
-      return tried.emplace(mistake.kind, mistake.stageId).second && canApplyRemedy(document, mistake);
+      return tried.emplace(mistake.kind, mistake.stageName).second && canApplyRemedy(document, mistake);
     });
     if (next == left.end()) {
       return fixed;
     }
     Document changed = document;
     applyRemedy(changed, *next);
+    if (filter && !filter(document, changed, *next)) {
+      continue;
+    }
     const Plan plan = planWithStandIns(changed, quiet, request.stop);
     Diagnostics found = findMistakes(plan, quiet, request);
     if (plan.problems.size() <= original.problems.size() && newMistakeIn(found, left) == nullptr) {

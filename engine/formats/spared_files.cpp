@@ -51,6 +51,8 @@ std::string_view missedKind(const std::filesystem::path& path, std::string_view 
     return start.starts_with("name,op,elements,bytes,") ? "" : "a table that Millrace wrote";
   case OutputKind::Records:
     return startsWithRecordHeader(start) ? "" : "a TFRecord file";
+  case OutputKind::Patch:
+    return start.starts_with("--- a/") ? "" : "a patch that Millrace wrote";
   case OutputKind::Picture:
     return ending == ".png" || ending == ".svg" || ending == ".pdf" ? "" : "a picture";
   default:

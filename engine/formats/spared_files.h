@@ -16,6 +16,7 @@ enum class OutputKind : std::uint8_t {
   Trace,
   StageTable,
   Records,
+  Patch,
   /// A picture, or a file of Options. These are known by their names.
   Picture,
   Config,

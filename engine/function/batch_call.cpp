@@ -17,6 +17,30 @@ const Term* lengthOriginOf(const Term& term) {
   return &term;
 }
 
+/// The items of a list or tuple as they would stand at the end of a longer list.
+std::string asLastItems(const std::string& text, bool mayUnpack) {
+  const bool isDisplay =
+      (text.starts_with('[') && text.ends_with(']')) || (text.starts_with('(') && text.ends_with(')'));
+  return isDisplay ? text.substr(1, text.size() - 2) : mayUnpack ? "*" + text : text;
+}
+
+/// A rule that puts an item before a list of constants spells the others out. This gives the user's words back.
+void restoreWords(Term& batched, const Term& list, bool isIndex) {
+  if (list.varies || list.name.empty() || list.value.as<Sequence>() == nullptr) {
+    return;
+  }
+  std::vector<std::string> items;
+  for (const Value& item : list.value.items()) {
+    items.push_back(item.object() == nullptr || item.as<Sequence>() != nullptr ? pythonLiteral(item) : "?");
+  }
+  std::string code = codeOf(batched);
+  const std::string spelt = ", " + joined(items) + "]";
+  if (const std::size_t at = code.rfind(spelt); at != std::string::npos) {
+    batched.written = code.replace(at, spelt.size(), ", " + holeFor(batched.operands.size()) + "]");
+    batched.operands.push_back(makeTerm({.name = asLastItems(list.name, !isIndex)}));
+  }
+}
+
 } // namespace
 
 std::string stackedRows(const std::string& ragged, const Shape& batch) {
@@ -195,9 +219,10 @@ Term BatchCall::rewritten() {
   term.code = code;
   // What the code does not use must not be computed.
   const std::vector<std::size_t> used = holesIn(code);
-  for (std::size_t i = 0; i < term.operands.size(); ++i) {
+  for (std::size_t i = 0; i < operands_.size(); ++i) {
     if (std::ranges::count(used, i) == 0) {
       term.operands[i] = constantTerm({});
+      restoreWords(term, *operands_[i], call_.function->names.front() == "Tensor.__getitem__");
     }
   }
   return term;

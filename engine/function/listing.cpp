@@ -1,5 +1,6 @@
 #include "engine/function/listing.h"
 
+#include "engine/function/batch_call.h"
 #include <atomic>
 
 namespace millrace {
@@ -48,6 +49,15 @@ TermPtr opened(const TermPtr& term) {
 }
 
 } // namespace
+
+const FunctionDescriptor& layerCall() {
+  static const FunctionDescriptor descriptor = {
+      .names = {"a Keras layer"}, .parameters = {{"self"}, {"inputs"}}, .batch = [](BatchCall& call) {
+        call.dense("inputs");
+        return call.with();
+      }};
+  return descriptor;
+}
 
 std::shared_ptr<Term> makeTerm(Term term) {
   static std::atomic<std::uint64_t> made = 0;

@@ -31,12 +31,14 @@ struct Term {
   std::vector<std::string> keywords;
   const FunctionDescriptor* function = nullptr;
   std::string code;
+  /// The same code for printing, where it can use the user's words for values that `code` spells out.
+  std::string written;
   /// It may differ from element to element. If not, `value` holds it.
   bool varies = false;
   Value value;
   /// Of a dense, ragged or sparse tensor.
   std::optional<LeafSpec> spec;
-  /// The user's variable; for a constant, the global that holds it.
+  /// The user's variable; for a constant, the global or the expression that gives it.
   std::string name;
   /// The expression that made the call, if one made just that.
   SourceSpan site;
@@ -59,6 +61,10 @@ struct Listing {
   /// Its Python reads a shape, or does something else that would mean another thing for a batch and is not listed.
   bool dependsOnShapes = false;
 };
+
+/// Stands in a listing for the call of a captured Keras layer, whose operands are its name and its input. The layer
+/// treats each row by itself, so the same call serves a batch.
+const FunctionDescriptor& layerCall();
 
 /// Sets `order`, and `varies` if an operand does.
 std::shared_ptr<Term> makeTerm(Term term);

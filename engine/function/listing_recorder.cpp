@@ -14,7 +14,7 @@ bool isListed(const FunctionDescriptor& function) {
   static const std::set<std::string_view> calling = {"tf.cond", "tf.switch_case", "tf.function",
                                                      "tf.nest.map_structure", "tf.nest.flatten"};
   const std::string_view name = function.names.front();
-  return types.contains(name.substr(0, name.find('.'))) && !calling.contains(name);
+  return &function == &layerCall() || (types.contains(name.substr(0, name.find('.'))) && !calling.contains(name));
 }
 
 std::vector<std::pair<Value, Value>> keyedItems(const Value& value) {
@@ -145,6 +145,10 @@ Value ListingRecorder::record(const FunctionDescriptor& function, const Argument
   for (const auto& [name, argument] : arguments.named) {
     term.operands.push_back(termOf(argument));
     term.keywords.push_back(name);
+  }
+  if (&function == &layerCall()) {
+    term.operands.front() =
+        makeTerm({.value = arguments.positional.front(), .name = arguments.positional.front().toText()});
   }
   Value result;
   {

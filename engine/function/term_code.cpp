@@ -94,6 +94,11 @@ std::string sequenceLiteral(const Value& value, const Sequence& sequence, std::s
 
 } // namespace
 
+Phrase phraseOfConstant(const Term& term, std::string_view comma) {
+  const std::string text = term.name.empty() ? pythonLiteral(term.value, comma) : term.name;
+  return {text, (term.name.empty() ? text.starts_with('-') : hasOuterOperator(text)) && !term.value.isRecord("slice")};
+}
+
 Phrase fillHoles(std::string_view code, const std::function<Phrase(std::size_t)>& operand) {
   Phrase filled{.isLoose = hasOuterOperator(code)};
   std::size_t at = 0;
@@ -120,6 +125,9 @@ std::string callCode(const FunctionDescriptor& function, const std::vector<std::
   if (const std::string_view symbol = operatorOf(name); !symbol.empty() && arguments.size() == 2 && keywords.empty()) {
     return fmt::format("{} {} {}", arguments[0], symbol, arguments[1]);
   }
+  if (&function == &layerCall()) {
+    return fmt::format("{}({})", arguments[0], arguments[1]);
+  }
   if (name.ends_with("logical_not") && keywords.empty()) {
     return "~" + arguments[0];
   }
@@ -137,7 +145,7 @@ std::string callCode(const FunctionDescriptor& function, const std::vector<std::
 
 std::string codeOf(const Term& term) {
   if (term.is(Term::Kind::Code)) {
-    return term.code;
+    return term.written.empty() ? term.code : term.written;
   }
   std::vector<std::string> holes;
   for (std::size_t i = 0; i < term.operands.size(); ++i) {

@@ -14,6 +14,8 @@ struct Phrase {
 /// What stands for operand `index` in a term's code.
 inline std::string holeFor(std::size_t index) { return fmt::format("_{}_", index); }
 Phrase fillHoles(std::string_view code, const std::function<Phrase(std::size_t)>& operand);
+/// Its name if it has one, else its literal.
+Phrase phraseOfConstant(const Term& term, std::string_view comma = ", ");
 /// The operand of each hole, in order, with repeats.
 std::vector<std::size_t> holesIn(std::string_view code);
 

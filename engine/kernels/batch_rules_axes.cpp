@@ -144,7 +144,7 @@ void registerAxisBatchRules(Library& library) {
   library.setBatchRule("tf.searchsorted", batchSearchSorted);
   library.setBatchRule("tf.sequence_mask", batchSequenceMask);
   library.setBatchRule("tf.matmul", batchMatrixProduct);
-  library.setBatchRule("tf.math.top_k tf.signal.{frame,rfft,stft,mfccs_from_log_mel_spectrograms} "
+  library.setBatchRule("tf.math.top_k tf.signal.{frame,fft,ifft,rfft,irfft,stft,mfccs_from_log_mel_spectrograms} "
                        "tf.image.{rgb_to_grayscale,grayscale_to_rgb,rgb_to_yuv,rgb_to_hsv,hsv_to_rgb}",
                        onLastAxes(1));
   library.setBatchRule("tf.tensordot", [](BatchCall& call) {
@@ -152,7 +152,19 @@ void registerAxisBatchRules(Library& library) {
     call.require(axes.get<std::int64_t>() != nullptr);
     return onLastAxes(static_cast<int>(axes.toInteger()))(call);
   });
-  library.setBatchRule("tf.linalg.matrix_transpose", onLastAxes(2));
+  library.setBatchRule("tf.linalg.{matrix_transpose,inv} tf.signal.{fft2d,ifft2d,rfft2d,irfft2d}", onLastAxes(2));
+  library.setBatchRule("tf.linalg.solve", [](BatchCall& call) {
+    return call.with({{"matrix", call.dense("matrix").code}, {"rhs", call.dense("rhs").code}});
+  });
+  library.setBatchRule("tf.gather_nd", [](BatchCall& call) {
+    call.require(call.dense("indices").rank() > 0);
+    return call.with();
+  });
+  library.setBatchRule("tf.math.bincount", [](BatchCall& call) {
+    const BatchedArgument values = call.tensor("arr");
+    call.require(values.rank() == 1 && call.result().shape.isFullyKnown() && !call.has("weights") && !call.has("axis"));
+    return call.with({{"arr", values.code}, {"axis", "-1"}});
+  });
   library.setBatchRule(
       "tf.image.{resize,resize_with_pad,resize_with_crop_or_pad,central_crop,flip_left_right,flip_up_down} "
       "tf.image.{rot90,transpose,crop_to_bounding_box,pad_to_bounding_box,per_image_standardization} "

@@ -109,10 +109,10 @@ void registerElementWiseBatchRules(Library& library) {
       "tf.{zeros_like,ones_like,nn.relu} tf.io.encode_base64 "
       "tf.strings.{lower,upper,strip,length,regex_replace,regex_full_match,as_string,to_hash_bucket_fast}",
       batchEachValue);
-  elementWise(
-      "tf.{identity,convert_to_tensor,saturate_cast} tf.math.{real,imag} tf.compat.v1.to_{float,double,int32,int64} "
-      "tf.image.{convert_image_dtype,adjust_brightness,adjust_gamma}",
-      batchLike);
+  elementWise("tf.{identity,convert_to_tensor,saturate_cast} tf.math.{real,imag,conj,angle} "
+              "tf.compat.v1.to_{float,double,int32,int64} "
+              "tf.strings.to_hash_bucket{,_strong} tf.image.{convert_image_dtype,adjust_brightness,adjust_gamma}",
+              batchLike);
   elementWise("tf.strings.to_number tf.io.decode_base64", unconditional(batchEachValue));
   elementWise("tf.debugging.check_numerics", unconditional(batchLike));
   elementWise("tf.strings.substr", unconditional(batchSubstring));
@@ -124,6 +124,10 @@ void registerElementWiseBatchRules(Library& library) {
               broadcasting({"x", "y"}));
   elementWise("tf.math.{floordiv,floormod} tf.compat.v1.div tf.pow", batchDivision);
   elementWise("tf.clip_by_value", broadcasting({"t", "clip_value_min", "clip_value_max"}));
+  elementWise("tf.complex", [](BatchCall& call) {
+    call.require(!call.tensor("real").isRagged && !call.tensor("imag").isRagged);
+    return batchBroadcast(call, {"real", "imag"});
+  });
   elementWise("tf.where", broadcasting({"condition", "x", "y"}));
   elementWise("tf.add_n tf.strings.join", batchList);
 

@@ -46,6 +46,14 @@ void registerParsingBatchRules(Library& library) {
   library.setBatchRule("tf.io.decode_csv tf.bitcast", onLastAxes(0));
   library.setBatchRule("tf.io.decode_raw", batchDecodeRaw);
   library.setBatchRule("tf.strings.{split,bytes_split,unicode_split,unicode_decode}", batchSplit);
+  library.setBatchRule("tf.strings.ngrams", [](BatchCall& call) {
+    call.require(call.tensor("data").rank() == 1 && call.tensor("data").isRagged);
+    return call.with();
+  });
+  library.setBatchRule("tf.strings.unicode_encode", [](BatchCall& call) {
+    call.require(call.tensor("input").rank() == 1);
+    return call.with();
+  });
   library.setBatchRule("tf.sparse.to_dense", sparseAsRagged("sp_input"));
   library.setBatchRule("SparseTensor.values", sparseAsRagged("self"));
 }

@@ -9,7 +9,7 @@ std::string batchDraw(BatchCall& call) {
   const Shape& shape = call.result().shape;
   call.require(shape.isFullyKnown());
   // Bounds with a shape of their own share one draw among several values.
-  for (const char* name : {"minval", "maxval", "mean", "stddev"}) {
+  for (const char* name : {"minval", "maxval", "mean", "stddev", "alpha", "beta"}) {
     call.require(!call.has(name) || toOperand(call.constant(name)).rank() == 0);
   }
   return call.with(
@@ -35,10 +35,24 @@ std::string fixedArgument(BatchCall& call, std::string_view name) {
   return call.code(name);
 }
 
+/// Each image's rows, and then its columns, are gathered from a corner of its own.
+std::string batchRandomCrop(BatchCall& call) {
+  call.requireFreeDraws();
+  const BatchedArgument image = call.dense("value");
+  const Shape& crop = call.result().shape;
+  call.require(image.rank() == 3 && image.shape.isFullyKnown() && crop.isFullyKnown() && crop[0] <= image.shape[0] &&
+               crop[1] <= image.shape[1] && crop[2] == image.shape[2]);
+  return fmt::format(
+      "(lambda at: tf.gather(tf.gather({0}, at[:, :1] + tf.range({1}[0]), batch_dims=1), at[:, 1:2] + "
+      "tf.range({1}[1]), axis=2, batch_dims=1))(tf.random.uniform([tf.shape({0})[0], 2], 0, tf.int32.max, tf.int32) % "
+      "(tf.shape({0})[1:3] - {1}[:2] + 1))",
+      image.code, fixedArgument(call, "size"));
+}
+
 } // namespace
 
 void registerRandomBatchRules(Library& library) {
-  library.setBatchRule("tf.random.{uniform,normal,truncated_normal}", batchDraw);
+  library.setBatchRule("tf.random.{uniform,normal,truncated_normal,gamma}", batchDraw);
   // Given a batch, TensorFlow's own function blends both versions, which spreads NaN and refuses booleans.
   for (const std::string direction : {"left_right", "up_down"}) {
     library.setBatchRule("tf.image.random_flip_" + direction, [direction](BatchCall& call) {
@@ -47,6 +61,7 @@ void registerRandomBatchRules(Library& library) {
                          BatchCall::rowsOf(image), direction, image.code);
     });
   }
+  library.setBatchRule("tf.image.random_crop", batchRandomCrop);
   library.setBatchRule("tf.image.random_brightness", [](BatchCall& call) {
     const BatchedArgument image = randomlyChangedImage(call);
     const std::string most = fixedArgument(call, "max_delta");

@@ -165,6 +165,25 @@ std::string batchMask(BatchCall& call) {
 void registerShapeBatchRules(Library& library) {
   library.setBatchRule("tf.reshape", batchReshape);
   library.setBatchRule("tf.ensure_shape", batchEnsureShape);
+  library.setBatchRule("tf.compat.v1.placeholder_with_default", [](BatchCall& call) {
+    return call.with({{"input", call.dense("input").code},
+                      {"shape", shapeLiteral(call.result().shape.withInserted(0, unknownDim))}});
+  });
+  library.setBatchRule("tf.broadcast_to", [](BatchCall& call) {
+    const BatchedArgument input = call.dense("input");
+    const std::vector<std::string> axes(call.result().shape.rank() - input.rank(), "None");
+    return call.with({{"input", axes.empty() ? input.code : fmt::format("{}[:, {}]", input.code, joined(axes))},
+                      {"shape", prefixedList(call, "shape", BatchCall::rowsOf(input))}});
+  });
+  library.setBatchRule("tf.strided_slice", [](BatchCall& call) {
+    const BatchedArgument input = call.dense("input_");
+    BatchCall::Changes changes = {{"begin", prefixedList(call, "begin", "0")},
+                                  {"end", prefixedList(call, "end", BatchCall::rowsOf(input))}};
+    if (call.has("strides")) {
+      changes.emplace_back("strides", prefixedList(call, "strides", "1"));
+    }
+    return call.with(changes);
+  });
   library.setBatchRule("tf.squeeze", batchSqueeze);
   library.setBatchRule("tf.transpose", batchTranspose);
   library.setBatchRule("Tensor.__getitem__", batchIndex);

@@ -140,6 +140,7 @@ Value traceGamma(Call& call, bool isStateless) {
                stream.seek((i % alphas * (out.size() / alphas) + i / alphas) * 1024);
                out.data<double>()[i] = drawGamma(in[2].numberAt(i % alphas), stream);
              }
+             spreadIfPinned(in[0], out.mutableValues<double>());
              return castTensor(out, dtype);
            });
   return invoke("tf.maximum", {invoke("tf.divide", {draws, beta}), dtype == DType::Float64

@@ -35,6 +35,8 @@ Value traceRandomCrop(Call& call, bool isStateless) {
                   if (extent.rank() != in[1].rank() || extent[axis] < 0 || extent[axis] > in[1].dim(axis)) {
                     invalid("a crop of {} does not fit in shape {}", extent, in[1].shape());
                   }
+                  // A pinned draw is the same for every axis.
+                  stream = in[0].size() == 3 && in[0].integerAt(2) != 0 ? streamFor(in[0]) : stream;
                   start.append(stream.next() % std::numeric_limits<std::int32_t>::max() %
                                (in[1].dim(axis) - extent[axis] + 1));
                 }

@@ -187,6 +187,14 @@ void registerShapes(Library& library) {
   library.add("tf.transpose", "a, perm=None", "Reorders the axes.", traceTranspose);
   library.add("tf.ensure_shape", "x, shape", "Checks a shape, and makes it known.",
               [](Call& call) -> Value { return ensureShape(call.tensor("x"), call.shape("shape")); });
+  library.add("tf.compat.v1.placeholder_with_default", "input, shape",
+              "The same values, with less known of their shape.", [](Call& call) -> Value {
+                const Operand x = call.tensor("input");
+                if (!x.shape().isCompatibleWith(call.shape("shape"))) {
+                  invalid("shape {} does not fit the input's {}", call.shape("shape"), x.shape());
+                }
+                return emit({x}, {x.dtype(), call.shape("shape")}, [](KernelCall& in) { return in[0]; });
+              });
   library.add("tf.broadcast_to", "input, shape", "Repeats values to fill a shape.", [](Call& call) -> Value {
     const Operand x = call.tensor("input");
     const Operand dims = call.indices("shape");

@@ -1,6 +1,7 @@
 #include "engine/listings/listing_facts.h"
 
 #include "engine/function/term_code.h"
+#include "engine/script/outside_code.h"
 
 namespace millrace {
 
@@ -28,6 +29,9 @@ bool spares(const Term& axes, int rank) {
 bool isRowWiseCall(const Term& call) {
   const FunctionDescriptor& function = *call.function;
   const std::string& name = function.names.front();
+  if (&function == &layerCall()) {
+    return true;
+  }
   if (function.isElementWise) {
     // A constant with a value for each row would tie it to its place.
     return std::ranges::all_of(call.operands, [&](const TermPtr& operand) {
@@ -111,6 +115,28 @@ bool mayFail(const Listing& listing) {
     return term->isWork() && !term->is(Term::Kind::Select) &&
            !(term->is(Term::Kind::Call) && term->function->takesAnyValue &&
              (term->operands.size() == 1 || std::ranges::all_of(term->operands, hasKnownShape)));
+  });
+}
+
+bool keepsOneShape(const Listing& listing) {
+  return listing.refusal.empty() && std::ranges::all_of(termsOf(listing), [](const TermPtr& term) {
+           if (!term->isWork() || (term->spec && term->spec->shape.isFullyKnown())) {
+             return true;
+           }
+           const std::string name = term->is(Term::Kind::Call) ? term->function->names.front() : "";
+           return (!name.empty() && term->function->isElementWise) || name == "tf.gather" ||
+                  name == "tf.compat.v1.placeholder_with_default" ||
+                  (isAmong(name, "Tensor.__getitem__ tf.expand_dims tf.reshape") &&
+                   std::ranges::none_of(std::span(term->operands).subspan(1), &Term::varies));
+         });
+}
+
+std::int64_t heavyWorkOf(const Listing& listing) {
+  return std::ranges::count_if(termsOf(listing), [](const TermPtr& term) {
+    return term->isWork() &&
+           !(term->is(Term::Kind::Call) &&
+             ((term->function->isElementWise && term->spec && term->spec->dtype != DType::String) ||
+              isAmong(term->function->names.front(), "tf.one_hot tf.reshape tf.ensure_shape tf.expand_dims")));
   });
 }
 

@@ -12,6 +12,10 @@ std::int64_t seededDrawsIn(const Listing& listing);
 void requireSingleDraws(const Listing& listing);
 /// False only if no element of its input can make it fail.
 bool mayFail(const Listing& listing);
+/// Given elements of one shape, it gives results of one shape, also where that is not known before it runs.
+bool keepsOneShape(const Listing& listing);
+/// The calls that do more than convert or rearrange values.
+std::int64_t heavyWorkOf(const Listing& listing);
 /// Given a batch, it makes each row of its result from the same row of its input. False if that cannot be shown.
 bool worksRowByRow(const Listing& listing);
 

@@ -104,7 +104,11 @@ private:
         forEachUse(*term, count);
         ++namesakes[term->name];
       } else if (term->is(Term::Kind::Constant) && !term->name.empty()) {
-        globals_.insert(term->name.substr(0, term->name.find('.')));
+        std::string words = term->name;
+        std::ranges::replace_if(words, [](char c) { return !isIdentifier(std::string("a") + c); }, ' ');
+        for (const std::string_view word : splitText(words, ' ')) {
+          globals_.emplace(word);
+        }
       }
     }
     for (const TermPtr& term : terms_) {
@@ -155,8 +159,7 @@ private:
     using Kind = Term::Kind;
     const NestingGuard guard;
     if (term.is(Kind::Constant)) {
-      const std::string text = term.name.empty() ? pythonLiteral(term.value, breakableComma) : term.name;
-      return {text, text.starts_with('-') && !term.value.isRecord("slice")};
+      return phraseOfConstant(term, breakableComma);
     }
     const auto operand = [&](std::size_t index) { return phraseOf(*term.operands[index]); };
     if (!term.isContainer()) {

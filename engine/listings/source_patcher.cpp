@@ -1,6 +1,7 @@
 #include "engine/listings/source_patcher.h"
 
 #include "engine/function/term_code.h"
+#include "engine/listings/written_constants.h"
 #include "engine/script/syntax.h"
 
 namespace millrace {
@@ -56,28 +57,12 @@ private:
   bool isHere(const SourceSpan& site) const { return site.file != nullptr && *site.file == *source_.source.name(); }
 
   static CodeEdit editFor(const Term& code, std::size_t argumentCount) {
-    CodeEdit edit{code.code, argumentCount};
+    CodeEdit edit{codeOf(code), argumentCount};
     for (const TermPtr& extra : std::span(code.operands).subspan(std::min(argumentCount, code.operands.size()))) {
       require(!extra->varies);
-      edit.literals.push_back(pythonLiteral(extra->value));
+      edit.literals.push_back(phraseOfConstant(*extra).text);
     }
     return edit;
-  }
-
-  static std::vector<const Syntax*> argumentsOf(const Syntax& node, std::size_t count) {
-    std::vector<const Syntax*> arguments;
-    for (const Syntax& child : node.children) {
-      require(!child.is(SyntaxKind::Starred));
-      const bool isWrapped = child.is(SyntaxKind::Keyword) || (node.is(SyntaxKind::Comparison) && !arguments.empty());
-      arguments.push_back(isWrapped ? &child[0] : &child);
-    }
-    if (node.is(SyntaxKind::Call) && arguments.size() == count && node[0].is(SyntaxKind::Attribute)) {
-      arguments.front() = &node[0][0];
-    } else if (node.is(SyntaxKind::Call)) {
-      arguments.erase(arguments.begin());
-    }
-    require(arguments.size() == count);
-    return arguments;
   }
 
   static bool isOperation(const Syntax& node) {
@@ -100,6 +85,7 @@ private:
     Phrase phrase{.isLoose = isOperation(node)};
     if (call != calls_.end() && !call->second.code.empty()) {
       const std::vector<const Syntax*> arguments = argumentsOf(node, call->second.argumentCount);
+      require(arguments.size() == call->second.argumentCount);
       std::vector<Phrase> phrases;
       for (const Syntax* argument : arguments) {
         phrases.push_back(rewritten(*argument));

@@ -70,6 +70,12 @@ Value TermEvaluator::compute(const Term& term) {
   case Kind::Item:
     return getItem(values[0], values[1]);
   case Kind::Call: {
+    if (term.function == &layerCall()) {
+      // The layer's code is gone with its trace. Only the type of its result for a batch is asked for.
+      const Operand rows = toOperand(values[1]);
+      return emit({rows}, {term.spec->dtype, term.spec->shape.withInserted(0, rows.shape()[0])},
+                  [](KernelCall&) -> Tensor { fail(ErrorCode::Internal, "a listed layer was run"); });
+    }
     Arguments arguments{{values.begin(), values.end() - std::ssize(term.keywords)}};
     for (const std::string& keyword : term.keywords) {
       arguments.named.emplace_back(keyword, values[arguments.positional.size() + arguments.named.size()]);
@@ -90,6 +96,9 @@ Value TermEvaluator::compute(const Term& term) {
 
 std::shared_ptr<const Function> functionOf(const Listing& listing, const ElementSpec& input) {
   requireSingleDraws(listing);
+  if (std::ranges::count(termsOf(listing), &layerCall(), &Term::function) > 0) {
+    unsupported("it calls a Keras layer");
+  }
   TermEvaluator evaluator;
   return traceClosure({input},
                       [&](const std::vector<Value>& element) {

@@ -44,7 +44,11 @@ TermSet uniformTerms(const Listing& listing, const std::vector<TermPtr>& terms, 
   }
   for (auto at = terms.rbegin(); at != terms.rend(); ++at) {
     const Term& term = **at;
-    if (hasFixedShape(term)) {
+    const bool isInput =
+        term.is(Term::Kind::Parameter) || (term.is(Term::Kind::Item) && term.operands[0]->is(Term::Kind::Parameter));
+    const bool decodesRecord = term.is(Term::Kind::Call) && term.function->names.front() == "tf.io.decode_raw" &&
+                               term.operands[0]->is(Term::Kind::Parameter);
+    if (hasFixedShape(term) || (isInput && target.hasOneShape) || (decodesRecord && target.hasOneLength)) {
       uniform.insert(&term);
     }
     if (!term.is(Term::Kind::Call) || !term.spec || !uniform.contains(&term)) {
@@ -153,7 +157,8 @@ private:
       return leaf.kind == LeafSpec::Kind::Tensor && leaf.shape.isFullyKnown();
     };
     return std::ranges::none_of(staying_, &Term::isWork) &&
-           (handed.size() == input_.leaves.size() || std::ranges::all_of(input_.leaves, isFixed));
+           (handed.size() == input_.leaves.size() || target_.hasOneShape ||
+            std::ranges::all_of(input_.leaves, isFixed));
   }
 
   /// False if more has to stay.

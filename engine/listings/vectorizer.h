@@ -16,6 +16,9 @@ struct BatchTarget {
   std::int64_t rows = unknownDim;
   /// Random calls may move too, which gives each element other draws.
   bool movesDraws = false;
+  /// The function's inputs have one shape, and its strings one length, although their spec does not say so.
+  bool hasOneShape = false;
+  bool hasOneLength = false;
   /// For Padded, by leaf.
   std::vector<Shape> paddedShapes;
   std::vector<Tensor> padding;

@@ -250,9 +250,12 @@ const DatasetPtr& Plan::requireOutput() const {
 }
 
 std::string fileAndLineOf(const SourcePosition& position) {
-  return position.file == nullptr
-             ? ""
-             : fmt::format("{}:{}", std::filesystem::path(*position.file).filename().string(), position.line);
+  if (position.file == nullptr) {
+    return "";
+  }
+  const std::filesystem::path path = std::filesystem::path(*position.file).lexically_normal();
+  return fmt::format("{}:{}", (path.is_absolute() || *path.begin() == ".." ? path.filename() : path).string(),
+                     position.line);
 }
 
 std::vector<PathMapping> pathMappingsOf(const Document& document) {

@@ -76,6 +76,11 @@ bool Run::next(Element& out) {
   }
 }
 
+void Run::startNextPass() {
+  root_ = nullptr;
+  root_ = openNested(Tensor::variant(dataset_));
+}
+
 bool Run::nextGoverned(Element& out) {
   if (watchdog_) {
     watchdog_->beginStep();

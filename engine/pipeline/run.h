@@ -50,6 +50,8 @@ public:
   /// One step. False at the end. After an error, the next call goes on with the next element, unless the error was
   /// Cancelled or DeadlineExceeded, or the run outgrew its memory.
   bool next(Element& out);
+  /// Begins again, as the next epoch does: caches stay, and shuffles take their next order.
+  void startNextPass();
   /// No element can follow.
   bool isStopped() const { return stop_.stop_requested(); }
   /// The time that `next` has spent waiting for the other workers with its `collective_graph_key`.

@@ -120,7 +120,7 @@ void analyse(Profile& profile) {
     deriveFigures(profile, -1, last);
     profile.verdict = steady.bottleneckId.empty() ? profile.verdict : steady;
   }
-  profile.verdict.detail += describeWarmUp(profile);
+  profile.verdict.detail += describeWarmUp(profile) + describeEpochs(profile);
   profile.throughput = throughputOf(profile);
 }
 

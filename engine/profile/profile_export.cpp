@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/profile/origin_costs.h"
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 namespace millrace {
 
@@ -176,7 +177,7 @@ std::string stagesCsv(const Profile& profile) {
 }
 
 std::string profileJson(const Profile& profile, const TensorFlowEstimate& estimate, const Plan& plan,
-                        const Document& document) {
+                        const Document& document, const std::vector<OutputTimes>& others) {
   ProfileJson json = {{"engine", profile.tensorflow ? "tensorflow" : "builtin"},
                       {"elements", profile.elements},
                       {"seconds", profile.seconds},
@@ -199,6 +200,21 @@ std::string profileJson(const Profile& profile, const TensorFlowEstimate& estima
                           {"traced_seconds", profile.tensorflow->tracedSeconds},
                           {"traced_elements", profile.tensorflow->tracedElements}};
   }
+  const auto epochsOf = [](const Profile& run) {
+    std::vector<double> epochs = run.recording.epochEnds;
+    std::adjacent_difference(epochs.begin(), epochs.end(), epochs.begin());
+    return epochs;
+  };
+  json["epoch_seconds"] = epochsOf(profile);
+  json["other_outputs"] = ProfileJson::array();
+  for (const auto& [name, other] : others) {
+    json["other_outputs"].push_back({{"name", name},
+                                     {"elements", other->elements},
+                                     {"seconds", other->seconds},
+                                     {"epoch_seconds", epochsOf(*other)},
+                                     {"bottleneck", other->verdict.bottleneckName}});
+  }
+  json["headline"] = verdictForTraining(profile, estimate).headline;
   json["tensorflow_estimate"] = estimateJson(estimate);
   json["stages"] = json["added_stages"] = json["statistics"] = ProfileJson::array();
   for (const StageProfile& stage : profile.stages) {

@@ -39,6 +39,9 @@ public:
     }
     recording.warmUpSeconds =
         saved_.has_warm_up_seconds() ? std::optional(time(saved_.warm_up_seconds())) : std::nullopt;
+    for (const double end : saved_.epoch_ends()) {
+      recording.epochEnds.push_back(time(end));
+    }
     for (const Saved::Event& event : saved_.events()) {
       require(Saved::Event::Setting_IsValid(event.setting()), "an event is of no known kind");
       recording.events.push_back({time(event.seconds()), event.stage_id(),

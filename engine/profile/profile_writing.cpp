@@ -82,6 +82,7 @@ void writeRecording(const Recording& recording, Saved& saved) {
   for (const auto& sample : recording.samples) {
     writeSample(*sample, *saved.add_samples());
   }
+  saved.mutable_epoch_ends()->Add(recording.epochEnds.begin(), recording.epochEnds.end());
   if (recording.warmUpSeconds) {
     saved.set_warm_up_seconds(*recording.warmUpSeconds);
   }

@@ -142,15 +142,16 @@ bool Profiler::watch(Run& run) {
 void Profiler::consume(Run& run) {
   pthread_setname_np(pthread_self(), "millrace-job");
   try {
-    for (Element element; run.next(element);) {
-      const std::int64_t count = elements_.load(std::memory_order_relaxed) + 1;
-      elements_.store(count, std::memory_order_relaxed);
-      if (count == 1) {
-        const std::lock_guard lock(recordingMutex_);
-        recording_.addSample(run.context().counters(), sampleNow());
+    const bool isEndless = neverEnds(run.dataset());
+    const std::int64_t steps = isEndless && request_.epochs > 1 ? request_.stepsPerEpoch : 0;
+    for (std::int64_t epoch = 0; epoch < request_.epochs; ++epoch) {
+      if (epoch > 0 && !isEndless) {
+        run.startNextPass();
       }
-      if (const double step = stepSeconds_.load(std::memory_order_relaxed); step > 0) {
-        steppingSeconds_ += sleepFor(step, stop_.get_token());
+      consumeEpoch(run, steps);
+      if (request_.epochs > 1) {
+        const std::lock_guard lock(recordingMutex_);
+        recording_.epochEnds.push_back(secondsSinceStart());
       }
     }
   } catch (...) {
@@ -158,6 +159,21 @@ void Profiler::consume(Run& run) {
     throw;
   }
   lastSample_ = sampleNow();
+}
+
+void Profiler::consumeEpoch(Run& run, std::int64_t steps) {
+  const std::int64_t last = steps > 0 ? elements_ + steps : -1;
+  for (Element element; elements_.load(std::memory_order_relaxed) != last && run.next(element);) {
+    const std::int64_t count = elements_.load(std::memory_order_relaxed) + 1;
+    elements_.store(count, std::memory_order_relaxed);
+    if (count == 1) {
+      const std::lock_guard lock(recordingMutex_);
+      recording_.addSample(run.context().counters(), sampleNow());
+    }
+    if (const double step = stepSeconds_.load(std::memory_order_relaxed); step > 0) {
+      steppingSeconds_ += sleepFor(step, stop_.get_token());
+    }
+  }
 }
 
 void Profiler::applyChanges(Run& run) {

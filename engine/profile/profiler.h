@@ -16,6 +16,9 @@ struct ProfileRequest {
   SimulatedStorage storage;
   /// Used where the plan's RunOptions leave `trace_level` unset.
   TraceDetail trace;
+  /// Passes, with caches and shuffles going on from one to the next. Endless data has epochs only with `stepsPerEpoch`.
+  std::int64_t epochs = 1;
+  std::int64_t stepsPerEpoch = 0;
 };
 
 /// The request that a document stores.
@@ -43,6 +46,7 @@ private:
   void supervise();
   bool watch(Run& run);
   void consume(Run& run);
+  void consumeEpoch(Run& run, std::int64_t steps);
   double secondsSinceStart() const;
   RunSample sampleNow() const;
   void applyChanges(Run& run);

@@ -91,6 +91,8 @@ struct Recording {
   std::vector<std::shared_ptr<const RunSample>> samples;
   /// When the first element came out; unset until then.
   std::optional<double> warmUpSeconds;
+  /// Of a run over several epochs, when each one ended.
+  std::vector<double> epochEnds;
   /// In order of time.
   std::vector<ProfileEvent> events;
   /// Its decisions are among the events.

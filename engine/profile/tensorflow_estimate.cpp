@@ -4,6 +4,7 @@
 #include "engine/options/option_fields.h"
 #include "engine/profile/tensorflow_costs.h"
 #include "engine/profile/throughput_model.h"
+#include "engine/profile/verdict.h"
 #include "engine/rewrites/rewrites.h"
 #include "engine/runtime/op_names.h"
 #include "engine/runtime/stage_facts.h"
@@ -316,6 +317,28 @@ TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin) 
   }
   return builtin.elements > 0 && !builtin.tensorflow && plan.output ? TensorFlowModel(measured, builtin).result()
                                                                     : TensorFlowEstimate();
+}
+
+Verdict verdictForTraining(const Profile& builtin, const TensorFlowEstimate& estimate) {
+  // Well outside the model's error.
+  constexpr double clearly = 1.5;
+  const Verdict& own = builtin.verdict;
+  const StageEstimate* there = estimate.findStage(estimate.bottleneckId);
+  const StageEstimate* here = estimate.findStage(own.bottleneckId);
+  if (there == nullptr || here == nullptr || own.limit == Verdict::Limit::Storage ||
+      own.limit == Verdict::Limit::ShuffleFilling || estimate.elementsPerSecond * builtin.stepSeconds * clearly > 1 ||
+      (!own.keepsUp && there->seconds < clearly * here->seconds)) {
+    return own;
+  }
+  double seconds = 0;
+  for (const StageEstimate& stage : estimate.stages) {
+    seconds += stage.seconds;
+  }
+  return {.bottleneckId = there->id,
+          .bottleneckName = there->name,
+          .headline = fmt::format("In TensorFlow, “{}” should be the bottleneck, with about {:.0f}% of the work.",
+                                  there->name, 100 * there->seconds / seconds),
+          .detail = "On the built-in engine: " + own.headline + describeEpochs(builtin)};
 }
 
 std::string describeEstimate(const TensorFlowEstimate& estimate) {

@@ -35,6 +35,9 @@ struct TensorFlowEstimate {
 /// profile's, so a cache pays off only in a profile that goes past the first pass.
 TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin);
 
+/// The profile's own verdict, unless TensorFlow, on which the user trains, should be held back by another stage, or
+/// should not keep up. Then the headline is about that.
+Verdict verdictForTraining(const Profile& builtin, const TensorFlowEstimate& estimate);
 /// One or two sentences of plain text; empty if there is no estimate.
 std::string describeEstimate(const TensorFlowEstimate& estimate);
 

@@ -130,6 +130,16 @@ Verdict judge(const Profile& profile) {
   return verdict;
 }
 
+std::string describeEpochs(const Profile& whole) {
+  const std::vector<double>& ends = whole.recording.epochEnds;
+  if (ends.size() < 2) {
+    return "";
+  }
+  return fmt::format(" The first epoch took {}, and {} {}.", formatDuration(ends.front()),
+                     ends.size() == 2 ? "the second" : fmt::format("each of {} later ones", ends.size() - 1),
+                     formatDuration((ends.back() - ends.front()) / static_cast<double>(ends.size() - 1)));
+}
+
 std::string describeWarmUp(const Profile& whole) {
   const double warmUp = whole.recording.warmUpSeconds.value_or(0);
   if (warmUp < 0.5 || warmUp < whole.runSeconds() / 4) {

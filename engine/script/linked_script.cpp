@@ -50,7 +50,7 @@ struct OwnModule {
 class Linker {
 public:
   Linker(const std::string& text, const std::string& fileName, const Environment& environment)
-      : shownFolder_(std::filesystem::path(fileName).parent_path()),
+      : environment_(environment), shownFolder_(std::filesystem::path(fileName).parent_path()),
         folder_(environment.baseDirectory() / shownFolder_) {
     survey(modules_.emplace_back("", std::filesystem::path(fileName).filename().string(), fileName, text));
   }
@@ -107,8 +107,9 @@ private:
     if (isUsualModule(dotted) || !(exists(file) || isParent)) {
       return nullptr;
     }
-    OwnModule& module = modules_.emplace_back(dotted, file, (shownFolder_ / file).string(),
-                                              exists(file) ? readTextFile(folder_ / file) : "");
+    OwnModule& module =
+        modules_.emplace_back(dotted, file, (shownFolder_ / file).string(),
+                              exists(file) ? readTextFile(environment_.resolve((shownFolder_ / file).string())) : "");
     find(parentOf(dotted), true);
     survey(module);
     return &module;
@@ -344,6 +345,7 @@ private:
     return text.append(original, at);
   }
 
+  const Environment& environment_;
   std::filesystem::path shownFolder_;
   std::filesystem::path folder_;
   /// The script comes first.

@@ -1,6 +1,7 @@
 #include "engine/script/objects.h"
 
 #include "engine/core/text.h"
+#include "engine/function/listing_recorder.h"
 #include "engine/script/interpreter.h"
 
 namespace millrace {
@@ -145,7 +146,16 @@ std::optional<Value> UserFunction::attribute(std::string_view name) {
   return name == "__name__" ? std::optional<Value>(syntax->text.empty() ? "<lambda>" : syntax->text) : std::nullopt;
 }
 
-Value UserFunction::call(const Arguments& arguments) { return interpreter->callFunction(*this, arguments); }
+Value UserFunction::call(const Arguments& arguments) {
+  const auto run = [&] { return interpreter->callFunction(*this, arguments); };
+  ListingRecorder* recorder = ListingRecorder::current();
+  const Syntax& body = (*syntax)[1];
+  const bool isLayer = recorder != nullptr && arguments.positional.size() == 1 && arguments.named.empty() &&
+                       body.is(Syntax::Kind::Block) && body[0].is(Syntax::Kind::Expression) &&
+                       body[0][0].constant.as<Text>() != nullptr &&
+                       body[0][0].constant.toText().ends_with("which treats each row by itself.");
+  return isLayer ? recorder->record(layerCall(), {{syntax->text, arguments.positional[0]}}, run) : run();
+}
 
 Variables UserFunction::bindArguments(const Arguments& arguments) const {
   const std::string title = syntax->text.empty() ? "the lambda" : syntax->text;

@@ -41,7 +41,8 @@ std::shared_ptr<const Profile> profileInTensorFlow(const Document& document, con
   const PythonListing listing = localPython(document, baseDirectory, {}, settings.stop);
   nlohmann::json order = {{"directory", std::filesystem::absolute(baseDirectory / ".").string()},
                           {"stages", listedStages(document, listing)},
-                          {"step_seconds", request.stepSeconds}};
+                          {"step_seconds", request.stepSeconds},
+                          {"epochs", request.epochs}};
   if (request.seconds) {
     order["seconds"] = *request.seconds;
   }

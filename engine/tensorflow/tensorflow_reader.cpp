@@ -42,8 +42,13 @@ TensorFlowReader::Measurement TensorFlowReader::measure(const std::string& pytho
   process_.sendLine(nlohmann::json{{"open", store(python)}, {"measure", seconds}}.dump());
   // Beside the time asked for, there is the warm-up and the rest of a pass.
   const nlohmann::json answer = nlohmann::json::parse(process_.receiveFrame(4 * seconds));
-  return {answer.value("elements", std::int64_t{0}), answer.value("seconds", 0.0), answer.value("cpu_seconds", 0.0),
-          answer.value("passes", std::int64_t{0}), answer.value("error", "")};
+  return {answer.value("elements", std::int64_t{0}),
+          answer.value("seconds", 0.0),
+          answer.value("cpu_seconds", 0.0),
+          answer.value("least_rate", 0.0),
+          answer.value("most_rate", 0.0),
+          answer.value("was_busy", false),
+          answer.value("error", "")};
 }
 
 TensorFlowReader::Opening TensorFlowReader::open(const std::string& python) {

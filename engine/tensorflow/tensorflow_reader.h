@@ -49,9 +49,11 @@ public:
     double seconds = 0;
     /// Of all TensorFlow's threads.
     double cpuSeconds = 0;
-    /// The whole passes that were timed, all after the first. 0 if the first pass outlasted the measurement, in which
-    /// case a cache was still being filled.
-    std::int64_t passes = 0;
+    /// Of the two halves of the time.
+    double leastRate = 0;
+    double mostRate = 0;
+    /// Other programs left it too little of the cores.
+    bool wasBusy = false;
     /// Empty unless the pipeline failed.
     std::string error;
   };

@@ -1,26 +1,22 @@
 #include "engine/tuning/advice.h"
 
+#include "engine/document/document_edits.h"
 #include "engine/tuning/candidates.h"
 #include "engine/tuning/element_check.h"
+#include "engine/tuning/epochs.h"
 
 namespace millrace {
 
-std::string_view fidelityText(Fidelity fidelity) {
-  return fidelity == Fidelity::Exact   ? "same elements"
-         : fidelity == Fidelity::Order ? "changes only the order"
-                                       : "changes values slightly";
-}
+namespace {
 
-std::vector<Advice> advise(const Document& document, const std::filesystem::path& baseDirectory,
-                           const AdviceRequest& request) {
+std::vector<Advice> adviseOn(Subject subject, std::int64_t ramBudget) {
   constexpr double leastGain = 1.05;
   // Each takes a second to check, and making one changes what the others are worth.
   constexpr std::size_t mostForSpeed = 5;
-  Subject subject(document, baseDirectory, request.stop, true);
   subject.leastShare = shareWorthChanging;
   subject.profile();
   std::vector<Candidate> candidates;
-  for (const Proposal& proposal : proposalsFor(subject, request.ramBudget)) {
+  for (const Proposal& proposal : proposalsFor(subject, ramBudget)) {
     succeeds(subject, [&] {
       Candidate candidate = prepareCandidate(subject, proposal);
       estimateGain(subject, candidate);
@@ -30,7 +26,7 @@ std::vector<Advice> advise(const Document& document, const std::filesystem::path
     });
   }
   std::ranges::stable_sort(candidates, std::greater(), [](const Candidate& candidate) {
-    return candidate.proposal.aim == Proposal::Aim::LaterEpochs ? 0 : candidate.proposal.advice.gain;
+    return !candidate.proposal.isNeeded ? 0 : candidate.proposal.advice.gain;
   });
   std::vector<Advice> advice;
   for (const Candidate& candidate : candidates) {
@@ -44,6 +40,36 @@ std::vector<Advice> advise(const Document& document, const std::filesystem::path
         }
       });
     }
+  }
+  return advice;
+}
+
+} // namespace
+
+std::string_view fidelityText(Fidelity fidelity) {
+  return fidelity == Fidelity::Exact   ? "same elements"
+         : fidelity == Fidelity::Order ? "changes only the order"
+                                       : "changes values slightly";
+}
+
+std::vector<Advice> advise(const Document& document, const std::filesystem::path& baseDirectory,
+                           const AdviceRequest& request) {
+  const Subject subject(document, baseDirectory, request.stop, true);
+  std::vector<Advice> advice = adviseOn(subject, request.ramBudget);
+  const std::vector<std::string> outputs = outputsToTune(document);
+  for (const std::string& name : std::span(outputs).subspan(1)) {
+    succeeds(subject, [&] {
+      for (Advice& item :
+           adviseOn({withOutputFirst(document, name), baseDirectory, request.stop, true}, request.ramBudget)) {
+        item.document = withOutputFirst(std::move(item.document), outputs.front());
+        const std::string change = pipelineFingerprint(item.document);
+        if (std::ranges::none_of(advice,
+                                 [&](const Advice& other) { return pipelineFingerprint(other.document) == change; })) {
+          item.title += ", for " + name;
+          advice.push_back(std::move(item));
+        }
+      }
+    });
   }
   return advice;
 }

@@ -14,6 +14,8 @@ std::string_view fidelityText(Fidelity fidelity);
 struct Advice {
   /// Such as "Vectorize “load”".
   std::string title;
+  /// Where in the user's files, such as "data.py:29"; empty for stages that were drawn.
+  std::string source;
   /// Why, with the figures behind it.
   std::string evidence;
   Fidelity fidelity = Fidelity::Exact;
@@ -33,9 +35,9 @@ struct AdviceRequest {
   std::stop_token stop;
 };
 
-/// The largest gain first, and a cache last, since it does nothing for the first epoch. An exact item was seen to keep
-/// the first elements. It runs the pipeline and each change briefly, for a few seconds in all, so call it off the GUI
-/// thread. Fails if the pipeline does, or with Cancelled.
+/// For each output in turn, the largest gain over the document's epochs first. A cache that is not known to be read
+/// again comes last. An exact item was seen to keep the first elements. It runs the pipeline and each change briefly,
+/// for a few seconds in all, so call it off the GUI thread. Fails if the pipeline does, or with Cancelled.
 std::vector<Advice> advise(const Document& document, const std::filesystem::path& baseDirectory,
                            const AdviceRequest& request = {});
 

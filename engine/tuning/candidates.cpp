@@ -6,45 +6,41 @@
 
 namespace millrace {
 
-namespace {
-
-/// A cache takes away the work of all the stages before it.
-double gainOfCache(const Subject& subject, const Candidate& candidate) {
-  constexpr double largestGain = 100;
-  std::set<std::string> cached;
-  for (const proto::Stage* stage :
-       stagesInOrder(candidate.after.document, candidate.proposal.advice.stageIds.front())) {
-    cached.insert(stage->id());
-  }
-  double all = 0;
-  double left = 0;
-  for (const StageEstimate& stage : estimateTensorFlow(*subject.plan, subject.profile()).stages) {
-    all += stage.seconds;
-    left += cached.contains(stage.id) ? 0 : stage.seconds;
-  }
-  return all > 0 ? all / std::max(left, all / largestGain) : 1;
+double budgetFor(const Subject& subject, std::int64_t ramBudget) {
+  const std::int64_t chosen = ramBudget > 0 ? ramBudget : subject.plan->options.autotune_options().ram_budget();
+  return static_cast<double>(chosen > 0 ? chosen : memoryLimit() / 2);
 }
 
-} // namespace
-
 Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget) {
-  const std::int64_t chosen = ramBudget > 0 ? ramBudget : subject.plan->options.autotune_options().ram_budget();
-  const auto budget = static_cast<double>(chosen > 0 ? chosen : memoryLimit() / 2);
+  const double budget = budgetFor(subject, ramBudget);
   Proposals proposals;
-  for (const auto propose : {proposeVectorizing, proposeEarlierSelection, proposeCropWhileDecoding, proposeOverlap}) {
+  for (const auto propose : {proposeGatheredWindows, proposeRaggedBlocks, proposeVectorizing, proposeHoisting,
+                             proposeEarlierSelection, proposeCropWhileDecoding, proposeOverlap}) {
     propose(subject, proposals);
   }
   proposeCache(subject, budget, proposals);
   proposeSmallerBuffers(subject, budget, proposals);
+  for (Proposal& proposal : proposals) {
+    for (const std::string& id : proposal.advice.stageIds) {
+      const proto::Stage* stage = findDocumentStage(subject.document, id);
+      proposal.advice.source =
+          stage != nullptr && proposal.advice.source.empty() ? stage->source() : proposal.advice.source;
+    }
+    proposal.advice.source =
+        proposal.advice.source.empty() ? subject.stages().back()->source() : proposal.advice.source;
+  }
   return proposals;
+}
+
+void requireNoNewMistake(const Subject& before, const Subject& after) {
+  if (const Diagnostic* added = newMistakeIn(after.mistakes(), before.mistakes())) {
+    invalid("{}", added->describe());
+  }
 }
 
 Candidate prepareCandidate(const Subject& subject, Proposal proposal) {
   Subject after = subject.rewrittenAs(proposal.advice.document);
-  const Diagnostics found = findMistakes(*after.plan, *after.environment, {.stop = subject.stop});
-  if (const Diagnostic* added = newMistakeIn(found, subject.mistakes())) {
-    invalid("{}", added->describe());
-  }
+  requireNoNewMistake(subject, after);
   return {std::move(proposal), std::move(after)};
 }
 
@@ -65,7 +61,11 @@ void requireNoSlowerBranch(const Subject& subject, const Candidate& candidate) {
 }
 
 double estimatedRate(const Subject& subject) {
-  return estimateTensorFlow(*subject.plan, subject.profile()).elementsPerSecond;
+  double seconds = 0;
+  for (const Phase& phase : subject.phases()) {
+    seconds += phase.share / estimateTensorFlow(*phase.subject.plan, phase.subject.profile()).elementsPerSecond;
+  }
+  return 1 / seconds;
 }
 
 std::string gainPhrase(double gain) { return fmt::format("{:.{}f}× as fast", gain, gain < 2 ? 2 : gain < 10 ? 1 : 0); }
@@ -80,11 +80,10 @@ void estimateGain(const Subject& subject, Candidate& candidate) {
     candidate.after.shareProfileOf(subject);
   }
   const double before = estimatedRate(subject);
-  advice.gain = aim == Proposal::Aim::LaterEpochs ? gainOfCache(subject, candidate)
-                : before > 0                      ? estimatedRate(candidate.after) / before
-                                                  : 1;
+  advice.gain = before > 0 ? estimatedRate(candidate.after) / before : 1;
+  const std::vector<Phase>& phases = candidate.after.phases();
   advice.gainText = fmt::format("about {} in TensorFlow{}", gainPhrase(advice.gain),
-                                aim == Proposal::Aim::LaterEpochs ? ", from the second epoch on" : "");
+                                phases.size() > 1 ? fmt::format(", over {:.0f} epochs", 1 / phases.front().share) : "");
 }
 
 } // namespace millrace

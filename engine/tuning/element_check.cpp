@@ -34,15 +34,18 @@ std::vector<std::int64_t> spreadSeeds() {
   return seeds;
 }
 
-std::int64_t drawsOf(const Subject& subject) {
+/// A stage that is read along two paths draws for each.
+std::int64_t drawsUpTo(const Dataset& stage) {
   std::int64_t count = 0;
-  for (const DatasetPtr& stage : stagesOf(subject.plan->output)) {
-    for (const StageArgument& argument : stage->arguments()) {
-      count += argument.function ? std::ssize(argument.function->statefulOps) : 0;
-    }
+  for (const StageArgument& argument : stage.arguments()) {
+    count += argument.function ? std::ssize(argument.function->statefulOps) : 0;
+  }
+  for (const DatasetPtr& input : stage.inputs()) {
+    count += drawsUpTo(*input);
   }
   return count;
 }
+std::int64_t drawsOf(const Subject& subject) { return drawsUpTo(*subject.plan->output); }
 
 bool keepsSpec(const ElementSpec& before, const ElementSpec& after) {
   return before.structure == after.structure &&
@@ -88,7 +91,7 @@ public:
     Element element;
     parts.clear();
     try {
-      if (!(laterPass_ ? laterPass_->next(element) : run_.next(element))) {
+      if (!run_.next(element)) {
         return false;
       }
       flattenInto(run_.dataset().spec(), element, run_, parts);
@@ -102,7 +105,7 @@ public:
       return false;
     }
   }
-  void startAgain() { laterPass_ = run_.openNested(Tensor::variant(run_.datasetPointer())); }
+  void startAgain() { run_.startNextPass(); }
 
   void noteExamples() {
     const bool hasRows = isBatched_ && std::ranges::all_of(run_.dataset().spec().leaves, &LeafSpec::isPlainTensor) &&
@@ -134,7 +137,6 @@ private:
 
   std::shared_ptr<Environment> environment_;
   Run run_;
-  IteratorPtr laterPass_;
   bool isBatched_;
   std::stop_token stop_;
 };

@@ -5,12 +5,16 @@
 #include "engine/document/document_edits.h"
 #include "engine/function/listing.h"
 #include "engine/listings/listing_facts.h"
+#include "engine/listings/written_constants.h"
 #include "engine/profile/profiler.h"
 #include "engine/profile/tensorflow_estimate.h"
 #include "engine/rewrites/rewrites.h"
+#include "engine/runtime/op_names.h"
 #include "engine/stages/marks.h"
 #include "engine/stages/registry.h"
 #include "engine/stages/transforms/element_wise.h"
+#include "engine/tuning/epochs.h"
+#include "engine/tuning/function_text.h"
 #include "engine/tuning/varying_arguments.h"
 
 namespace millrace {
@@ -33,15 +37,15 @@ std::int64_t ownSeedsOf(const Dataset& stage) {
 }
 
 /// A finite repeat opens one pass too many, and so skips a seeded order, unless TensorFlow fuses it with the shuffle.
-std::set<std::string> shufflesFusedIn(const DatasetPtr& output, const proto::Options& options) {
-  std::set<std::string> ids;
+std::vector<bool> shufflesFusedIn(const DatasetPtr& output, const proto::Options& options) {
+  std::vector<bool> areFused;
   for (const DatasetPtr& stage : stagesOf(applyRewrites(withoutOptionsStages(output), options).dataset)) {
-    if (repeats(*stage) && stage->flag(marks::fused) && stage->integerOr("count", -1) >= 0 &&
-        drawsOnEachPass(stage->input()) && !drawsWithoutSeed(stage->input())) {
-      ids.insert(stage->input().identity().id);
+    if (repeats(*stage) && stage->integerOr("count", -1) >= 0) {
+      areFused.push_back(stage->flag(marks::fused) && drawsOnEachPass(stage->input()) &&
+                         !drawsWithoutSeed(stage->input()));
     }
   }
-  return ids;
+  return areFused;
 }
 
 } // namespace
@@ -54,6 +58,12 @@ Subject::Subject(Document pipeline, const std::filesystem::path& baseDirectory, 
                                                      : planDocument(document, *environment, stop))),
       graph_(std::make_shared<StageGraph>(*plan)) {
   plan->requireOutput();
+}
+
+Subject Subject::with(Document changed) const {
+  Subject other(std::move(changed), environment->baseDirectory(), stop, !plan->standIns.empty());
+  other.isForCode = isForCode;
+  return other;
 }
 
 std::vector<const proto::Stage*> Subject::costlyStages() const {
@@ -152,17 +162,54 @@ std::vector<std::string> Subject::branchesChangedIn(const Subject& changed) cons
   return ids;
 }
 
-Subject Subject::rewrittenAs(Document changed) const {
-  Subject after = with(std::move(changed));
-  const auto requireSame = [](const DatasetPtr& was, const DatasetPtr& is, const proto::Options& options) {
+void Subject::requireSameCounts(const Subject& after) const {
+  const auto requireSame = [&](const DatasetPtr& was, const DatasetPtr& is) {
     if (!is || was->cardinality() != is->cardinality()) {
       unsupported("TensorFlow could no longer count the elements");
     }
-    if (shufflesFusedIn(was, options) != shufflesFusedIn(is, options)) {
+    if (shufflesFusedIn(was, plan->options) != shufflesFusedIn(is, plan->options)) {
       unsupported("a seeded shuffle would give other orders from the second pass on");
     }
   };
-  requireSame(plan->output, after.plan->output, plan->options);
+  requireSame(plan->output, after.plan->output);
+  for (const std::string& id : branchesChangedIn(after)) {
+    requireSame(plan->findStage(lastStageOf(id))->dataset, after.plan->findStage(after.lastStageOf(id))->dataset);
+  }
+}
+
+void Subject::requireGeneralFunctions(const Document& changed) const {
+  const auto functionOf = [](const proto::Stage* stage) {
+    const proto::Argument* argument = stage != nullptr ? findArgument(*stage, functionArgumentOf(*stage)) : nullptr;
+    return argument != nullptr ? argument->source() : "";
+  };
+  const auto changedIn = [&](const Document& one, const Document& other) {
+    std::vector<const proto::Stage*> found = stagesInOrder(one);
+    std::erase_if(found, [&](const proto::Stage* stage) {
+      const proto::Stage* counterpart = findDocumentStage(other, stage->id());
+      return counterpart != nullptr && counterpart->op() == stage->op() && functionOf(counterpart) == functionOf(stage);
+    });
+    return found;
+  };
+  const std::vector<const proto::Stage*> old = changedIn(document, changed);
+  bool mayVary = isForCode;
+  bool readsShapes = false;
+  for (const proto::Stage* stage : old) {
+    if (is(stage, ops::map) || is(stage, ops::filter)) {
+      // A filter may take in the function before it.
+      mayVary = mayVary || !isSettled(*stage) ||
+                (before(*stage) != nullptr && stage->op() == ops::filter && hasVaryingArguments(*before(*stage)));
+      readsShapes = readsShapes || listingOf(*stage).dependsOnShapes;
+    }
+  }
+  if (mayVary) {
+    requireNoSpeltValues(old, changedIn(changed, document), changed.definitions().substr(std::min(document.definitions().size(), changed.definitions().size())), readsShapes);
+  }
+}
+
+Subject Subject::rewrittenAs(Document changed) const {
+  requireGeneralFunctions(changed);
+  Subject after = with(std::move(changed));
+  requireSameCounts(after);
   for (const auto& [id, reason] : plan->standIns) {
     const auto callOf = [&key = id](const Subject& subject) {
       const proto::Stage& stage = *findDocumentStage(subject.document, key);
@@ -179,10 +226,6 @@ Subject Subject::rewrittenAs(Document changed) const {
       unsupported("what only Python can run must get the same elements in the same way");
     }
   }
-  for (const std::string& id : branchesChangedIn(after)) {
-    requireSame(plan->findStage(lastStageOf(id))->dataset, after.plan->findStage(after.lastStageOf(id))->dataset,
-                plan->options);
-  }
   return after;
 }
 
@@ -193,10 +236,31 @@ bool Subject::hasVaryingArguments(const proto::Stage& stage) const {
   return varying_->contains(stage.id());
 }
 
-bool Subject::mayRewrite(const proto::Stage& stage) const {
-  if (plan->standIns.contains(stage.id())) {
+bool Subject::hasOneShape(const proto::Stage& stage) const {
+  const ElementSpec& spec = datasetOf(stage).spec();
+  if (spec.leaves.empty() || !std::ranges::all_of(spec.leaves, &LeafSpec::isPlainTensor)) {
     return false;
   }
+  if (std::ranges::all_of(spec.leaves, [](const LeafSpec& leaf) { return leaf.shape.isFullyKnown(); })) {
+    return true;
+  }
+  const bool keeps = is(&stage, isBlindToValues) || is(&stage, ops::filter) || is(&stage, ops::cache) ||
+                     (is(&stage, ops::map) && !plan->standIns.contains(stage.id()) && keepsOneShape(listingOf(stage)));
+  return keeps && hasOneShape(*findDocumentStage(document, stage.inputs(0)));
+}
+
+bool Subject::hasOneLength(const proto::Stage& stage) const {
+  if (is(&stage, isBlindToValues) || is(&stage, ops::filter) || is(&stage, ops::cache)) {
+    return hasOneLength(*findDocumentStage(document, stage.inputs(0)));
+  }
+  const StageSite& site = datasetOf(stage).site();
+  // The size of an inner reader's records is taken not to follow from the file's name.
+  return !stage.bypassed() && (site.innerSites.size() == 1 && flowOf(datasetOf(stage)).count == Count::Expands
+                                   ? site.innerSites.front()->descriptor->op
+                                   : stage.op()) == "fixed_length_records";
+}
+
+bool Subject::isSettled(const proto::Stage& stage) const {
   std::set<std::string> seen;
   std::vector<const proto::Stage*> open = {&stage};
   while (!open.empty()) {
@@ -221,11 +285,18 @@ bool Subject::mayRewrite(const proto::Stage& stage) const {
 }
 
 const Listing& Subject::listingOf(const proto::Stage& stage) const {
-  if (!mayRewrite(stage)) {
-    unsupported("{} depends on a value that may be another in the training job", quoted(stage));
+  if (plan->standIns.contains(stage.id())) {
+    unsupported("only Python can run {}", quoted(stage));
   }
-  return *elementFunction(datasetOf(stage)).listing;
+  if (!listings_.contains(stage.id())) {
+    const char* argument = functionArgumentOf(stage);
+    listings_[stage.id()] =
+        withWrittenConstants(*elementFunction(datasetOf(stage)).listing, sourceNameOf(stage, argument),
+                             findArgument(stage, argument)->source());
+  }
+  return listings_.at(stage.id());
 }
+
 bool Subject::isRandom(const proto::Stage& stage) const {
   return !elementFunction(datasetOf(stage)).statefulOps.empty();
 }
@@ -260,6 +331,20 @@ const Diagnostics& Subject::mistakes() const {
     mistakes_ = findMistakes(*plan, *environment, {.stop = stop});
   }
   return *mistakes_;
+}
+
+const std::vector<Phase>& Subject::phases() const {
+  if (!phases_) {
+    phases_ = std::make_shared<std::vector<Phase>>(phasesOf(*this));
+  }
+  return *phases_;
+}
+
+void Subject::shareProfileOf(const Subject& other) {
+  for (std::size_t i = 0; i < phases().size() && phases().size() == other.phases().size(); ++i) {
+    other.phases()[i].subject.profile();
+    (*phases_)[i].subject.profile_ = other.phases()[i].subject.profile_;
+  }
 }
 
 const Profile& Subject::profile() const {

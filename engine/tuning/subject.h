@@ -8,6 +8,8 @@
 
 namespace millrace {
 
+struct Phase;
+
 /// A pipeline that is being improved, with what has been learnt about it. Use it on one thread.
 class Subject {
 public:
@@ -15,12 +17,12 @@ public:
   Subject(Document pipeline, const std::filesystem::path& baseDirectory, std::stop_token stopToken,
           bool usesStandIns = false);
   /// Another version of the same pipeline.
-  Subject with(Document changed) const {
-    return {std::move(changed), environment->baseDirectory(), stop, !plan->standIns.empty()};
-  }
-  /// The same for a rewrite. Fails if it would change what no short comparison shows: a cardinality, or the seeded
-  /// orders of later passes.
+  Subject with(Document changed) const;
+  /// The same for a rewrite. Fails if it would change what no short comparison shows: a cardinality, the seeded orders
+  /// of later passes, or what its functions do with other files and flags.
   Subject rewrittenAs(Document changed) const;
+  /// The first two of those, for a version whose stages may have other ids.
+  void requireSameCounts(const Subject& after) const;
   /// The id of each other output, and of the last stage of each loose branch, that `changed` builds in another way.
   std::vector<std::string> branchesChangedIn(const Subject& changed) const;
   /// The same document, with that branch as its first output.
@@ -52,10 +54,11 @@ public:
   bool mayWorkAhead(const proto::Stage& stage) const;
   /// Whether the training job may get other values for the stage's arguments, from files, the environment or a draw.
   bool hasVaryingArguments(const proto::Stage& stage) const;
-  /// A rewritten function spells out the values and shapes that it was traced with, so these must be the same in each
-  /// run.
-  bool mayRewrite(const proto::Stage& stage) const;
-  /// The listing of a map's or a filter's function. Fails with Unimplemented if that may not be rewritten.
+  /// Whether all its elements have one shape, whatever their spec says.
+  bool hasOneShape(const proto::Stage& stage) const;
+  /// Whether it gives records of a fixed length.
+  bool hasOneLength(const proto::Stage& stage) const;
+  /// The listing of a map's or a filter's function, with the user's words for its constants.
   const Listing& listingOf(const proto::Stage& stage) const;
   bool isRandom(const proto::Stage& stage) const;
   /// Whether its draws follow from a seed, its own or the global one.
@@ -71,24 +74,36 @@ public:
   /// A short run on the built-in engine, made when first asked for.
   const Profile& profile() const;
   /// For a version whose stages do the same work. It keeps the noise of a second run out of a comparison.
-  void shareProfileOf(const Subject& other) {
-    other.profile();
-    profile_ = other.profile_;
-  }
+  void shareProfileOf(const Subject& other);
+  /// Versions that run, from their start, as its first epoch and its later ones do. Without a cache, that is itself.
+  const std::vector<Phase>& phases() const;
 
   Document document;
   std::shared_ptr<Environment> environment;
   std::stop_token stop;
   std::shared_ptr<const Plan> plan;
   double leastShare = 0;
+  /// Its changes are to be written into the user's files, where any name may stand for a flag.
+  bool isForCode = false;
 
 private:
   std::string lastStageOf(const std::string& branch) const;
+  /// Whether the values and shapes that its function was traced with are the same in each run.
+  bool isSettled(const proto::Stage& stage) const;
+  void requireGeneralFunctions(const Document& changed) const;
 
   std::shared_ptr<const StageGraph> graph_;
   mutable std::shared_ptr<const Profile> profile_;
   mutable std::optional<Diagnostics> mistakes_;
   mutable std::optional<std::set<std::string>> varying_;
+  mutable std::map<std::string, Listing> listings_;
+  mutable std::shared_ptr<std::vector<Phase>> phases_;
+};
+
+struct Phase {
+  /// Of all the elements of a training run.
+  double share;
+  Subject subject;
 };
 
 inline std::string quoted(const proto::Stage& stage) { return "“" + stage.name() + "”"; }

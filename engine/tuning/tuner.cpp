@@ -1,117 +1,106 @@
 #include "engine/tuning/tuner.h"
 
 #include "engine/core/text.h"
-#include "engine/tensorflow/local_export.h"
-#include "engine/tensorflow/tensorflow_reader.h"
+#include "engine/document/outputs.h"
 #include "engine/tensorflow/unvetted_code.h"
 #include "engine/tuning/candidates.h"
 #include "engine/tuning/element_check.h"
+#include "engine/tuning/epochs.h"
+#include "engine/tuning/stopwatch.h"
 
 namespace millrace {
 
 namespace {
 
-constexpr double measuringSeconds = 0.8;
 /// A smaller gain cannot be told from noise, and is not worth another pipeline to read.
 constexpr double leastKeptGain = 1.08;
-/// One measurement is enough to show this.
-constexpr double plainGain = 1.8;
 
-class Tuner {
-public:
-  Tuner(const Document& document, const std::filesystem::path& baseDirectory, const TuneRequest& request)
-      : request_(request), original_(document, baseDirectory, request.stop), current_(original_) {}
-
-  TuneReport run() {
-    announce("Running the pipeline as it is");
-    original_.profile();
-    current_ = original_;
-    const bool wantsTensorFlow = !request_.interpreter.empty() && !request_.keepsAll;
-    const UnvettedCode unvetted =
-        wantsTensorFlow && !request_.isTrusted ? findUnvettedCode(original_.document) : UnvettedCode();
-    if (wantsTensorFlow && unvetted.isEmpty()) {
-      announce("Starting TensorFlow");
-      tensorFlow_.emplace(
-          PythonSettings{.interpreter = request_.interpreter, .stop = request_.stop, .isTrusted = request_.isTrusted},
-          original_.document);
+/// What all outputs share.
+struct TuningRun {
+  double secondsUsed() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); }
+  void announce(const std::string& activity) const {
+    checkStop(request.stop);
+    if (request.onProgress) {
+      request.onProgress(activity, report.trials);
     }
-    report_.source = tensorFlow_ ? "measured in TensorFlow " + tensorFlow_->version() : "estimated for TensorFlow";
-    report_.rateBefore = report_.rateAfter = rateOf(current_);
+  }
+
+  const TuneRequest& request;
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+  Stopwatch stopwatch;
+  TuneReport report;
+  Fidelity loosest = Fidelity::Exact;
+  ElementCheck check;
+};
+
+/// Tunes the first output of a document, until `deadline` seconds of the whole run.
+class OutputTuner {
+public:
+  OutputTuner(TuningRun& run, const Subject& subject, std::string suffix, double deadline)
+      : run_(run), request_(run.request), original_(subject), current_(subject), suffix_(std::move(suffix)),
+        deadline_(deadline) {}
+
+  Subject tune() {
     while (tryOneRound()) {
     }
-    report_.document = current_.document;
-    report_.summary = summary();
-    if (!unvetted.isEmpty()) {
-      report_.summary += fmt::format(" The estimate was used instead of TensorFlow, because the pipeline holds {}; {}.",
-                                     unvetted.describe(), request_.howToTrust);
+    if (request_.code && !request_.keepsAll) {
+      adviseOnTheRest();
     }
-    return std::move(report_);
+    return current_;
   }
 
 private:
-  void announce(const std::string& activity) const {
-    checkStop(request_.stop);
-    if (request_.onProgress) {
-      request_.onProgress(activity, report_.trials);
-    }
-  }
-  double secondsUsed() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-  bool isOutOfTime() const { return !request_.keepsAll && secondsUsed() > request_.seconds; }
-
-  double rateOf(const Subject& subject) {
-    if (!tensorFlow_) {
-      return estimatedRate(subject);
-    }
-    const auto measured = tensorFlow_->measure(
-        localPython(subject.document, subject.environment->baseDirectory(), tensorFlow_->folder(), subject.stop).text,
-        measuringSeconds);
-    if (!measured.error.empty()) {
-      fail(ErrorCode::FailedPrecondition, "it fails in TensorFlow: {}", measured.error);
-    }
-    return measured.elementsPerSecond();
-  }
+  bool isOutOfTime() const { return !request_.keepsAll && run_.secondsUsed() > deadline_; }
 
   void note(const Advice& advice, Trial trial) {
-    trial.title = advice.title;
+    trial.title = advice.title + suffix_;
     trial.fidelity = advice.fidelity;
     tried_.insert(advice.title);
-    report_.trials.push_back(std::move(trial));
+    run_.report.trials.push_back(std::move(trial));
   }
-
   void noteLackOfTime(const Advice& advice) {
-    ++untried_;
-    note(advice, {.outcome = "not tried, for lack of time"});
+    note(advice, {.isUntried = true, .outcome = "not tried, for lack of time"});
   }
 
-  /// Gives false, and notes why, if `step` fails.
-  bool attempt(const Advice& advice, const std::function<void()>& step) {
+  /// Gives the reason if `step` fails.
+  std::string failureOf(const std::function<void()>& step) const {
     try {
       step();
-      return true;
+      return "";
     } catch (const Error& error) {
       checkStop(request_.stop);
-      note(advice, {.outcome = "dropped: " + error.message});
-      return false;
+      return error.message;
     }
+  }
+  bool attempt(const Advice& advice, const std::function<void()>& step) {
+    const std::string failure = failureOf(step);
+    if (!failure.empty()) {
+      note(advice, {.outcome = "dropped: " + failure});
+    }
+    return failure.empty();
+  }
+
+  bool isWritable(const Advice& advice) {
+    return !request_.code || (unwritable_[advice.title] = failureOf([&] {
+                                request_.code->requireWritable(current_.document, advice.document);
+                              })).empty();
   }
 
   /// The best first. What saves only memory comes last, since a change for speed may make it needless.
   std::vector<Candidate> candidates() {
-    announce("Looking for changes");
+    run_.announce("Looking for changes" + suffix_);
     std::vector<Candidate> found;
     current_.leastShare = request_.keepsAll ? 0 : shareWorthChanging;
     // Weighing them all could leave no time to try one. Those that are put off come again in the next round.
-    const double lastStart = (secondsUsed() + request_.seconds) / 2;
+    const double lastStart = (run_.secondsUsed() + deadline_) / 2;
     hasPutOff_ = false;
     for (const Proposal& proposal : proposalsFor(current_, request_.ramBudget)) {
-      if (tried_.contains(proposal.advice.title)) {
+      if (tried_.contains(proposal.advice.title) || !isWritable(proposal.advice)) {
         continue;
       }
       if (isOutOfTime()) {
         noteLackOfTime(proposal.advice);
-      } else if (!request_.keepsAll && !found.empty() && secondsUsed() > lastStart) {
+      } else if (!request_.keepsAll && !found.empty() && run_.secondsUsed() > lastStart) {
         hasPutOff_ = true;
       } else {
         attempt(proposal.advice, [&] {
@@ -139,112 +128,226 @@ private:
       const Advice& advice = candidate.proposal.advice;
       bool isKept = false;
       if (!isAllowed(candidate.proposal)) {
-        note(advice,
-             {.outcome = fmt::format("not tried, as {}{}",
-                                     advice.fidelity > request_.allowed ? "its class is not allowed"
-                                                                        : "the pipeline reads its data only once",
-                                     advice.gainText.empty() ? "" : "; estimate: " + advice.gainText)});
+        note(advice, {.outcome = fmt::format("not tried, as {}{}",
+                                             advice.fidelity > request_.allowed
+                                                 ? "its class is not allowed"
+                                                 : "the data is read only once, unless you give more epochs",
+                                             advice.gainText.empty() ? "" : "; estimate: " + advice.gainText)});
       } else if (isOutOfTime()) {
         noteLackOfTime(advice);
       } else if (attempt(advice, [&] { isKept = judge(candidate); }) && isKept) {
         current_ = candidate.after;
-        loosest_ = std::max(loosest_, advice.fidelity);
+        run_.loosest = std::max(run_.loosest, advice.fidelity);
         return true;
       }
     }
     return hasPutOff_;
   }
 
-  bool judge(const Candidate& candidate) {
+  /// A helper may build other outputs too, so what the program then builds is judged as a whole.
+  void adoptRebuilt(Candidate& candidate) {
+    run_.announce("Running your program with the change");
+    const auto start = std::chrono::steady_clock::now();
+    Document rebuilt = request_.code->rebuild(current_.document, candidate.after.document);
+    run_.start += std::chrono::steady_clock::now() - start;
+    candidate.after = current_.with(std::move(rebuilt));
+    current_.requireSameCounts(candidate.after);
+    requireNoNewMistake(current_, candidate.after);
+    const double budget = budgetFor(current_, request_.ramBudget);
+    if (roomForCaches(candidate.after, budget) < std::min(roomForCaches(current_, budget), 0.0)) {
+      invalid("the caches of all the datasets that this code builds would not fit");
+    }
+  }
+
+  bool judge(Candidate& candidate) {
     const Advice& advice = candidate.proposal.advice;
-    announce(advice.title);
-    Trial trial = weigh(candidate);
+    run_.announce(advice.title + suffix_);
+    std::optional<Timing> timing;
+    Trial trial = weigh(candidate, timing);
     if (trial.isKept) {
+      if (request_.code) {
+        adoptRebuilt(candidate);
+      }
       const ElementCheck check =
-          checkElements(loosest_ == Fidelity::Exact ? original_ : current_, candidate.after, advice.fidelity);
+          checkElements(run_.loosest == Fidelity::Exact ? original_ : current_, candidate.after, advice.fidelity);
       if (!check.difference.empty()) {
         invalid("{}", check.difference);
       }
       requireNoSlowerBranch(current_, candidate);
-      lastCheck_ = check;
-      report_.rateAfter = trial.rateAfter > 0 ? trial.rateAfter : report_.rateAfter;
+      run_.check = suffix_.empty() || run_.check.elements == 0 ? check : run_.check;
+      known_ = timing;
     }
     note(advice, trial);
     return trial.isKept;
   }
 
-  Trial weigh(const Candidate& candidate) {
+  Trial weigh(const Candidate& candidate, std::optional<Timing>& timing) {
     const Advice& advice = candidate.proposal.advice;
+    const Proposal::Aim aim = candidate.proposal.aim;
     if (request_.keepsAll) {
       return {.isKept = true, .outcome = "applied without timing"};
     }
-    if (candidate.proposal.aim == Proposal::Aim::LaterEpochs) {
-      return {.isKept = advice.gain >= leastKeptGain, .outcome = "estimate: " + advice.gainText};
+    if (!run_.stopwatch.measures()) {
+      const bool helps = aim == Proposal::Aim::Memory || advice.gain >= leastKeptGain;
+      const double rate = estimatedRate(current_);
+      return {.isKept = helps,
+              .rateBefore = rate,
+              .rateAfter = aim == Proposal::Aim::Memory ? 0 : rate * advice.gain,
+              .outcome = advice.gainText + (helps || advice.gain < 1 ? "" : ", which is no clear gain")};
     }
-    const bool savesMemory = candidate.proposal.aim == Proposal::Aim::Memory;
-    if (savesMemory && !tensorFlow_) {
-      return {.isKept = true, .outcome = advice.gainText};
-    }
-    const double wanted = savesMemory ? 1 / leastKeptGain : leastKeptGain;
-    Trial trial{.rateBefore = tensorFlow_ ? report_.rateAfter : estimatedRate(current_),
-                .rateAfter = rateOf(candidate.after)};
-    // The machine's speed drifts, so a close call is timed again, in turns, and the best time of each counts.
-    for (int round = 0; tensorFlow_ && round < 2 && trial.rateAfter < plainGain * trial.rateBefore &&
-                        trial.rateAfter > 0.9 * wanted * trial.rateBefore && !isOutOfTime();
-         ++round) {
-      trial.rateBefore = std::max(trial.rateBefore, rateOf(current_));
-      trial.rateAfter = std::max(trial.rateAfter, rateOf(candidate.after));
-    }
-    trial.isKept = trial.rateBefore > 0 && trial.rateAfter >= wanted * trial.rateBefore;
-    trial.outcome =
-        trial.rateBefore > 0 ? gainPhrase(trial.rateAfter / trial.rateBefore) : "the pipeline gives no elements";
-    trial.outcome += savesMemory                                          ? ", and " + advice.gainText
-                     : trial.isKept || trial.rateAfter < trial.rateBefore ? ""
-                                                                          : ", which is no clear gain";
-    return trial;
+    const double wanted = aim == Proposal::Aim::Memory ? 1 / leastKeptGain : leastKeptGain;
+    const Gain gain =
+        run_.stopwatch.compare(current_, candidate.after, wanted,
+                               aim == Proposal::Aim::Overlap ? std::optional(advice.gain) : std::nullopt, known_);
+    known_ = gain.before;
+    timing = gain.after;
+    const bool helps = gain.before.rate > 0 && gain.ratio >= wanted && gain.isSteady;
+    return {.isKept = helps,
+            .rateBefore = gain.before.rate,
+            .rateAfter = gain.before.rate * gain.ratio,
+            .outcome = gain.describe() + (aim == Proposal::Aim::Memory ? ", and " + advice.gainText
+                                          : helps || gain.ratio < 1    ? ""
+                                                                       : ", which is no clear gain")};
   }
 
-  std::string summary() const {
-    if (!report_.hasChanges()) {
-      return fmt::format(
-          "{}, so nothing was changed. The pipeline gives {} elements a second, {}.",
-          untried_ > 0 ? fmt::format("The time ran out with {} of {} changes untried", untried_, report_.trials.size())
-                       : "Nothing helped",
-          formatQuantity(report_.rateBefore), report_.source);
+  /// What would help, but cannot be written into the user's files.
+  void adviseOnTheRest() {
+    constexpr double worthTelling = 1.2;
+    Subject free = current_;
+    free.isForCode = false;
+    for (const Proposal& proposal : isOutOfTime() ? Proposals() : proposalsFor(free, request_.ramBudget)) {
+      const std::string& reason = unwritable_[proposal.advice.title];
+      if (!tried_.contains(proposal.advice.title) && isAllowed(proposal)) {
+        succeeds(free, [&] {
+          Candidate candidate = prepareCandidate(free, proposal);
+          estimateGain(free, candidate);
+          if (const Advice& advice = candidate.proposal.advice;
+              advice.gain >= worthTelling && checkElements(free, candidate.after, advice.fidelity).difference.empty()) {
+            note(advice,
+                 {.outcome = fmt::format("for you to make at {}, since {}; estimate: {}", advice.source,
+                                         reason.empty() ? "the new function would spell out today's settings" : reason,
+                                         advice.gainText)});
+          }
+        });
+      }
     }
-    const std::string speed = request_.keepsAll || report_.rateBefore == report_.rateAfter
-                                  ? ""
-                                  : fmt::format("From {} to {} elements a second, {} ({}). ",
-                                                formatQuantity(report_.rateBefore), formatQuantity(report_.rateAfter),
-                                                gainPhrase(report_.rateAfter / report_.rateBefore), report_.source);
-    const std::string extent = lastCheck_.elements == 1
-                                   ? "The first element is"
-                                   : fmt::format("{} {} elements are", lastCheck_.reachedEnd ? "All" : "The first",
-                                                 formatQuantity(static_cast<double>(lastCheck_.elements)));
-    return speed +
-           (loosest_ != Fidelity::Exact
-                ? fmt::format("{} of the same types as before; a kept change {}.", extent, fidelityText(loosest_))
-                : fmt::format("{} the same before and after{}.", extent,
-                              lastCheck_.hasRandomParts ? ", given the same random draws" : ""));
   }
 
+  TuningRun& run_;
   const TuneRequest& request_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   Subject original_;
   Subject current_;
-  std::optional<TensorFlowReader> tensorFlow_;
+  std::string suffix_;
+  double deadline_;
   std::set<std::string> tried_;
-  Fidelity loosest_ = Fidelity::Exact;
+  std::map<std::string, std::string> unwritable_;
+  std::optional<Timing> known_;
   bool hasPutOff_ = false;
-  int untried_ = 0;
-  ElementCheck lastCheck_;
-  TuneReport report_;
 };
+
+/// From a fresh timing of both ends, since the gains of the single changes were picked for being high.
+std::string describeSpeed(TuningRun& run, const Subject& original, const Subject& tuned) {
+  const std::vector<std::string> names = outputsToTune(original.document);
+  std::vector<std::string> sentences;
+  double secondsBefore = 0;
+  double secondsAfter = 0;
+  run.announce("Timing the result");
+  for (const std::string& name : names) {
+    succeeds(original, [&] {
+      const Subject was = original.with(withOutputFirst(original.document, name));
+      const Subject is = tuned.with(withOutputFirst(tuned.document, name));
+      const Timing before = run.stopwatch.time(was);
+      const Timing after = run.stopwatch.time(is);
+      const Gain gain = gainBetween(before, after,
+                                    (before.wasBusy || after.wasBusy) && before.cpuSeconds < 1.1 * after.cpuSeconds
+                                        ? std::optional(estimatedRate(is) / estimatedRate(was))
+                                        : std::nullopt);
+      if (before.rate > 0) {
+        secondsBefore += elementsInTraining(was) / before.rate;
+        secondsAfter += elementsInTraining(was) / before.rate / gain.ratio;
+      }
+      sentences.push_back(fmt::format("{} {} to {} elements a second, {}", names.size() > 1 ? name + " from" : "From",
+                                      formatQuantity(before.rate), formatQuantity(before.rate * gain.ratio),
+                                      gain.describe()));
+    });
+  }
+  const std::int64_t epochs = epochsOf(original);
+  return fmt::format("{}{}{} ({}). ",
+                     names.size() > 1 && secondsAfter > 0
+                         ? fmt::format("All datasets together are {}: ", gainPhrase(secondsBefore / secondsAfter))
+                         : "",
+                     joined(sentences, "; "), epochs > 1 ? fmt::format(", over {} epochs", epochs) : "",
+                     run.report.source);
+}
+
+std::string summaryOf(TuningRun& run, const Subject& original, const Subject& tuned) {
+  const std::vector<Trial>& trials = run.report.trials;
+  const auto untried = std::ranges::count_if(trials, &Trial::isUntried);
+  const std::string rest =
+      untried == 0 ? "" : fmt::format(" {} of {} changes were not tried, for lack of time.", untried, trials.size());
+  if (!run.report.hasChanges()) {
+    return fmt::format("{}, so nothing was changed. The pipeline gives {} elements a second, {}.{}",
+                       run.report.headline(), formatQuantity(run.stopwatch.time(original).rate), run.report.source,
+                       rest);
+  }
+  const std::string extent = run.check.elements == 1
+                                 ? "The first element is"
+                                 : fmt::format("{} {} elements are", run.check.reachedEnd ? "All" : "The first",
+                                               formatQuantity(static_cast<double>(run.check.elements)));
+  return (run.request.keepsAll ? "" : describeSpeed(run, original, tuned)) +
+         (run.loosest != Fidelity::Exact
+              ? fmt::format("{} of the same types as before; a kept change {}.", extent, fidelityText(run.loosest))
+              : fmt::format("{} the same before and after{}.", extent,
+                            run.check.hasRandomParts ? ", given the same random draws" : "")) +
+         rest;
+}
 
 } // namespace
 
+std::string TuneReport::headline() const {
+  const auto kept = std::ranges::count_if(trials, &Trial::isKept);
+  return kept > 0 ? fmt::format("Applied {} change{}", kept, kept == 1 ? "" : "s")
+         : std::ranges::any_of(trials, &Trial::isUntried) ? "The time ran out"
+         : std::ranges::any_of(trials, [](const Trial& trial) { return trial.outcome.starts_with("for you"); })
+             ? "Nothing could be written"
+             : "Nothing helped";
+}
+
 TuneReport tune(const Document& document, const std::filesystem::path& baseDirectory, const TuneRequest& request) {
-  return Tuner(document, baseDirectory, request).run();
+  TuningRun run{request};
+  Subject original(document, baseDirectory, request.stop);
+  original.isForCode = request.code.has_value();
+  run.announce("Running the pipeline as it is");
+  original.profile();
+  const bool wantsTensorFlow = !request.interpreter.empty() && !request.keepsAll;
+  const UnvettedCode unvetted = wantsTensorFlow && !request.isTrusted ? findUnvettedCode(document) : UnvettedCode();
+  if (wantsTensorFlow && unvetted.isEmpty()) {
+    run.announce("Starting TensorFlow");
+    run.stopwatch.startTensorFlow(
+        {.interpreter = request.interpreter, .stop = request.stop, .isTrusted = request.isTrusted}, document);
+  }
+  run.report.source = run.stopwatch.source();
+  const std::vector<std::string> names = outputsToTune(document);
+  // The first output matters most, but must leave the others some time.
+  Subject current = OutputTuner(run, original, "", request.seconds * (names.size() > 1 ? 0.7 : 1)).tune();
+  for (const std::string& name : std::span(names).subspan(1)) {
+    try {
+      const Subject other = current.with(withOutputFirst(current.document, name));
+      current = current.with(
+          withOutputFirst(OutputTuner(run, other, ", for " + name, request.seconds).tune().document, names.front()));
+    } catch (const Error& error) {
+      checkStop(request.stop);
+      run.report.trials.push_back({.title = "Tune " + name, .outcome = "not tried: " + error.message});
+    }
+  }
+  run.report.document = current.document;
+  run.report.summary = summaryOf(run, original, current);
+  if (!unvetted.isEmpty()) {
+    run.report.summary +=
+        fmt::format(" The estimate was used instead of TensorFlow, because the pipeline holds {}; {}.",
+                    unvetted.describe(), request.howToTrust);
+  }
+  return std::move(run.report);
 }
 
 } // namespace millrace

@@ -96,8 +96,12 @@ private:
 } // namespace
 
 std::set<std::string> stagesWithVaryingArguments(const Document& document) {
-  const VaryingNames names(document);
   std::set<std::string> ids;
+  if (document.has_command()) {
+    // Python has settled these already, and the arrays beside the document never change.
+    return ids;
+  }
+  const VaryingNames names(document);
   for (const proto::Stage& stage : document.stages()) {
     const StageDescriptor* descriptor = findStage(stage.op());
     for (const proto::Argument& argument : stage.arguments()) {

@@ -6,6 +6,7 @@ import argparse
 import base64
 import json
 import os
+import random
 import re
 import shutil
 import sys
@@ -16,9 +17,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .document import DocumentBuilder
+from .document import DocumentBuilder, upstream_of
+from .graph_text import watch_seed_generators
 from .hooks import ImportWatcher
+from .overlay import lay_over, pin_draws
 from .program_run import end_process, run_program
+from .proof import read_for_proof
 from .sampling import profile_text, take_samples, write_samples
 from .stage_calls import StageRecorder
 from .training import CaptureError, Training, TrainingWatcher
@@ -126,7 +130,7 @@ class Capture:
             name = options.dataset or next(iter(builder.outputs))
             step = training.figures.get("step_ms", 0) if options.step_ms is None else options.step_ms
             kept = {"document": base64.b64encode(document_in(options.profile.parent)).decode()}
-            profile = profile_text(builder, name, options.seconds, step, kept).encode()
+            profile = profile_text(builder, name, options.seconds, step, options.epochs, kept).encode()
             write_whole(options.profile, lambda file: file.write(profile))
         for name, write in builder.definitions.files.items():
             write_whole(arrays / name, write)
@@ -142,7 +146,20 @@ class Capture:
         )
         if options.results:
             seeds = {stage.id: stage.call.lent_seed for stage in builder.stages if stage.call.lent_seed}
-            results = {"findings": findings, "seeds": seeds, "samples": write_samples(samples, options.results)}
+            results: dict[str, Any] = {
+                "findings": findings,
+                "seeds": seeds,
+                "samples": write_samples(samples, options.results),
+            }
+            if options.proof:
+                if is_remote:
+                    raise CaptureError("the data is remote, and Millrace opens no connection")
+                results["proof"] = {
+                    name: read_for_proof(
+                        training.outputs[name], any(each.draws for each in upstream_of(last)), options.epochs, scratch
+                    )
+                    for name, last in builder.outputs.items()
+                }
             (options.results / "capture.millrace").write_bytes(document)
             (options.results / "results.json").write_bytes(
                 json.dumps(results, ensure_ascii=False).encode(errors="replace")
@@ -191,11 +208,15 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--seconds", type=float, help="end the profile after this long; else after one pass or a minute"
     )
+    parser.add_argument("--epochs", type=int, default=1, help="the passes that the profile makes")
     parser.add_argument("--step-ms", type=float, help="the training step that the profile simulates")
     parser.add_argument("--force", action="store_true", help="replace a file that would otherwise be spared")
     # Millrace itself takes the document, with elements to compare, from this folder.
     parser.add_argument("--results", type=absolute, help=argparse.SUPPRESS)
     parser.add_argument("--no-samples", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--overlay", nargs=2, action="append", help=argparse.SUPPRESS)
+    parser.add_argument("--pinned", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--proof", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("command", nargs="+", help="after --, a script, -m MODULE or a notebook, with its flags")
     words = sys.argv[1:]
     words = words[1:] if words[:1] == ["capture"] else words
@@ -237,10 +258,17 @@ def main() -> NoReturn:
         ImportWatcher(
             {
                 "tensorflow": on_tensorflow,
+                r"numpy\.random": pin_draws if options.pinned else lambda _: None,
+                r"keras\.src\.random\.seed_generator": watch_seed_generators,
                 r"(tf_)?keras\..*(\.trainer|engine\.training)": watcher.watch_models,
                 r"(tf_)?keras\..*\.(base_)?optimizer(_v2)?": watcher.watch_optimizers,
             }
         )
+        if options.overlay:
+            lay_over(options.overlay)
+        if options.pinned:
+            random.seed(1)
+            recorder.chance = random.Random(1)
         run_program(options.command)
     except BaseException as error:
         if not (isinstance(error, SystemExit) and not error.code):

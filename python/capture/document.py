@@ -13,7 +13,8 @@ from typing import Any
 from .graph_text import print_graph
 from .lazy import Json, element_structure, np, tf
 from .literals import Definitions, Unprintable, dtype_text, free_name, not_imported, plain_text, shape_text
-from .own_text import OwnText, is_own, node_of, own_text_of, trace_function
+from .own_text import OwnText, is_own, node_of, own_text_of
+from .row_layers import trace_function
 from .stage_calls import StageCall, call_of
 from .training import Training
 
@@ -50,6 +51,10 @@ class DocumentStage:
     @property
     def name(self) -> str:
         return f"{self.title} in {self.call.group}" if self.call.group else self.title
+
+
+def upstream_of(stage: DocumentStage) -> set[DocumentStage]:
+    return {stage}.union(*map(upstream_of, stage.inputs))
 
 
 def proto_text(message: Json, indentation: str = "") -> str:
@@ -334,7 +339,12 @@ class DocumentBuilder:
         stage.needs_python |= printed.needs_python
         stage.draws |= printed.draws
         is_users_own = not stage.call.group or is_own(function)
-        own = own_text_of(function, traced, printed, title, self.definitions) if is_users_own and function else None
+        takes_rows = not any("batch" in each.op or each.op == "make_csv_dataset" for each in upstream_of(stage))
+        own = (
+            own_text_of(function, traced, printed, title, self.definitions, takes_rows)
+            if is_users_own and function
+            else None
+        )
         stage.lines = {} if own else printed.lines
         return {"source": own, "graph_source": printed.text} if own else {"source": printed.text}
 

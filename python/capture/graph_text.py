@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .dataset_ops import DATASET_TEMPLATES, FLATTENING, flat_element, print_dataset
-from .lazy import tf
+from .hooks import wrap
+from .lazy import eager_context, tf
 from .literals import Definitions, Unprintable, dtype_text, not_imported, sequence_text, shape_text
 from .op_templates import IGNORED, PASSING, SHAPELESS, TEMPLATES, USUAL_ATTRIBUTES
 from .op_view import OP_RULES, OpView, Printed, hint_for, stepped
@@ -20,6 +21,8 @@ from .user_code import is_users, place_of
 
 PYTHON_OPS = {"PyFunc": "numpy_function", "PyFuncStateless": "numpy_function", "EagerPyFunc": "py_function"}
 MOST_FOLDED_ITEMS = 1 << 16
+# By their ids, the seed variables of Keras layers that were given no seed.
+UNSEEDED_HANDLES: dict[int, Any] = {}
 
 
 @dataclass
@@ -62,6 +65,16 @@ def is_flat(spec: Any) -> bool:
 def with_shape(text: str, tensor: Any) -> str:
     is_plain = tensor.dtype not in (tf.variant, tf.resource) and tensor.shape.rank is not None
     return f"tf.ensure_shape({text}, {shape_text(tensor.shape)})" if is_plain else text
+
+
+def watch_seed_generators(module: Any) -> None:
+    def note_if_unseeded(original: Any, generator: Any, /, seed: Any = None, *more: Any, **keywords: Any) -> None:
+        original(generator, seed, *more, **keywords)
+        handle = getattr(generator.state._value, "handle", None)
+        if seed is None and handle is not None and eager_context.global_seed() is None:
+            UNSEEDED_HANDLES[id(handle)] = handle
+
+    wrap(module.SeedGenerator, "__init__", note_if_unseeded)
 
 
 class SteppedVariable(Exception):
@@ -266,7 +279,10 @@ class GraphPrinter:
                 return [self.constant(tf.zeros_like(value))]
         if id(handle) not in self.reads or op.type == "RngReadAndSkip":
             drawn = dtype if dtype in (tf.int32, tf.uint32) else tf.int64
-            seed = self.emit(f"{generator}.uniform_full_int([2], {dtype_text(drawn)})", "seed")[0]
+            text = f"{generator}.uniform_full_int([2], {dtype_text(drawn)})"
+            if id(handle) in UNSEEDED_HANDLES and drawn != tf.uint32:
+                text = f"tf.random.uniform([2], 0, tf.int32.max, {dtype_text(drawn)})"
+            seed = self.emit(text, "seed")[0]
             self.reads[id(handle)] = stepped(Printed(lambda: seed, seed=seed if op.type == "RngReadAndSkip" else ""))
         return [self.reads[id(handle)]]
 

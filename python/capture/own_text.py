@@ -16,8 +16,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from .graph_text import GraphText, print_graph
-from .lazy import structured_function, tf
-from .literals import MODULE_IMPORTS, Definitions, Unprintable, library_path
+from .lazy import tf
+from .literals import MODULE_IMPORTS, Definitions, Unprintable, free_name, library_path
+from .row_layers import RowLayer, is_row_layer, trace_function
 from .user_code import is_users, parsed_file
 
 
@@ -78,8 +79,10 @@ def is_own(value: Any) -> bool:
 class OwnText:
     """Statements that stand alone, in one namespace. Two values that want one name are refused."""
 
-    def __init__(self, definitions: Definitions) -> None:
+    def __init__(self, definitions: Definitions, takes_layers: bool = False) -> None:
         self.definitions = definitions
+        self.takes_layers = takes_layers
+        self.layers: dict[str, RowLayer] = {}
         self.lines: list[str] = []
         self.bound: dict[str, Any] = {}
         # What shared names stand for, where that is not what the graph's text needs.
@@ -177,6 +180,13 @@ class OwnText:
             parts = [self.whole(item, name) for item in (value.func, *value.args)]
             parts += [f"{key}={self.whole(item, key)}" for key, item in value.keywords.items()]
             return f"functools.partial({', '.join(parts)})"
+        if self.takes_layers and is_row_layer(value):
+            return self.layer(value, value.name if name == "function" else name)
+        if self.takes_layers and type(value) is dict and any(map(is_row_layer, value.values())):
+            items = [
+                f"{self.definitions.value(key)}: {self.whole(item, f'{name}_{key}')}" for key, item in value.items()
+            ]
+            return "{" + ", ".join(items) + "}"
         if type(value) is tf.lookup.StaticHashTable:
             text = self.definitions.table(value.resource_handle, value.key_dtype, value._default_value, name)
         elif type(value) is tf.lookup.StaticVocabularyTable and value._table is not None:
@@ -192,6 +202,15 @@ class OwnText:
                 return None
         self.live[text] = value
         return text
+
+    def layer(self, layer: Any, wanted: str) -> str:
+        name = free_name(
+            wanted, lambda name: self.bound.get(name, layer) is not layer or self.definitions.is_taken(name)
+        )
+        if self.claim(name, layer):
+            self.layers[name] = RowLayer(layer)
+            self.live[name] = self.layers[name].watched()
+        return name
 
     def importable(self, value: Any) -> str | None:
         """The path of a library's function or class, which is then imported."""
@@ -220,10 +239,6 @@ class OwnText:
         ).strip()
 
 
-def trace_function(function: Any, input_structure: Any) -> Any:
-    return structured_function.StructuredFunctionWrapper(function, "capture", input_structure=input_structure)
-
-
 def evaluated(source: str, own: OwnText) -> Any:
     """Runs the text as a module of its own, since AutoGraph must find its source."""
     tree = ast.parse(source)
@@ -241,18 +256,22 @@ def evaluated(source: str, own: OwnText) -> Any:
     return vars(module)[getattr(last, "name", "captured_function")]
 
 
-def own_text_of(function: Any, traced: Any, printed: GraphText, name: str, definitions: Definitions) -> str | None:
+def own_text_of(
+    function: Any, traced: Any, printed: GraphText, name: str, definitions: Definitions, takes_rows: bool
+) -> str | None:
     """None unless the text, run by itself in TensorFlow, gives the graph that the program's function gave."""
 
     def essence(text: str) -> str:
-        return re.sub(r'not_imported\(".*?"\)|\bconstant\w*', "", re.sub(r"\n *# From .*", "", text))
+        return re.sub(r'not_imported\(".*?"\)', "", re.sub(r"\n *# From .*", "", text))
 
     try:
-        own = OwnText(definitions)
+        own = OwnText(definitions, takes_layers=takes_rows)
         source = own.source(function)
         again = trace_function(evaluated(source, own), traced._input_structure)
         again._func = traced._func
-        return source if essence(print_graph(again, name, definitions).text) == essence(printed.text) else None
+        if essence(print_graph(again, name, definitions).text) != essence(printed.text):
+            return None
+        return "\n\n".join([*(layer.definition(name, definitions) for name, layer in own.layers.items()), source])
     except Exception:
         # Whatever is wrong with the text, the graph still stands for the function.
         return None

@@ -16,6 +16,7 @@ import types
 from pathlib import Path
 from typing import Any, NoReturn
 
+from .overlay import source_bytes
 from .training import CaptureError
 from .user_code import OWN_FOLDERS
 
@@ -46,7 +47,7 @@ def cell_code(source: str) -> str:
 
 def run_notebook(path: str, names: dict[str, Any]) -> None:
     try:
-        cells = json.loads(Path(path).read_bytes())["cells"]
+        cells = json.loads(source_bytes(path))["cells"]
     except (ValueError, KeyError, TypeError) as error:
         raise CaptureError(f"{path} is not a notebook: {error!r}") from error
     names["display"] = print
@@ -76,7 +77,7 @@ def run_program(words: list[str]) -> None:
         run_notebook(words[0], vars(main))
     else:
         main.__file__ = os.path.abspath(words[0])
-        exec(compile(Path(words[0]).read_bytes(), main.__file__, "exec", dont_inherit=True), vars(main))
+        exec(compile(source_bytes(words[0]), main.__file__, "exec", dont_inherit=True), vars(main))
 
 
 def end_process(status: int) -> NoReturn:

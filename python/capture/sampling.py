@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .dataset_graph import Graph, Stage, held_bytes, name_of, op_of
-from .document import DocumentBuilder, DocumentStage
+from .document import DocumentBuilder, DocumentStage, upstream_of
 from .lazy import Json, tf
 from .stage_calls import OP_NAME_PREFIX
 from .timing import capture_text, measure, usual_seconds
@@ -78,10 +78,6 @@ class Sample:
         return self.seconds / max(len(self.elements) - 1, 1)
 
 
-def upstream_of(stage: DocumentStage) -> set[DocumentStage]:
-    return {stage}.union(*map(upstream_of, stage.inputs))
-
-
 def stages_to_sample(builder: DocumentBuilder, compares: bool) -> list[DocumentStage]:
     """Each Python stage, each output, and what comes before chance or before a buffer that takes long to fill."""
     wanted = set(builder.outputs.values()) if compares else set()
@@ -140,7 +136,9 @@ def write_samples(samples: dict[DocumentStage, Sample], folder: Path) -> list[Js
     return written
 
 
-def profile_text(builder: DocumentBuilder, name: str, seconds: float | None, step_ms: float, document: Json) -> str:
+def profile_text(
+    builder: DocumentBuilder, name: str, seconds: float | None, step_ms: float, epochs: int, document: Json
+) -> str:
     """Of one output, under the document's stages."""
     last = builder.outputs[name]
     dataset = builder.training.outputs[name]
@@ -154,7 +152,7 @@ def profile_text(builder: DocumentBuilder, name: str, seconds: float | None, ste
         stage = by_name.get(name_of(op), likely)
         owners[op.name] = Stage(stage.id, stage.name, stage.op)
         pending += [(source, stage) for source in graph.sources(op)]
-    capture, nodes = measure(graph, owners, seconds or min(usual_seconds(dataset, graph), 60), step_ms / 1e3)
+    capture, nodes = measure(graph, owners, seconds or min(usual_seconds(dataset, graph), 60), step_ms / 1e3, epochs)
     stages = {stage.id: stage for stage in builder.stages}
     for node in nodes:
         if (holder := stages.get(node.holder.id)) and holder.lines:

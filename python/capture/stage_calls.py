@@ -86,7 +86,7 @@ class StageRecorder:
         self.numbers = itertools.count(1)
         # Its `call` is the one under way.
         self.thread = threading.local()
-        self.chance = random.SystemRandom()
+        self.chance: random.Random = random.SystemRandom()
         self.latest: Any = None
 
     def install(self, tensorflow: Any) -> None:

@@ -25,14 +25,29 @@ TRACE_SECONDS = 2.0
 TRACE_BYTES = 10e6
 
 
+def element_taker(iterator: Any) -> Callable[[], Any]:
+    """Its calls give the next element's flat tensors, or None. A compiled step never pays for their nesting."""
+    kinds = {"output_types": iterator._flat_output_types, "output_shapes": iterator._flat_output_shapes}
+
+    def take() -> Any:
+        try:
+            return tf.raw_ops.IteratorGetNext(iterator=iterator._iterator_resource, **kinds)
+        except tf.errors.OutOfRangeError:
+            return None
+
+    return take
+
+
 class Pass:
     """Reads a fresh copy of the dataset on a thread of its own, so that a call that never returns can be given up."""
 
-    def __init__(self, graph: Graph, scratch: str, step_seconds: float) -> None:
+    def __init__(self, graph: Graph, scratch: str, step_seconds: float, epochs: int) -> None:
         for stale in Path(scratch).glob("CacheDataset*"):
             stale.unlink()
         self.dataset = graph.copy()
         self.step_seconds = step_seconds
+        self.epochs = epochs
+        self.epoch_ends: list[float] = []
         self.elements = 0
         self.stepping_seconds = 0.0
         self.first: Json | None = None
@@ -48,24 +63,26 @@ class Pass:
 
     def read(self) -> None:
         try:
-            iterator: Any = iter(self.dataset)
-            # The raw op spares Python the nesting of each element, which a compiled training step never pays for.
-            call = {"iterator": iterator._iterator_resource, "output_types": iterator._flat_output_types}
-            call["output_shapes"] = iterator._flat_output_shapes
-            while not self.closing.is_set():
-                tf.raw_ops.IteratorGetNext(**call)
-                self.elements += 1
-                self.first = self.first or self.sample()
-                if self.step_seconds > 0:
-                    before = time.perf_counter()
-                    self.closing.wait(self.step_seconds)
-                    self.stepping_seconds += time.perf_counter() - before
-        except tf.errors.OutOfRangeError:
-            pass
+            while len(self.epoch_ends) < self.epochs and self.read_epoch():
+                self.epoch_ends.append(self.sample()["seconds"])
         except Exception as error:
             self.error = error
         self.last = self.sample()
         self.ended.set()
+
+    def read_epoch(self) -> bool:
+        """False if it was closed before the end."""
+        take = element_taker(iter(self.dataset))
+        while not self.closing.is_set():
+            if take() is None:
+                return True
+            self.elements += 1
+            self.first = self.first or self.sample()
+            if self.step_seconds > 0:
+                before = time.perf_counter()
+                self.closing.wait(self.step_seconds)
+                self.stepping_seconds += time.perf_counter() - before
+        return False
 
     def sample(self) -> Json:
         return self.last or {
@@ -123,6 +140,7 @@ def measure(
     stages: dict[str, Stage],
     seconds: float,
     step_seconds: float,
+    epochs: int = 1,
     on_progress: Callable[[Json], None] = lambda capture: None,
 ) -> tuple[Json, list[Node]]:
     """Gives a capture but for its nodes, and those. `stages` says which stage each of the graph's ops belongs to."""
@@ -133,7 +151,7 @@ def measure(
     capture.update(machine=describe_machine(), cores=cores, pool_threads=cores, samples=samples)
     with tempfile.TemporaryDirectory(prefix="millrace-") as scratch:
         graph.detach(scratch)
-        run = Pass(graph, scratch, step_seconds)
+        run = Pass(graph, scratch, step_seconds, epochs)
         try:
             run.start()
             has_ended, elapsed, reported = False, 0.0, 0.0
@@ -148,6 +166,7 @@ def measure(
                     reported = elapsed
                     on_progress(capture)
 
+            capture["epoch_ends"] = list(run.epoch_ends) if epochs > 1 else []
             first = run.first if "warm_up_seconds" in capture else None
             warm_up = capture.get("warm_up_seconds", elapsed)
             per_element = (elapsed - warm_up) / max(samples[-1]["elements"] - 1, 1)
@@ -156,7 +175,7 @@ def measure(
             while True:
                 if run.ended.is_set() or (has_ended and not is_trial):
                     run.close()
-                    run = Pass(graph, scratch, step_seconds)
+                    run = Pass(graph, scratch, step_seconds, epochs)
                     # Where the warm-up is most of a pass, or the pass is short, the trace must include it.
                     if warm_up < elapsed / 2 and elapsed > longest:
                         run.start()

@@ -48,6 +48,14 @@ def describe(tf: Any, spec: Any) -> Any:
     return {"class": type(spec).__name__[: -len("Spec")], "dtype": spec.dtype.name, "shape": shape}
 
 
+def busy_seconds() -> float:
+    """What all programs have used of the cores that this one may use."""
+    cores = {f"cpu{number}" for number in os.sched_getaffinity(0)}
+    rows = [line.split() for line in Path("/proc/stat").read_text().splitlines()]
+    ticks = sum(int(row[column]) for row in rows if row and row[0] in cores for column in (1, 2, 3, 6, 7, 8))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 def measure(tf: Any, dataset: Any, seconds: float) -> dict[str, Any]:
     """Times a stretch of the first pass or, if that ends too soon, whole later passes with their start-up."""
 
@@ -78,11 +86,21 @@ def measure(tf: Any, dataset: Any, seconds: float) -> dict[str, Any]:
             # Elements that waited in a buffer come quickly, so the rate so far is trusted only for a doubling.
             units = max(1, int(count // unit * min(1.0, (duration - elapsed) / elapsed)))
 
+    def timed(iterator: Any, unit: int) -> tuple[dict[str, Any], bool]:
+        busy = busy_seconds()
+        halves, ends = zip(*(read(iterator, seconds / 2, unit) for _ in range(2)))
+        both = {key: sum(half[key] for half in halves) for key in halves[0]}
+        least, most = sorted(half["elements"] / half["seconds"] for half in halves)
+        room = both["seconds"] * len(os.sched_getaffinity(0))
+        busy = busy_seconds() - busy
+        was_busy = busy > 0.75 * room and busy - both["cpu_seconds"] > 0.25 * room
+        return {**both, "least_rate": least, "most_rate": most, "was_busy": was_busy}, any(ends)
+
     iterator = iter(dataset)
     length = 0
     # The first element fills the shuffle buffers, and the warm-up lets AUTOTUNE settle.
     for duration in (0.0, seconds / 4, seconds):
-        stretch, has_ended = read(iterator, duration)
+        stretch, has_ended = read(iterator, duration) if duration < seconds else timed(iterator, 1)
         length += stretch["elements"]
         if has_ended:
             break
@@ -90,7 +108,7 @@ def measure(tf: Any, dataset: Any, seconds: float) -> dict[str, Any]:
         return stretch
     iterator = iter(dataset.repeat())
     read(iterator, 0.0)
-    stretch, _ = read(iterator, seconds, length)
+    stretch, _ = timed(iterator, length)
     return {**stretch, "passes": stretch["elements"] // length}
 
 
@@ -270,6 +288,7 @@ def main() -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     # Millrace removes this folder, however the run ends.
     os.environ["TMPDIR"] = os.path.dirname(os.path.abspath(__file__))
+    sys.path.append(os.environ["TMPDIR"])
     try:
         import tensorflow
 

@@ -83,7 +83,7 @@ def profile(request: dict[str, Any], reply: Any) -> Any:
             reported = so_far["samples"][-1]["elements"]
             reply(so_far)
 
-    result, nodes = capture.measure(graph, stages, seconds, request["step_seconds"], on_progress)
+    result, nodes = capture.measure(graph, stages, seconds, request["step_seconds"], request["epochs"], on_progress)
     return {**result, "nodes": [node.describe() for node in nodes]}
 
 

@@ -197,6 +197,30 @@ CASES = [
         ],
     ),
     Case(
+        "more_shapes",
+        [
+            "tf.broadcast_to(v, [2, 4])",
+            "tf.strided_slice(m, [1, 0], [4, 3], [2, 1])",
+            "tf.compat.v1.placeholder_with_default(v, [None])",
+            "tf.gather_nd(tf.constant([[1, 2], [3, 4]]), tf.reshape(k % 2, [2, 2]))",
+            "tf.math.bincount(k, minlength=6, maxlength=6)",
+            "tf.strings.unicode_encode(k + 96, 'UTF-8')",
+        ],
+    ),
+    Case(
+        "complex_and_linear",
+        each("tf.math.real(tf.signal.{}(z))", "fft ifft fft2d ifft2d")
+        + ["tf.math.angle(tf.math.conj(z))", "tf.signal.irfft(z)", "tf.signal.irfft2d(tf.signal.rfft2d(m))"]
+        + ["tf.linalg.inv(square)", "tf.linalg.solve(square, m[1:])"],
+        "z = tf.complex(m, a)\nsquare = m[:3] + 3 * tf.eye(3)",
+    ),
+    Case(
+        "grams",
+        ["tf.strings.to_hash_bucket(grams, 99)", "tf.strings.to_hash_bucket_strong(grams, 99, [1, 2])"],
+        "grams = tf.strings.ngrams(tf.strings.split(gappy), 2)",
+        PADDED,
+    ),
+    Case(
         "lookups",
         [
             "tf.one_hot(k, 5)",

@@ -65,7 +65,7 @@ class OutputsTest(CommandCase):
 
     def test_modules_in_a_circle_are_refused(self):
         self.write("first.py", "import second\nSIZE = second.SIZE\n")
-        self.write("second.py", "import first\nSIZE = 2\n")
+        self.write("second.py", "import first\nSIZE = first.SIZE\n")
         self.write("job.py", "import first\nds = tf.data.Dataset.range(first.SIZE)\n")
         self.assertIn("millrace-cli capture", self.call("run", "job.py", status=1).stderr)
 

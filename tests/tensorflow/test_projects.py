@@ -22,17 +22,17 @@ HELPER = TESTS.parent / "python/millrace_capture.py"
 PROJECTS = {
     "absl_shards": ("train validation", 3),
     "balanced_notebook": ("train validation", 7),
-    "detection_boxes": ("train", 0),
+    "detection_boxes": ("train validation", 0),
     "folders": ("train validation", 4),
     "gan_loop": ("real_images", 3),
     "keyword_spotting": ("train validation", 0),
-    "mirrored": ("train", 0),
+    "mirrored": ("train_data test_data", 0),
     "notebook": ("train validation", 3),
     "plain": ("train validation", 4),
     "reviews": ("train held_out", 3),
     "tabular_crosses": ("train raw_test", 6),
-    "trainer_class": ("train validation", 0),
-    "translation": ("train", 0),
+    "trainer_class": ("train_set valid_set", 0),
+    "translation": ("train validation", 0),
     "unet_masks": ("train validation", 5),
 }
 FIT = """import tensorflow as tf

@@ -83,7 +83,7 @@ void AdviceView::showItem(int index) {
   const auto sentence = [](std::string_view text) {
     return toQString(text.substr(0, 1)).toUpper() + toQString(text.substr(1)) + '.';
   };
-  evidence_->setText(toQString(advice.evidence));
+  evidence_->setText(toQString(advice.source.empty() ? advice.evidence : advice.source + ": " + advice.evidence));
   promise_->setText("Estimate: " + toQString(advice.gainText) + ".\n" + sentence(fidelityText(advice.fidelity)));
   change_->setChange(items_[index].change);
 }

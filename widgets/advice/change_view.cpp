@@ -1,25 +1,17 @@
 #include "widgets/advice/change_view.h"
 
 #include "widgets/common/plain_text.h"
-#include "widgets/common/theme.h"
-#include "widgets/inspector/python_highlighter.h"
 #include <QButtonGroup>
-#include <QEvent>
 #include <QGridLayout>
 #include <QPushButton>
 #include <QScrollArea>
 #include <QStackedWidget>
-#include <QTextBlock>
 
 namespace millrace {
 
-ChangeView::ChangeView() : before_(new RewrittenGraph), after_(new RewrittenGraph), code_(new QPlainTextEdit) {
-  code_->setObjectName("codeDiff");
-  code_->setAccessibleName("The change to the exported Python");
-  code_->setReadOnly(true);
-  code_->setFont(codeFont());
-  code_->setLineWrapMode(QPlainTextEdit::NoWrap);
-  new PythonHighlighter(code_->document());
+ChangeView::ChangeView()
+    : before_(new RewrittenGraph), after_(new RewrittenGraph),
+      code_(new DiffView("The change to the exported Python")) {
   auto* pages = new QStackedWidget;
   auto* group = new QButtonGroup(this);
   auto* switches = new QVBoxLayout;
@@ -70,37 +62,7 @@ QWidget* ChangeView::makeGraphs() {
 void ChangeView::setChange(const PipelineChange& change) {
   before_->setReport(change.before);
   after_->setReport(change.after);
-  lines_ = change.code;
-  static constexpr std::array signs = {"  ", "− ", "+ ", "  ⋯"};
-  QStringList text;
-  for (const DiffLine& line : lines_) {
-    text << signs.at(static_cast<std::size_t>(line.kind)) + line.text;
-  }
-  code_->setPlainText(text.join('\n'));
-  markLines();
-}
-
-void ChangeView::changeEvent(QEvent* event) {
-  if (event->type() == QEvent::StyleChange) {
-    markLines();
-    code_->document()->findChild<PythonHighlighter*>()->rehighlight();
-  }
-  QWidget::changeEvent(event);
-}
-
-void ChangeView::markLines() {
-  QList<QTextEdit::ExtraSelection> marks;
-  for (int number = 0; const DiffLine& line : lines_) {
-    const QTextBlock block = code_->document()->findBlockByNumber(number++);
-    if (line.kind == DiffLine::Kind::Added || line.kind == DiffLine::Kind::Removed) {
-      QTextCharFormat format;
-      format.setBackground(
-          blended(theme().well, line.kind == DiffLine::Kind::Added ? theme().good : theme().error, 0.16F));
-      format.setProperty(QTextFormat::FullWidthSelection, true);
-      marks.append({QTextCursor(block), format});
-    }
-  }
-  code_->setExtraSelections(marks);
+  code_->setLines(change.code);
 }
 
 } // namespace millrace

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "widgets/advice/line_diff.h"
+#include "widgets/advice/diff_view.h"
 #include "widgets/report/rewritten_graph.h"
-#include <QPlainTextEdit>
 
 namespace millrace {
 
@@ -24,17 +23,12 @@ public:
 signals:
   void stageChosen(const QString& id);
 
-protected:
-  void changeEvent(QEvent* event) override;
-
 private:
   QWidget* makeGraphs();
-  void markLines();
 
   RewrittenGraph* before_;
   RewrittenGraph* after_;
-  QPlainTextEdit* code_;
-  std::vector<DiffLine> lines_;
+  DiffView* code_;
 };
 
 } // namespace millrace

@@ -21,7 +21,7 @@ bool ToolBarFitter::eventFilter(QObject* /*watched*/, QEvent* event) {
     constexpr int padding = 24;
     int excess = padding - bar_->width();
     for (QAction* item : bar_->actions()) {
-      excess += widthOf(item);
+      excess += item->isVisible() || minor_.contains(item) ? widthOf(item) : 0;
     }
     for (QAction* item : minor_) {
       item->setVisible(excess <= 0);

@@ -36,7 +36,7 @@ QWidget* ProblemList::makeFixCell(const ProblemEntry& problem) {
   auto* cell = new QWidget;
   auto* layout = new QHBoxLayout(cell);
   layout->setContentsMargins(0, 4, 0, 4);
-  layout->addWidget(actionButton("fix " + problem.place.section(" · ", 0, 0), problem.fixTitle,
+  layout->addWidget(actionButton("fix " + problem.place, problem.fixTitle,
                                  problem.fixTitle.endsWith(u'…') ? "Asks before it changes anything"
                                                                  : "Makes this change, as one undo step",
                                  [this, problem] { emit fixRequested(problem); }));

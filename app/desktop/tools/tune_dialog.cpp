@@ -5,32 +5,19 @@
 #include "app/desktop/workspace/python_choice.h"
 #include "app/desktop/workspace/trust.h"
 #include "engine/core/text.h"
-#include "widgets/common/plain_table.h"
+#include "widgets/advice/trial_table.h"
+#include <QAction>
 #include <QBoxLayout>
 #include <QElapsedTimer>
 #include <QEvent>
-#include <QHeaderView>
+#include <QPushButton>
 
 namespace millrace {
 
-namespace {
-
-struct TuneProgress {
-  std::mutex mutex;
-  std::string activity = "Starting";
-  std::vector<Trial> trials;
-};
-
-QString trialRates(double before, double after) {
-  return after > 0 ? toQString(formatQuantity(before) + " → " + formatQuantity(after)) : "not timed";
-}
-
-} // namespace
-
 TuneDialog::TuneDialog(Workspace& workspace, QWidget* parent)
     : JobDialog("Tune", parent), workspace_(&workspace), allowed_(new QComboBox), judge_(new QComboBox),
-      trials_(plainTable("trials", {"Change", "Class", "Elements/s", "Kept", "Outcome"})), change_(new ChangeView) {
-  resize(1060, 640);
+      seconds_(new QComboBox), trials_(makeTrialTable()), change_(new ChangeView) {
+  resize(1200, 640);
   setStoppedText("Tune has changed nothing. It also stops when the pipeline is edited or profiled.");
   allowed_->setObjectName("tuneAllowed");
   allowed_->setAccessibleName("Allow");
@@ -38,16 +25,13 @@ TuneDialog::TuneDialog(Workspace& workspace, QWidget* parent)
   judge_->setObjectName("tuneJudge");
   judge_->setAccessibleName("Judge by");
   judge_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-  trials_->setWordWrap(true);
-  trials_->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
-  trials_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Interactive);
-  trials_->horizontalHeader()->setSectionResizeMode(4, QHeaderView::Stretch);
-  trials_->setColumnWidth(0, 290);
-  trials_->verticalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
-  trials_->verticalHeader()->setMinimumSectionSize(28);
-  connect(trials_->horizontalHeader(), &QHeaderView::sectionResized, trials_, &QTableWidget::resizeRowsToContents);
+  seconds_->setObjectName("tuneSeconds");
+  seconds_->setAccessibleName("Time");
+  for (const int minutes : {1, 3, 10, 30}) {
+    seconds_->addItem(counted(minutes, "minute"), minutes * 60);
+  }
   auto* controls = new QHBoxLayout;
-  for (QComboBox* box : {allowed_, judge_}) {
+  for (QComboBox* box : {allowed_, judge_, seconds_}) {
     controls->addWidget(plainLabel(box->accessibleName(), "muted"));
     controls->addWidget(box);
     controls->addSpacing(10);
@@ -57,6 +41,14 @@ TuneDialog::TuneDialog(Workspace& workspace, QWidget* parent)
     start();
   }));
   controls->addStretch();
+  QAction* patch = parent->findChild<QAction*>("patch");
+  QPushButton* apply = makeButton("applyToCode", "Apply to my code…", [this, patch] {
+    reject();
+    patch->trigger();
+  });
+  apply->setEnabled(patch->isEnabled());
+  connect(patch, &QAction::enabledChanged, apply, &QWidget::setEnabled);
+  controls->addWidget(apply);
   controls->addWidget(makeButton("tunePython", "Interpreter…", [this] { showPythonDialog(this); }));
   auto* body = new QVBoxLayout;
   body->setContentsMargins(14, 2, 14, 0);
@@ -110,10 +102,9 @@ void TuneDialog::start() {
                              .interpreter = interpreter.toStdString(),
                              .isTrusted = mayRun,
                              .howToTrust = "tune again and agree if Python may run it",
+                             .seconds = seconds_->currentData().toDouble(),
                              .onProgress = [progress](const std::string& activity, const std::vector<Trial>& trials) {
-                               const std::scoped_lock lock(progress->mutex);
-                               progress->activity = activity;
-                               progress->trials = trials;
+                               progress->note(activity, trials);
                              }};
   QElapsedTimer clock;
   clock.start();
@@ -129,7 +120,7 @@ void TuneDialog::start() {
       },
       [this, progress, clock, seconds = settings.seconds] {
         const std::scoped_lock lock(progress->mutex);
-        showTrials(progress->trials);
+        showTrials(*trials_, progress->trials);
         tell(BannerMessage::Tone::Busy, toQString(progress->activity) + "…",
              QString("%1 tried in %2 s. No change is started after %3 s.")
                  .arg(counted(std::ssize(progress->trials), "change"))
@@ -139,28 +130,20 @@ void TuneDialog::start() {
       "Tuning failed, and nothing was changed");
 }
 
-void TuneDialog::showTrials(const std::vector<Trial>& trials) {
-  trials_->setRowCount(static_cast<int>(trials.size()));
-  for (int row = 0; const Trial& trial : trials) {
-    setCell(*trials_, row, 0, toQString(trial.title));
-    setCell(*trials_, row, 1, toQString(fidelityText(trial.fidelity))).setForeground(fidelityColor(trial.fidelity));
-    setCell(*trials_, row, 2, trialRates(trial.rateBefore, trial.rateAfter));
-    setCell(*trials_, row, 3, trial.isKept ? "yes" : "no");
-    setCell(*trials_, row++, 4, toQString(trial.outcome));
-  }
-}
-
 void TuneDialog::finish(const Document& original, const TuneReport& report, const PipelineChange& change) {
-  showTrials(report.trials);
+  showTrials(*trials_, report.trials);
+  const QString summary =
+      toQString(report.summary) +
+      (std::ranges::any_of(report.trials, &Trial::isUntried) ? " To try them, give it more Time and tune again." : "");
   if (!report.hasChanges()) {
-    tell(BannerMessage::Tone::Neutral, "Nothing helped, so nothing was changed", toQString(report.summary));
+    tell(BannerMessage::Tone::Neutral, toQString(report.headline()), summary);
     return;
   }
   workspace_->document.edit("Tune", [&](Document& edited) { adoptPipeline(edited, original, report.document); });
   change_->setChange(change);
   change_->show();
-  tell(BannerMessage::Tone::Good, "Applied " + counted(std::ranges::count_if(report.trials, &Trial::isKept), "change"),
-       toQString(report.summary) + " One Undo in the main window takes it all back.");
+  tell(BannerMessage::Tone::Good, toQString(report.headline()),
+       summary + " One Undo in the main window takes it all back.");
 }
 
 } // namespace millrace

@@ -20,12 +20,12 @@ protected:
 
 private:
   void offerInterpreter();
-  void showTrials(const std::vector<Trial>& trials);
   void finish(const Document& original, const TuneReport& report, const PipelineChange& change);
 
   Workspace* workspace_;
   QComboBox* allowed_;
   QComboBox* judge_;
+  QComboBox* seconds_;
   QTableWidget* trials_;
   ChangeView* change_;
 };

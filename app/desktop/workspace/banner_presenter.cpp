@@ -49,8 +49,13 @@ BannerMessage verdictMessage(const ProfileController& profiles) {
 
 BannerMessage withEstimate(BannerMessage message, const Workspace& workspace) {
   if (workspace.checks.isCurrent() && !workspace.profiles.range()) {
-    const std::string text =
-        describeEstimate(estimateTensorFlow(*workspace.checks.result().plan, *workspace.profiles.profile()));
+    const Profile& profile = *workspace.profiles.profile();
+    const TensorFlowEstimate estimate = estimateTensorFlow(*workspace.checks.result().plan, profile);
+    if (const Verdict verdict = verdictForTraining(profile, estimate); verdict.headline != profile.verdict.headline) {
+      message = {Tone::Hot, toQString(verdict.headline), toQString(verdict.detail),
+                 toQString(outermostIdOf(profile, verdict.bottleneckId))};
+    }
+    const std::string text = describeEstimate(estimate);
     message.detail += text.empty() ? QString() : '\n' + toQString(text);
   }
   return message;

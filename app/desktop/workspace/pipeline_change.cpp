@@ -9,8 +9,8 @@ namespace millrace {
 
 namespace {
 
-QStringList exportedLines(const Document& document, const std::filesystem::path& baseDirectory,
-                          const std::stop_token& stop) {
+std::vector<std::string> exportedLines(const Document& document, const std::filesystem::path& baseDirectory,
+                                       const std::stop_token& stop) {
   Environment environment(baseDirectory);
   // A stage that cannot be exported still has its place in the listing.
   Document shown = document;
@@ -19,7 +19,7 @@ QStringList exportedLines(const Document& document, const std::filesystem::path&
       argument.set_source(replacedAll(argument.source(), notImportedName, "only_in_the_program"));
     }
   }
-  return toQString(listPython(shown, planDocument(shown, environment, stop), baseDirectory).text).split('\n');
+  return linesOf(listPython(shown, planDocument(shown, environment, stop), baseDirectory).text);
 }
 
 std::vector<std::string> orderOfIds(const Document& document) {
@@ -32,12 +32,9 @@ std::vector<std::string> orderOfIds(const Document& document) {
 
 /// The fewest stages whose moves explain the other order.
 std::set<std::string> movedStageIds(const Document& before, const Document& after) {
-  const auto linesOf = [](const Document& document) {
-    return toQString(joined(orderOfIds(document), "\n")).split('\n');
-  };
   std::set<std::string> ids;
-  for (const DiffLine& line : diffLines(linesOf(before), linesOf(after), 0)) {
-    ids.insert(line.text.toStdString());
+  for (const DiffLine& line : diffLines(orderOfIds(before), orderOfIds(after), 0)) {
+    ids.insert(line.text);
   }
   return ids;
 }

@@ -19,7 +19,7 @@ private slots:
     QCOMPARE(app.workspace().problems().size(), 1);
     QVERIFY(app.node("s5").warning.contains("never ends"));
     app.clickTab("Problems");
-    app.click("fix cache");
+    app.click("fix cache · p.py:2");
     QCOMPARE(app.chain(), "range cache shuffle repeat batch");
     app.waitUntilChecked();
     QCOMPARE(app.workspace().problems().size(), 0);
@@ -49,7 +49,7 @@ private slots:
     QCOMPARE(app.workspace().problems().size(), 0);
     app.profile();
     app.clickTab("Problems");
-    app.click("fix cache");
+    app.click("fix cache · p.py:2");
     QCOMPARE(app.chain(), "range filter take repeat");
   }
 };

@@ -37,8 +37,8 @@ private slots:
     const std::vector<DiffLine> expected = {{Kind::Same, "b"}, {Kind::Removed, "c"}, {Kind::Added, "C"},
                                             {Kind::Same, "d"}, {Kind::Gap, ""},      {Kind::Same, "g"},
                                             {Kind::Added, "h"}};
-    QVERIFY(diffLines(QString("a b c d e f g").split(' '), QString("a b C d e f g h").split(' '), 1) == expected);
-    QVERIFY(diffLines({"a", "a"}, {"a", "a"}, 1).empty());
+    QVERIFY(diffLines({"a", "b", "c", "d", "e", "f", "g"}, {"a", "b", "C", "d", "e", "f", "g", "h"}, 1) == expected);
+    QVERIFY(diffLines(linesOf("a\na"), linesOf("a\na"), 1).empty());
   }
 
   void aLongGraphFoldsTheStagesThatStay() {
@@ -75,7 +75,7 @@ private slots:
     QCOMPARE(rows.size(), 1);
     QTest::mouseClick(list.viewport(), Qt::LeftButton, {}, list.visualItemRect(rows[0]).center());
     const Advice chosen = app.workspace().advice.items().at(rows[0]->row()).advice;
-    QCOMPARE(app.find<QLabel>("adviceEvidence").text().toStdString(), chosen.evidence);
+    QCOMPARE(app.find<QLabel>("adviceEvidence").text().toStdString(), "p.py:2: " + chosen.evidence);
     QVERIFY(app.find<QLabel>("advicePromise").text().contains("Same elements"));
     app.click("change Code");
     const QString diff = app.find<QPlainTextEdit>("codeDiff").toPlainText();

@@ -120,7 +120,7 @@ Document withFilterBeforeMap(const Subject& subject, const proto::Stage& filter)
     unsupported("no map comes before the filter");
   }
   Document document = subject.document;
-  setFunction(document, filter.id(), predicateBefore(subject, *map, filter));
+  setFunction(document, filter.id(), predicateBefore(subject, *map, filter), {map, &filter});
   moveStageBefore(document, filter.id(), map->id());
   return document;
 }

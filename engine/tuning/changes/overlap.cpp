@@ -66,7 +66,7 @@ void proposeParallelReads(const Subject& subject, const proto::Stage& stage, Pro
                 .stageIds = {stage.id()},
                 .document = subject.document};
   if (isFlatMap) {
-    std::ranges::find(*advice.document.mutable_stages(), stage.id(), &proto::Stage::id)->set_op(ops::interleave);
+    editableStage(advice.document, stage.id()).set_op(ops::interleave);
     makeParallel(advice.document, stage.id(), *subject.plan);
   } else {
     setArgument(advice.document, stage.id(), "num_parallel_reads", "tf.data.AUTOTUNE");

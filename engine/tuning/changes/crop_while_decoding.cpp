@@ -148,7 +148,7 @@ bool proposeCropIn(const Subject& subject, const std::vector<const proto::Stage*
       for (const proto::Stage* map : std::span(maps).subspan(1)) {
         removeStage(advice.document, map->id());
       }
-      setFunction(advice.document, maps.front()->id(), *cropped);
+      setFunction(advice.document, maps.front()->id(), *cropped, maps);
       proposals.push_back({std::move(advice)});
       return true;
     }
