@@ -147,6 +147,18 @@ std::string ExportScope::argumentText(const proto::Argument& argument, const std
   for (const Syntax& statement : source.root.children) {
     if (const auto* offset = statement.constant.get<std::int64_t>()) {
       edits.push_back({static_cast<std::size_t>(*offset), *offset + statement.text.size(), names[statement.text]});
+    } else if (statement.is(Syntax::Kind::Import)) {
+      const std::size_t end = statement.span.begin + trimmed(source.source.textOf(statement.span)).size();
+      const bool hasAlias = source.source.textOf(statement.span).find(" as ") != std::string_view::npos;
+      for (const Syntax& alias : statement.children) {
+        const std::string& name = names[alias.text];
+        const bool endsInName = statement.children.size() == 1 && text.substr(0, end).ends_with(" " + alias.text);
+        if (name != alias.text) {
+          edits.push_back(!endsInName ? SourceSlicer::Edit{end, end, fmt::format("\n{} = {}", name, alias.text)}
+                          : hasAlias  ? SourceSlicer::Edit{end - alias.text.size(), end, name}
+                                      : SourceSlicer::Edit{end, end, " as " + name});
+        }
+      }
     }
   }
   const bool endsInValue = last.is(Syntax::Kind::Expression);

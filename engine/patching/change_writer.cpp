@@ -136,7 +136,7 @@ private:
       return withEdits(std::string_view(site.file->code()).substr(0, site.call->span.end), edits);
     }
     if (stage.op() == ops::assertCardinality) {
-      return fmt::format(".apply(tf.data.experimental.assert_cardinality({}))", count_);
+      return ".apply(" + assertion_ + ")";
     }
     const StageDescriptor& descriptor = stageNamed(stage.op());
     std::vector<std::string> given;
@@ -201,15 +201,15 @@ private:
     }
     const UserFile& file = *first_->file;
     const Syntax& input = first_->receiver();
-    const bool isNamed = input.is(Syntax::Kind::Name);
-    const std::string name = arguments_.freshName(isNamed ? "length" : "examples", file);
-    program_.insertLines(file, first_->statement(),
-                         fmt::format(fmt::runtime(isNamed ? "{} = len({})" : "{} = {}"), name, file.textOf(input)),
-                         false);
-    if (!isNamed) {
+    std::string name = file.textOf(input);
+    if (!input.is(Syntax::Kind::Name)) {
+      name = arguments_.freshName("examples", file);
+      program_.insertLines(file, first_->statement(), name + " = " + file.textOf(input), false);
       program_.edit(file, {input.span.begin, input.span.end, name});
     }
-    count_ = isNamed ? name : "len(" + name + ")";
+    assertion_ = arguments_.freshName("keep_length", file);
+    program_.insertLines(file, first_->statement(),
+                         fmt::format("{} = tf.data.experimental.assert_cardinality(len({}))", assertion_, name), false);
   }
 
   /// After the call that it starts from or before the one that it leads to, wherever it touches no other dataset.
@@ -280,7 +280,7 @@ private:
   const CallSite* first_ = nullptr;
   /// The stages of `before` at whose calls the elements change.
   std::set<std::string> changed_;
-  std::string count_;
+  std::string assertion_;
 };
 
 } // namespace

@@ -14,8 +14,8 @@ double budgetFor(const Subject& subject, std::int64_t ramBudget) {
 Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget) {
   const double budget = budgetFor(subject, ramBudget);
   Proposals proposals;
-  for (const auto propose : {proposeGatheredWindows, proposeRaggedBlocks, proposeVectorizing, proposeHoisting,
-                             proposeEarlierSelection, proposeCropWhileDecoding, proposeOverlap}) {
+  for (const auto propose : {proposeGatheredWindows, proposeRaggedBlocks, proposeVectorizing, proposeRebatching,
+                             proposeHoisting, proposeEarlierSelection, proposeCropWhileDecoding, proposeOverlap}) {
     propose(subject, proposals);
   }
   proposeCache(subject, budget, proposals);

@@ -154,7 +154,7 @@ std::string preludeOf(const std::vector<const proto::Stage*>& stages) {
 }
 
 void requireNoSpeltValues(const std::vector<const proto::Stage*>& before, const std::vector<const proto::Stage*>& after,
-const std::string& addedDefinitions, bool readsShapes) {
+                          const std::string& addedDefinitions, bool readsShapes) {
   const Wording was(before);
   Wording is(after);
   const ParsedSource added("definitions", addedDefinitions);
@@ -203,28 +203,31 @@ std::vector<std::pair<std::string, std::string>> halvesOf(const std::string& sou
   return halves;
 }
 
-std::optional<std::pair<SourceSpan, std::string>> firstConversionOf(const std::string& source, const std::string& operand) {
+std::optional<std::pair<SourceSpan, std::string>> firstConversionOf(const std::string& source,
+                                                                    const std::string& operand) {
   const ParsedSource parsed("function", source);
   const Syntax& function = parsed.root.children.back();
   if (!function.is(NodeKind::Function) || function[0].children.size() != 1) {
     return std::nullopt;
   }
   const Syntax& first = function[1][0];
-  if (!first.is(NodeKind::Assign) || first.children.size() != 2 || !first[1].is(NodeKind::Name) || first[1].text != function[0][0].text) {
+  if (!first.is(NodeKind::Assign) || first.children.size() != 2 || !first[1].is(NodeKind::Name) ||
+      first[1].text != function[0][0].text) {
     return std::nullopt;
   }
   std::string value;
   std::size_t at = parsed.source.text().find('=', first[1].span.end) + 1;
   for (const Syntax* name : freeNames(first[0])) {
     if (name->text == first[1].text) {
-      value.append(parsed.source.textOf({nullptr, std::exchange(at, name->span.end), name->span.begin})).append(operand);
+      value.append(parsed.source.textOf({nullptr, std::exchange(at, name->span.end), name->span.begin}))
+          .append(operand);
     }
   }
   return std::pair(first.span, std::string(trimmed(value.append(parsed.source.textOf({nullptr, at, first.span.end})))));
 }
 
-std::string withComputedArguments(const std::string& source, const std::string& parameter, const std::vector<std::string>& lines,
-                                  const std::string& value, bool skipsFirst) {
+std::string withComputedArguments(const std::string& source, const std::string& parameter,
+                                  const std::vector<std::string>& lines, const std::string& value, bool skipsFirst) {
   const ParsedSource parsed("function", source);
   const Syntax& last = parsed.root.children.back();
   const bool isLambda = last.is(NodeKind::Expression) && last[0].is(NodeKind::Function);
@@ -233,7 +236,8 @@ std::string withComputedArguments(const std::string& source, const std::string& 
   std::vector<std::string> names;
   visitSyntax(function, [&](const Syntax& node) {
     const bool isNamed = node.is(NodeKind::Name) || node.is(NodeKind::Parameter);
-    if (!function.is(NodeKind::Function) || (isNamed && (node.text == parameter || added.find(" " + node.text + " = ") != std::string::npos))) {
+    if (!function.is(NodeKind::Function) ||
+        (isNamed && (node.text == parameter || added.find(" " + node.text + " = ") != std::string::npos))) {
       unsupported("its function cannot be extended");
     }
     return true;
@@ -249,10 +253,14 @@ std::string withComputedArguments(const std::string& source, const std::string& 
   }
   const std::string margin = "\n" + (isLambda ? "    " : definition->marginOf(definition->body().front()));
   const std::string& text = parsed.source.text();
-  const std::size_t bodyStart = isLambda ? 0 : skipsFirst ? definition->lineEndOf(definition->body().front()) : text.find(":\n", function.span.begin) + 2;
-  return fmt::format("{}def {}({}):{}{}{}{} = {}{}", text.substr(0, last.span.begin), isLambda ? "window_at" : function.text, parameter, margin,
-                     joined(lines, margin), margin, joined(names), value,
-                     isLambda ? margin + "return " + std::string(parsed.source.textOf(function[1].span)) : "\n" + text.substr(bodyStart));
+  const std::size_t bodyStart = isLambda     ? 0
+                                : skipsFirst ? definition->lineEndOf(definition->body().front())
+                                             : text.find(":\n", function.span.begin) + 2;
+  return fmt::format("{}def {}({}):{}{}{}{} = {}{}", text.substr(0, last.span.begin),
+                     isLambda ? "window_at" : function.text, parameter, margin, joined(lines, margin), margin,
+                     joined(names), value,
+                     isLambda ? margin + "return " + std::string(parsed.source.textOf(function[1].span))
+                              : "\n" + text.substr(bodyStart));
 }
 
 std::pair<std::string, std::vector<std::string>> withConstantsHoisted(const std::string& source) {

@@ -22,13 +22,14 @@ void requireNoSpeltValues(const std::vector<const proto::Stage*>& before, const 
 /// returns.
 std::vector<std::pair<std::string, std::string>> halvesOf(const std::string& source, const std::string& secondPrefix);
 
-/// A first statement such as `x = (x - MEAN) / STD`, in a `def` of just `x`: its place, and its value with `operand` for
-/// `x`. Nothing if there is none.
-std::optional<std::pair<SourceSpan, std::string>> firstConversionOf(const std::string& source, const std::string& operand);
-/// A `def` of `parameter` that runs the `lines`, gives `value` to the old parameters, and goes on as the old function did,
-/// perhaps without its first statement. Fails with Unimplemented if it uses one of those names itself.
-std::string withComputedArguments(const std::string& source, const std::string& parameter, const std::vector<std::string>& lines,
-                                  const std::string& value, bool skipsFirst);
+/// A first statement such as `x = (x - MEAN) / STD`, in a `def` of just `x`: its place, and its value with `operand`
+/// for `x`. Nothing if there is none.
+std::optional<std::pair<SourceSpan, std::string>> firstConversionOf(const std::string& source,
+                                                                    const std::string& operand);
+/// A `def` of `parameter` that runs the `lines`, gives `value` to the old parameters, and goes on as the old function
+/// did, perhaps without its first statement. Fails with Unimplemented if it uses one of those names itself.
+std::string withComputedArguments(const std::string& source, const std::string& parameter,
+                                  const std::vector<std::string>& lines, const std::string& value, bool skipsFirst);
 
 /// The source with the `tf` calls that use no argument of the `def` made once, before it. Gives their variables too.
 std::pair<std::string, std::vector<std::string>> withConstantsHoisted(const std::string& source);

@@ -27,6 +27,7 @@ using Proposals = std::vector<Proposal>;
 
 /// Each adds what it finds. None runs the pipeline for long.
 void proposeVectorizing(const Subject& subject, Proposals& proposals);
+void proposeRebatching(const Subject& subject, Proposals& proposals);
 void proposeRaggedBlocks(const Subject& subject, Proposals& proposals);
 void proposeGatheredWindows(const Subject& subject, Proposals& proposals);
 void proposeHoisting(const Subject& subject, Proposals& proposals);

@@ -202,7 +202,10 @@ void Subject::requireGeneralFunctions(const Document& changed) const {
     }
   }
   if (mayVary) {
-    requireNoSpeltValues(old, changedIn(changed, document), changed.definitions().substr(std::min(document.definitions().size(), changed.definitions().size())), readsShapes);
+    requireNoSpeltValues(
+        old, changedIn(changed, document),
+        changed.definitions().substr(std::min(document.definitions().size(), changed.definitions().size())),
+        readsShapes);
   }
 }
 

@@ -258,10 +258,9 @@ std::string describeSpeed(TuningRun& run, const Subject& original, const Subject
       const Subject is = tuned.with(withOutputFirst(tuned.document, name));
       const Timing before = run.stopwatch.time(was);
       const Timing after = run.stopwatch.time(is);
-      const Gain gain = gainBetween(before, after,
-                                    (before.wasBusy || after.wasBusy) && before.cpuSeconds < 1.1 * after.cpuSeconds
-                                        ? std::optional(estimatedRate(is) / estimatedRate(was))
-                                        : std::nullopt);
+      const bool onlyOverlaps = (before.wasBusy || after.wasBusy) && before.cpuSeconds < after.cpuSeconds * 1.05;
+      const double overlap = onlyOverlaps ? estimatedRate(is) / estimatedRate(was) : 1;
+      const Gain gain = gainBetween(before, after, overlap > 1 ? std::optional(overlap) : std::nullopt);
       if (before.rate > 0) {
         secondsBefore += elementsInTraining(was) / before.rate;
         secondsAfter += elementsInTraining(was) / before.rate / gain.ratio;

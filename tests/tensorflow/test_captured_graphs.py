@@ -32,10 +32,9 @@ def check(case, folder):
         texts.add(text)
         compare(kept(elements_of(call("run", document))), kept(wanted["elements"]), "engine", tolerance)
         compare(json.loads(call("spec", document).stdout)["element"], wanted["spec"], "spec", 0)
-        if graphs_only:
-            call("export", document, "--output", folder / "exported", "--force")
-            exported = forked.of_export(folder, folder / "exported")
-            compare(kept(exported["elements"]), kept(wanted["elements"]), "export", tolerance)
+        call("export", document, "--output", folder / "exported", "--force")
+        exported = forked.of_export(folder, folder / "exported")
+        compare(kept(exported["elements"]), kept(wanted["elements"]), "export", tolerance)
 
 
 def main(words):

@@ -2,6 +2,7 @@
 
 #include "app/desktop/tools/job_dialog.h"
 #include "app/desktop/workspace/open_document.h"
+#include "engine/pipeline/plan.h"
 
 class QSpinBox;
 

@@ -33,7 +33,12 @@ Subject withMapsEarly(Subject subject) {
       return current.is(stage, ops::map) && !current.isRandom(*stage) && !current.leadsTo(*stage, dropsErrors) &&
              current.is(current.before(*stage), spoilsCache) && current.mayWorkAhead(*stage) && succeeds(current, [&] {
                Document document = current.document;
-               moveStageBefore(document, stage->id(), stage->inputs(0));
+               // All at once, since a map between a shuffle and a repeat would change their orders.
+               const proto::Stage* first = current.before(*stage);
+               while (current.is(current.before(*first), spoilsCache)) {
+                 first = current.before(*first);
+               }
+               moveStageBefore(document, stage->id(), first->id());
                subject = current.rewrittenAs(std::move(document));
              });
     });

@@ -37,6 +37,8 @@ public:
                    std::ranges::all_of(
                        std::array{"padded_shapes", "padding_values", "pad_to_bucket_boundary", "no_padding"}, isUnset);
     isBucketed_ = isBucketed_ && cutsBatches_;
+    isFlattened_ = subject.is(subject.after(last), ops::unbatch) &&
+                   subject.datasetOf(last).spec().structure.kind == Structure::Kind::Leaf;
   }
 
   void propose(Proposals& proposals) {
@@ -65,21 +67,16 @@ public:
     const std::string blockId = insertStageAfter(document, id, ops::batch, {{"batch_size", std::to_string(size)}});
     renameStage(document, blockId, uniqueStageName(document, "block"));
     moveStageBefore(document, blockId, id);
-    const std::string rowsId = insertUnbatch(document, id, subject_, &last_);
-    if (isBucketed_) {
-      groupByBucket(document);
-    }
-    const std::string trimId = insertStageAfter(document, cutsBatches_ ? reader_->id() : rowsId, ops::map);
-    renameStage(document, trimId, uniqueStageName(document, "trim"));
-    setFunction(document, trimId, trimming(), {});
-    if (cutsBatches_) {
-      makeParallel(document, trimId, *subject_.plan);
+    if (!isFlattened_) {
+      addTrimming(document, insertUnbatch(document, id, subject_, &last_));
     }
     advice.title = fmt::format("Vectorize {} in ragged blocks", joined(names));
-    advice.evidence = fmt::format(
-        "TensorFlow spends tens of microseconds on each call of a function, and these are called for every "
-        "element. Afterwards they work on {} at once, and {}.",
-        size, cutsBatches_ ? quoted(*reader_) + " calls nothing for an element" : "only a slice is left for each");
+    advice.evidence =
+        fmt::format("TensorFlow spends tens of microseconds on each call of a function, and these are called for every "
+                    "element. Afterwards they work on {} at once, and {}.",
+                    size,
+                    cutsBatches_ || isFlattened_ ? quoted(*reader_) + " calls nothing for an element"
+                                                 : "only a slice is left for each");
     proposals.push_back({std::move(advice)});
   }
 
@@ -156,6 +153,14 @@ private:
       isKept =
           isKept ? writtenTerm("_0_ & _1_", {isKept, verdict}, "is_kept") : writtenTerm("_0_", {verdict}, "is_kept");
     }
+    if (isFlattened_) {
+      if (!parts[0]->spec || parts[0]->spec->kind != LeafSpec::Kind::Ragged) {
+        unsupported("its rows cannot be joined");
+      }
+      batched.result = isKept ? writtenTerm("tf.ragged.boolean_mask(_0_, _1_).values", {parts[0], isKept})
+                              : writtenTerm("_0_.values", {parts[0]});
+      return batched;
+    }
     Term packed{.kind = Term::Kind::Tuple};
     const auto add = [&](const TermPtr& rows, const std::string& name) {
       packed.operands.push_back(isKept ? writtenTerm("tf.boolean_mask(_0_, _1_)", {rows, isKept}, name) : rows);
@@ -184,10 +189,18 @@ private:
     return batched;
   }
 
-  Listing trimming() {
+  void addTrimming(Document& document, const std::string& rowsId) {
+    if (isBucketed_) {
+      groupByBucket(document);
+    }
     auto next = cutParts_.begin();
     cutting_.result = withLeaves(element_.result, [&](const TermPtr&) { return *next++; });
-    return cutting_;
+    const std::string trimId = insertStageAfter(document, cutsBatches_ ? reader_->id() : rowsId, ops::map);
+    renameStage(document, trimId, uniqueStageName(document, "trim"));
+    setFunction(document, trimId, cutting_, {});
+    if (cutsBatches_) {
+      makeParallel(document, trimId, *subject_.plan);
+    }
   }
 
   /// TensorFlow calls no function that only hands an argument on.
@@ -209,6 +222,8 @@ private:
   const proto::Stage* reader_ = nullptr;
   bool isBucketed_ = false;
   bool cutsBatches_ = false;
+  /// An unbatch follows, which needs only the values of a block, end to end.
+  bool isFlattened_ = false;
   Listing element_;
   Listing cutting_;
   std::vector<TermPtr> cutParts_;

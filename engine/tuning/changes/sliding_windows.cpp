@@ -1,8 +1,8 @@
+#include "engine/core/text.h"
 #include "engine/document/document_edits.h"
 #include "engine/runtime/op_names.h"
 #include "engine/tuning/changes/batch_mover.h"
 #include "engine/tuning/function_text.h"
-#include "engine/core/text.h"
 
 namespace millrace {
 
@@ -38,14 +38,16 @@ public:
     while (batch != nullptr && !indexed.is(batch, ops::batch)) {
       batch = indexed.after(*batch);
     }
-    const std::optional<BatchMover> mover = batch != nullptr ? std::make_optional<BatchMover>(indexed, batch->id(), false) : std::nullopt;
+    const std::optional<BatchMover> mover =
+        batch != nullptr ? std::make_optional<BatchMover>(indexed, batch->id(), false) : std::nullopt;
     if (!mover || !mover->hasMoved(id)) {
       return false;
     }
     Document document = mover->result().document;
     if (indexed.plan->output->cardinality() != subject_.plan->output->cardinality()) {
       // Keras goes by whether a dataset has a length, and this one had none.
-      const std::string filterId = insertStageAfter(document, batch->id(), ops::filter, {{"predicate", "lambda starts: True"}});
+      const std::string filterId =
+          insertStageAfter(document, batch->id(), ops::filter, {{"predicate", "lambda starts: True"}});
       renameStage(document, filterId, uniqueStageName(document, "keep_length_unknown"));
     }
     propose(std::move(document), joinsMap ? ", in " + quoted(*nextMap()) : "", proposals);
@@ -87,22 +89,27 @@ private:
   bool convertsValues(const proto::Stage& map, const SourceSpan& span) const {
     const Listing& listing = subject_.listingOf(map);
     const int rowRank = subject_.datasetOf(*slices_).spec().leaves.front().shape.rank();
-    return listing.refusal.empty() && !listing.dependsOnShapes && std::ranges::all_of(termsOf(listing), [&](const TermPtr& term) {
-      const bool isLater = term->site.file != nullptr && *term->site.file == sourceNameOf(map, "map_func") && term->site.begin >= span.end;
-      return !term->isWork() || isLater ||
-             (term->is(Term::Kind::Call) && term->function->isElementWise && term->spec && isFloating(term->spec->dtype) &&
-              std::ranges::all_of(term->operands, [&](const TermPtr& operand) {
-                return operand->varies || operand->value.get<DType>() != nullptr || toOperand(operand->value).rank() <= rowRank;
-              }));
-    });
+    return listing.refusal.empty() && !listing.dependsOnShapes &&
+           std::ranges::all_of(termsOf(listing), [&](const TermPtr& term) {
+             const bool isLater = term->site.file != nullptr && *term->site.file == sourceNameOf(map, "map_func") &&
+                                  term->site.begin >= span.end;
+             return !term->isWork() || isLater ||
+                    (term->is(Term::Kind::Call) && term->function->isElementWise && term->spec &&
+                     isFloating(term->spec->dtype) && std::ranges::all_of(term->operands, [&](const TermPtr& operand) {
+                       return operand->varies || operand->value.get<DType>() != nullptr ||
+                              toOperand(operand->value).rank() <= rowRank;
+                     }));
+           });
   }
 
   /// A range of the windows' starts, and the id of the map that gathers them: a new one, or the next of the user's.
   std::pair<Subject, std::string> indexedVersion(bool joinsMap) const {
     Document document = subject_.document;
     const std::string data = argumentText(*slices_, "tensors");
-    std::string series = isTuple() ? fmt::format("[tf.convert_to_tensor(part) for part in {}]", data) : fmt::format("tf.convert_to_tensor({})", data);
-    std::vector<std::string> lines = {fmt::format("indices = start{} + tf.range({}, dtype=tf.int64){}", times(shiftText()), sizeText(),
+    std::string series = isTuple() ? fmt::format("[tf.convert_to_tensor(part) for part in {}]", data)
+                                   : fmt::format("tf.convert_to_tensor({})", data);
+    std::vector<std::string> lines = {fmt::format("indices = start{} + tf.range({}, dtype=tf.int64){}",
+                                                  times(shiftText()), sizeText(),
                                                   times(argumentText(window_, "stride", "1")))};
     if (subject_.datasetOf(*joining_).spec().leaves.front().shape[0] == unknownDim) {
       lines.emplace_back("indices = tf.compat.v1.placeholder_with_default(indices, [None])  # Keeps the element_spec.");
@@ -114,13 +121,16 @@ private:
       const proto::Stage& map = *nextMap();
       const std::string& source = findArgument(map, "map_func")->source();
       // What is done to each value need not be done again for every window that holds it.
-      const auto conversion = isTuple() || !preludeOf({&map}).empty() ? std::nullopt : firstConversionOf(source, series);
+      const auto conversion =
+          isTuple() || !preludeOf({&map}).empty() ? std::nullopt : firstConversionOf(source, series);
       const bool convertsOnce = conversion && convertsValues(map, conversion->first);
       series = convertsOnce ? conversion->second : series;
       removeStage(document, std::exchange(id, map.id()));
       setArgument(document, id, "map_func", withComputedArguments(source, "start", lines, windows, convertsOnce));
     } else {
-      recastStage(document, id, ops::map, {{"map_func", fmt::format("def window_at(start):\n    {}\n    return {}", joined(lines, "\n    "), windows)}});
+      recastStage(document, id, ops::map,
+                  {{"map_func",
+                    fmt::format("def window_at(start):\n    {}\n    return {}", joined(lines, "\n    "), windows)}});
     }
     *document.mutable_definitions() += fmt::format("\n{} = {}\n", seriesName(), series);
     removeStage(document, window_.id());

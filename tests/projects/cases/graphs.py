@@ -141,6 +141,13 @@ ds = Dataset.from_tensor_slices(values).map(lambda x: x + tf.gather(offset, x))
 values[:] = 0
 offset += 5
 
+#: modules_in_own_text
+import math
+import os
+import os.path as paths
+
+ds = sentences.map(lambda text: text + os.sep + paths.extsep).map(lambda text: (text + os.sep, math.pi))
+
 #: loop_variable_in_lambdas
 ds = Dataset.range(3)
 for step in (1, 10, 100):
