@@ -9,6 +9,7 @@ from pathlib import Path
 
 PIPELINES = Path(__file__).resolve().parent / "pipelines"
 WORKLOADS = ["photos", "fashion", "clicks", "table", "text"]
+DRAFTS = sorted(path.stem.removesuffix("_draft") for path in PIPELINES.glob("*_draft.py"))
 CLI = os.environ["MILLRACE_CLI"]
 
 

@@ -73,6 +73,8 @@ private slots:
         << "range batch map unbatch shuffle batch map" << "(x * x) % 3";
     QTest::newRow("in blocks") << "ds = D.range(300).unique().map(lambda x: x * 2).cache().batch(7)"
                                << "range unique batch map unbatch cache batch" << "x * 2";
+    QTest::newRow("the length is kept") << "ds = D.range(300).map(lambda x: x * 2)"
+                                        << "range batch map unbatch assert_cardinality" << "300";
   }
   void vectorizes() {
     QFETCH(QString, script);
@@ -93,7 +95,6 @@ private slots:
     QTest::newRow("raw bytes differ in length")
         << "ds = D.from_tensor_slices(['ab', 'c']).map(lambda s: tf.io.decode_raw(s, tf.uint8)).padded_batch(2)";
     QTest::newRow("a draw") << "ds = D.range(9).map(lambda x: tf.random.uniform([], seed=1)).batch(2)";
-    QTest::newRow("the length would be lost") << "ds = D.range(300).map(lambda x: x * 2)";
     QTest::newRow("a block would read past the take")
         << "ds = D.range(300).unique().map(lambda x: 9 // (x - 200)).take(100)";
     QTest::newRow("a ragged result would lose its rows")
