@@ -17,8 +17,8 @@ target_link_libraries(millrace_engine
     $<BUILD_INTERFACE:PkgConfig::engine_packages> "$<INSTALL_INTERFACE:${engine_packages_LIBRARIES}>" ${FARMHASH})
 
 # Each layer may use only those before it, which tests/layout/ checks.
-set(layers core io formats options function kernels runtime stages script listings rewrites document pipeline checks
-  profile records import export tensorflow capture tuning patching)
+set(layers core io formats options function kernels runtime stages script listings rewrites document pipeline user_code
+  checks audit profile records import export tensorflow capture tuning patching feeding)
 foreach(layer ${layers})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_library(millrace_${layer} OBJECT ${sources})
@@ -40,7 +40,7 @@ endif()
 set_source_files_properties(core/vector_loops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -ffp-contract=off)
 
 # Integers wrap as they do in TensorFlow, and loops over tensors vectorize whatever their length.
-foreach(layer core kernels)
-  target_compile_options(millrace_${layer} PRIVATE -fwrapv -fno-math-errno
+foreach(layer core formats kernels)
+  target_compile_options(millrace_${layer} PRIVATE -fwrapv -fno-math-errno -fno-trapping-math
     $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 endforeach()

@@ -132,7 +132,8 @@ void exportCommand(const CommandLine& line) {
                  {.target = line.target == "1.15" ? ExportTarget::Version1 : ExportTarget::Version2,
                   .isMultiWorker = line.isMultiWorker,
                   .usesService = true,
-                  .hasJobs = line.hasJobs});
+                  .hasJobs = line.hasJobs,
+                  .usesEngine = line.target == "engine"});
   if (const auto foreign = filesToSpare(files, line.output); !foreign.empty() && !line.force) {
     fail(ErrorCode::AlreadyExists,
          "{} already holds {}, which may hold your own work: only writable files that are still as an export wrote "

@@ -92,8 +92,10 @@ void declareCommands(CLI::App& app, CommandLine& line) {
   CLI::App* exporting =
       addPipelineCommand(app, line, "export", "Write pipeline.py, Options and RunOptions", exportCommand);
   exporting->add_option("-o,--output", line.output, "The folder to write to")->required();
-  exporting->add_option("--target", line.target, "The version of TensorFlow; 2.19 if not given")
-      ->check(CLI::IsMember({"2.19", "1.15"}));
+  exporting
+      ->add_option("--target", line.target,
+                   "The version of TensorFlow, 2.19 if not given, or engine for millrace.accelerate")
+      ->check(CLI::IsMember({"2.19", "1.15", "engine"}));
   exporting->add_flag("--multi-worker", line.isMultiWorker, "Add multi_worker.py, for MultiWorkerMirroredStrategy");
   exporting->add_flag("--jobs", line.hasJobs, "Add a Keras job and a Session.run job that use the files");
   withForce(exporting, line);

@@ -9,7 +9,7 @@ ProgramSource programToPatch(const CommandLine& line, const PythonSettings& pyth
   const auto isProgram = [](const std::string& path) {
     return asciiLower(path).ends_with(".py") || asciiLower(path).ends_with(".ipynb");
   };
-  if (isProgram(line.patch) || isProgram(line.output) || line.patch == line.output) {
+  if (isProgram(line.patch) || isProgram(line.output) || (line.patch == line.output && !line.patch.empty())) {
     invalid("give the patch a name that ends in .diff, and a document one that ends in .millrace");
   }
   if (!line.pathMappings.empty()) {

@@ -95,9 +95,11 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
   connect(&workspace, &Workspace::problemsChanged, problems, [this, &workspace, problems] {
     const std::vector<ProblemEntry>& entries = workspace.problems();
     problems->setProblems(entries);
-    problemsDock_->setWindowTitle(entries.empty() ? "Problems" : QString("Problems (%1)").arg(entries.size()));
+    const auto count = std::ranges::count(entries, false, &ProblemEntry::isRemark);
+    problemsDock_->setWindowTitle(count == 0 ? "Problems" : QString("Problems (%1)").arg(count));
   });
   connect(problems, &ProblemList::fixRequested, &workspace, &Workspace::applyFix);
+  connect(problems, &ProblemList::acceptRequested, &workspace, &Workspace::accept);
   connect(problems, &ProblemList::problemChosen, this, [this, inspector](const ProblemEntry& problem) {
     if (!problem.stageId.isEmpty()) {
       canvasPanel_->showStage(problem.stageId);

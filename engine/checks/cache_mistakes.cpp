@@ -1,6 +1,7 @@
 #include "engine/checks/mistake_search.h"
 #include "engine/core/text.h"
 #include "engine/runtime/op_names.h"
+#include "engine/stages/transforms/element_wise.h"
 
 namespace millrace {
 
@@ -10,24 +11,14 @@ bool repeatsForEver(const Dataset& stage) {
   return isOp(stage, ops::repeat) && stage.integerOr("count", -1) < 0 && stage.cardinality() != 0;
 }
 
-/// A function that ignores its input makes up data, which may well be meant to stay the same.
-bool augmentsAtRandom(const Dataset& stage) {
-  if (!stage.has("map_func") || stage.function("map_func").statefulOps.empty()) {
-    return false;
-  }
-  const Function& function = stage.function("map_func");
-  const auto isParameter = [&](const NodeInput& input) {
-    return input.slot >= 0 && input.slot < function.parameterCount;
-  };
-  return std::ranges::any_of(function.results, isParameter) ||
-         std::ranges::any_of(function.nodes,
-                             [&](const Node& node) { return std::ranges::any_of(node.inputs, isParameter); });
-}
-
-/// The stages whose elements reach `stage`, inputs first. What follows a take is a fixed sample, and meant to be.
+/// The stages whose elements reach `stage`, inputs first. What follows a take is a fixed sample, and meant to be,
+/// unless its values are drawn.
 void addCachedStages(const Dataset& stage, std::vector<DatasetPtr>& stages, std::set<DatasetPtr>& seen) {
   for (const DatasetPtr& input : stage.inputs()) {
-    const bool isSample = selectsByPosition(*input) && !isOp(*input, ops::shard);
+    const bool isSample =
+        selectsByPosition(*input) && !isOp(*input, ops::shard) &&
+        (neverEnds(input->input()) ||
+         std::ranges::none_of(stagesOf(input), [](const DatasetPtr& before) { return augmentsAtRandom(*before); }));
     if (!isSample && flowOf(*input).buffering != Buffering::All && seen.insert(input).second) {
       addCachedStages(*input, stages, seen);
       stages.push_back(input);
@@ -109,7 +100,8 @@ void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
             std::none_of(own, chain.end(), [](const DatasetPtr& later) { return readsFiles(*later); }));
   });
   const auto first = std::min({repeat, random, shuffle});
-  if (first == chain.end()) {
+  // A score is steadier on frozen data.
+  if (first == chain.end() || (repeat == chain.end() && search.isHeldOut(*cache))) {
     return;
   }
   Remedy fix = cacheReordering(search, cache, {first, chain.end()});
@@ -132,16 +124,52 @@ void checkCache(MistakeSearch& search, const DatasetPtr& cache) {
     search.reportReordering(
         "cache_after_random", *cache,
         fmt::format(
-            R"(it caches what "{0}" draws with {1}, so every epoch gets the first epoch's random values; cache before "{0}")",
-            nameOfStage(*random), (*random)->function("map_func").statefulOps.front()),
+            R"(it caches what "{0}" draws with {1}, so every epoch gets the first epoch's {2}; cache before "{0}")",
+            nameOfStage(*random), elementFunction(**random).statefulOps.front(),
+            flowOf(**random).count == Count::Drops ? "choice of rows" : "random values"),
         std::move(fix), dependent);
   } else {
     search.reportReordering(
         "cache_after_shuffle", *cache,
-        fmt::format(
-            R"(it caches the order that "{}" gives, so every epoch has the first epoch's {}; shuffle after the cache)",
-            nameOfStage(*shuffle), isShuffledLater ? "batches" : "order"),
+        fmt::format(R"(it caches the order that "{}" gives, so every epoch has the first epoch's {}; {})",
+                    nameOfStage(*shuffle), isShuffledLater ? "batches" : "order",
+                    dependent != nullptr ? "keep both, and add a shuffle further on" : "shuffle after the cache"),
         std::move(fix), dependent);
+  }
+}
+
+void checkCacheSize(MistakeSearch& search, const DatasetPtr& cache) {
+  // Fewer would have to be so large that reading some to weigh them would not be cheap.
+  constexpr double leastWeighed = 200;
+  const double count = cache->text("filename").empty() ? search.sizes.count(cache).value_or(0) : 0;
+  const double bytes = count < leastWeighed ? 0 : count * search.sizes.elementBytes(cache).value_or(0);
+  if (bytes > search.memoryBytes()) {
+    search.reportReordering(
+        "cache_too_large", *cache,
+        fmt::format("its {} elements take about {}, and this machine has {}, so the job is killed in its first epoch; "
+                    "cache them while they are small, or in a file",
+                    describeCount(*cache, count), formatBytes(bytes), formatBytes(search.memoryBytes())),
+        cacheRemoval(cache),
+        std::ranges::any_of(stagesOf(cache), [](const DatasetPtr& stage) { return drawsOnEachPass(*stage); })
+            ? search.orderDependentAfter(*cache)
+            : nullptr);
+  }
+}
+
+void checkPrefetchSize(MistakeSearch& search, const DatasetPtr& prefetch) {
+  constexpr double leastWeighed = 16;
+  const auto buffer = static_cast<double>(prefetch->integerOr("buffer_size", autotune));
+  const double held = buffer < leastWeighed  ? 0
+                      : neverEnds(*prefetch) ? buffer
+                                             : std::min(buffer, search.sizes.count(prefetch).value_or(0));
+  const double bytes = held < leastWeighed ? 0 : held * search.sizes.elementBytes(prefetch).value_or(0);
+  if (bytes > search.memoryBytes() / 2) {
+    search.report("prefetch_too_large", *prefetch,
+                  fmt::format("it holds up to {} {}, which take about {}, and this machine has {}, so the job may be "
+                              "killed once the model is the slower side; leave the size to AUTOTUNE",
+                              formatQuantity(held), givesBatches(*prefetch) ? "batches" : "elements",
+                              formatBytes(bytes), formatBytes(search.memoryBytes())),
+                  Remedy::settingArgument("buffer_size", "tf.data.AUTOTUNE"));
   }
 }
 

@@ -19,6 +19,8 @@ bool takesFirstElements(const Dataset& stage) {
 constexpr std::array stageChecks = {
     StageCheck{[](const Dataset& stage) { return isOp(stage, ops::cache); }, checkCache},
     StageCheck{[](const Dataset& stage) { return isOp(stage, ops::cache); }, checkSharedCacheFile},
+    StageCheck{[](const Dataset& stage) { return isOp(stage, ops::cache); }, checkCacheSize},
+    StageCheck{[](const Dataset& stage) { return isOp(stage, ops::prefetch); }, checkPrefetchSize},
     StageCheck{[](const Dataset& stage) { return isOp(stage, ops::shuffle) && standsAlone(stage); }, checkShuffle},
     StageCheck{[](const Dataset& stage) { return isOp(stage, ops::shard); }, checkShard},
     StageCheck{takesFirstElements, checkSplit},

@@ -1,7 +1,6 @@
 #include "engine/checks/mistake_search.h"
 #include "engine/core/text.h"
 #include "engine/runtime/op_names.h"
-#include "engine/runtime/thread_set.h"
 #include <cmath>
 
 namespace millrace {
@@ -55,33 +54,69 @@ bool checkBatchBeforeShuffle(MistakeSearch& search, const DatasetPtr& shuffle) {
   return true;
 }
 
+/// How often a column's value changes from row to row, and how often it falls.
+struct Steps {
+  double rows = 0;
+  double changes = 0;
+  double falls = 0;
+};
+
+/// Paths count by their folder if `byFolder`. No rows for a column that is not a vector of plain values.
+Steps stepsIn(const Tensor& column, bool byFolder) {
+  Steps steps;
+  const auto count = [&](const auto& keyAt) {
+    steps.rows = static_cast<double>(column.size());
+    for (std::int64_t i = 1; i < column.size(); ++i) {
+      steps.changes += keyAt(i) != keyAt(i - 1) ? 1 : 0;
+      steps.falls += keyAt(i) < keyAt(i - 1) ? 1 : 0;
+    }
+  };
+  if (column.rank() == 1 && column.dtype() == DType::String) {
+    count([&](std::int64_t i) {
+      const std::string_view text = column.texts()[i];
+      return byFolder ? text.substr(0, text.rfind('/')) : text;
+    });
+  } else if (column.rank() == 1 && column.dtype() < DType::Complex64) {
+    count([&](std::int64_t i) { return column.numberAt(i); });
+  }
+  return steps;
+}
+
+std::vector<Tensor> columnsOf(const Dataset& source) {
+  return isOp(source, ops::fromTensorSlices) ? source.tensors("values") : std::vector<Tensor>();
+}
+
 /// The mean length of the runs of one label, or of one folder, in in-memory data that is sorted by it; else 0.
-double runLengthOfClasses(const Dataset& source) {
+double runLengthOfClasses(const Dataset& source, bool getsTargetLater) {
   constexpr double leastRun = 50;
-  for (const Tensor& column : isOp(source, ops::fromTensorSlices) ? source.tensors("values") : std::vector<Tensor>()) {
-    double runs = 0;
-    const auto countRuns = [&](const auto& keys) {
-      for (std::size_t i = 0; i < keys.size(); ++i) {
-        runs += i == 0 || keys[i] != keys[i - 1] ? 1 : 0;
-      }
-    };
-    if (column.dtype() == DType::Variant || column.shape().rank() != 1) {
-      continue;
-    }
-    if (column.dtype() == DType::String) {
-      std::vector<std::string_view> folders;
-      for (const std::string_view text : column.texts()) {
-        folders.push_back(text.substr(0, text.rfind('/')));
-      }
-      countRuns(folders);
-    } else if (column.dtype() == DType::Int32 || column.dtype() == DType::Int64) {
-      countRuns(column.integers());
-    }
-    if (runs > 1 && static_cast<double>(column.size()) >= leastRun * runs) {
-      return static_cast<double>(column.size()) / runs;
+  const std::vector<Tensor> columns = columnsOf(source);
+  const std::vector<bool> targets = targetsOf(source.spec());
+  const bool hasTarget = std::ranges::count(targets, true) > 0;
+  for (std::size_t leaf = 0; leaf < columns.size(); ++leaf) {
+    // Which of several numbers becomes the label, only a run can tell.
+    const DType dtype = columns[leaf].dtype();
+    const bool mayBeLabel =
+        hasTarget ? targets[leaf] : dtype == DType::String || !(isFloating(dtype) || getsTargetLater);
+    const Steps steps = stepsIn(columns[leaf], true);
+    if (mayBeLabel && steps.changes > 0 && steps.rows >= leastRun * (steps.changes + 1)) {
+      return steps.rows / (steps.changes + 1);
     }
   }
   return 0;
+}
+
+/// As after a shuffle in Python: some column goes up and down at random, and none keeps a direction.
+bool isStoredAtRandom(const Dataset& source) {
+  bool isRandom = false;
+  for (const Tensor& column : columnsOf(source)) {
+    const Steps steps = stepsIn(column, false);
+    const double falling = steps.falls / std::max(steps.changes, 1.0);
+    if (steps.changes > 0 && std::abs(falling - 0.5) > 0.3) {
+      return false;
+    }
+    isRandom = isRandom || (steps.changes > 0.9 * steps.rows && std::abs(falling - 0.5) < 0.05);
+  }
+  return isRandom;
 }
 
 /// Judges a shuffle's buffer against its data and the memory.
@@ -186,10 +221,13 @@ private:
     }
     const std::vector<DatasetPtr> chain = chainBefore(*shuffle_, [](const Dataset& /*stage*/) { return true; });
     const bool isWholeSource = static_cast<double>(chain.back()->cardinality()) == count;
-    const double runLength = isWholeSource ? runLengthOfClasses(*chain.back()) : 0;
+    const double runLength =
+        isWholeSource ? runLengthOfClasses(*chain.back(), std::ranges::count(targetsOf(shuffle_->spec()), true) > 0)
+                      : 0;
     const double usual = usualSize(chain);
     const bool isSorted = buffer_ < runLength;
-    if (!isSorted && (count < 1000 || buffer_ * 100 > count || buffer_ >= usual)) {
+    if (!isSorted && (count < 1000 || buffer_ * 100 > count || buffer_ >= usual ||
+                      (isWholeSource && isStoredAtRandom(*chain.back())))) {
       return;
     }
     const Placement place = placeFor(isSorted ? count : std::min(count, std::max(usual, 10'000.0)));
@@ -208,7 +246,7 @@ private:
 
   MistakeSearch& search_;
   DatasetPtr shuffle_;
-  const double memory_ = static_cast<double>(search_.request.memoryBytes.value_or(availableMemory()));
+  const double memory_ = search_.memoryBytes();
   const double buffer_ = shuffle_->integer("buffer_size") < 0 ? std::numeric_limits<double>::infinity()
                                                               : static_cast<double>(shuffle_->integer("buffer_size"));
   const std::optional<double> count_ = search_.sizes.count(shuffle_);

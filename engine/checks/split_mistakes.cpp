@@ -89,9 +89,10 @@ void checkSplit(MistakeSearch& search, const DatasetPtr& take) {
   };
   const std::vector<DatasetPtr> taken = history(*take);
   const std::int64_t count = *statedSizeOf(*take);
+  const bool isLook = count == 1 || (search.isPeek(*take) && !search.isHeldOut(*take));
   for (const DatasetPtr& skip : search.stages) {
-    // One element is taken to be looked at, and a take after a skip is a page of the data.
-    if (!isOp(*skip, ops::skip) || skip->integer("count") < count || (count == 1 && skip->integer("count") > 1) ||
+    // A few elements are taken to be looked at, and a take after a skip is a page of the data.
+    if (!isOp(*skip, ops::skip) || skip->integer("count") < count || (isLook && skip->integer("count") > count) ||
         std::ranges::count(taken, skip) > 0) {
       continue;
     }
@@ -107,9 +108,10 @@ void checkSplit(MistakeSearch& search, const DatasetPtr& take) {
     search.reportReordering(
         "split_leak", *shuffle,
         fmt::format(
-            R"(it shuffles anew for "{}" and for "{}", so the two parts overlap and validation data leaks into training; set {}, or split first)",
+            R"(it shuffles anew for "{}" and for "{}", so the two parts overlap and validation data leaks into training; {}, or split first)",
             nameOfStage(take), nameOfStage(skip),
-            standsAlone(*shuffle) ? "reshuffle_each_iteration=False" : "shuffle=False"),
+            standsAlone(*shuffle) ? "set reshuffle_each_iteration=False"
+                                  : "shuffle once instead, with a seed and reshuffle_each_iteration=False"),
         splitFix(search, shuffles, take, skip), search.findReader(*shuffles.back(), pairsInputs));
   }
 }

@@ -16,6 +16,7 @@ public:
   /// The nearest stage that reads from this one, however indirectly, and passes the test; null if there is none.
   const Dataset* findReader(const Dataset& stage, const Test& test) const;
   bool leadsTo(const DatasetPtr& stage, const Test& test) const { return findReader(*stage, test) != nullptr; }
+  bool hasReaders(const Dataset& stage) const { return !readers_.at(&stage).empty(); }
   bool feedsOutput(const DatasetPtr& stage) const;
   /// A script often takes a few elements only to look at them.
   bool isPeek(const Dataset& stage) const;

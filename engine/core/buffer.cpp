@@ -18,6 +18,9 @@ namespace {
 constexpr std::int64_t smallestRecycled = std::int64_t{32} << 10;
 constexpr std::int64_t mostIdleBytes = std::int64_t{128} << 20;
 
+/// TensorFlow copies an array that is aligned to less.
+constexpr std::align_val_t largeAlignment{64};
+
 class Recycler {
 public:
   void* take(std::int64_t capacity) {
@@ -55,7 +58,7 @@ private:
   void dropAll() {
     for (const auto& [capacity, blocks] : idle_) {
       for (void* memory : blocks) {
-        ::operator delete(memory);
+        ::operator delete(memory, largeAlignment);
       }
     }
     idle_.clear();
@@ -97,7 +100,7 @@ void requireRoomFor(std::int64_t bytes) {
 /// Huge pages spare a large batch thousands of page faults.
 void* freshMemory(std::size_t bytes) {
   constexpr std::size_t hugePage = std::size_t{2} << 20;
-  void* const memory = ::operator new(bytes);
+  void* const memory = ::operator new(bytes, largeAlignment);
   if (void* aligned = memory; bytes >= 2 * hugePage && std::align(hugePage, hugePage, aligned, bytes) != nullptr) {
     ::madvise(aligned, bytes / hugePage * hugePage, MADV_HUGEPAGE);
   }
@@ -124,11 +127,13 @@ Buffer Buffer::allocate(std::int64_t bytes) {
   requireTensorBytes(bytes);
   const bool recycled = bytes >= smallestRecycled;
   const std::int64_t capacity = recycled ? sizeClass(bytes) : bytes;
-  void* memory = recycled ? recycler().take(capacity) : nullptr;
-  if (recycled && memory == nullptr) {
+  static_assert(sizeof(Block) % static_cast<std::size_t>(largeAlignment) == 0);
+  void* memory = recycled ? recycler().take(capacity) : ::operator new(sizeof(Block) + capacity);
+  if (memory == nullptr) {
     requireRoomFor(capacity);
+    memory = freshMemory(sizeof(Block) + capacity);
   }
-  auto* block = new (memory != nullptr ? memory : freshMemory(sizeof(Block) + capacity)) Block;
+  auto* block = new (memory) Block;
   block->capacity = capacity;
   return Buffer(block);
 }
@@ -152,8 +157,10 @@ void Buffer::keep(const Buffer& other) {
 void Buffer::release(Block* block) noexcept {
   const std::int64_t capacity = block->capacity;
   block->~Block();
-  if (capacity < smallestRecycled || !recycler().give(block, capacity)) {
+  if (capacity < smallestRecycled) {
     ::operator delete(block);
+  } else if (!recycler().give(block, capacity)) {
+    ::operator delete(block, largeAlignment);
   }
 }
 

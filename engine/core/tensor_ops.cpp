@@ -1,5 +1,6 @@
 #include "engine/core/tensor_ops.h"
 
+#include "engine/core/limits.h"
 #include "engine/core/scalar_step.h"
 #include "engine/core/vector_loops.h"
 #include <cmath>
@@ -23,75 +24,103 @@ template <class To, class From> To convertValue(From value) {
   }
 }
 
-template <std::size_t Bytes>
-void copySpaced(char* to, std::int64_t toStep, const char* from, std::int64_t fromStep, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::memcpy(to + i * toStep, from + i * fromStep, Bytes);
-  }
-}
-
-/// Copies `count` pieces of `bytes` each. Steps are in bytes.
-void copyPieces(char* to, std::int64_t toStep, const char* from, std::int64_t fromStep, std::int64_t count,
-                std::int64_t bytes) {
-  switch (bytes) {
-  case 1:
-    copySpaced<1>(to, toStep, from, fromStep, count);
-    break;
-  case 3:
-    copySpaced<3>(to, toStep, from, fromStep, count);
-    break;
-  case 4:
-    copySpaced<4>(to, toStep, from, fromStep, count);
-    break;
-  case 8:
-    copySpaced<8>(to, toStep, from, fromStep, count);
-    break;
-  case 12:
-    copySpaced<12>(to, toStep, from, fromStep, count);
-    break;
-  case 16:
-    copySpaced<16>(to, toStep, from, fromStep, count);
-    break;
-  default:
-    for (std::int64_t i = 0; i < count; ++i) {
-      std::memcpy(to + i * toStep, from + i * fromStep, bytes);
+/// Copies one piece. One of `Least` to twice as many bytes takes two moves that may overlap, and no call.
+template <std::int64_t Least, bool IsExact> struct PieceCopier {
+  std::int64_t size() const { return IsExact ? Least : bytes; }
+  void operator()(char* to, const char* from) const {
+    std::memcpy(to, from, Least > 0 ? Least : bytes);
+    if constexpr (!IsExact && Least > 0) {
+      std::memcpy(to + bytes - Least, from + bytes - Least, Least);
     }
   }
+
+  std::int64_t bytes;
+};
+
+template <class Body> void withPieceCopier(std::int64_t bytes, const Body& body) {
+  if (bytes == 1) {
+    body(PieceCopier<1, true>{bytes});
+  } else if (bytes == 4) {
+    body(PieceCopier<4, true>{bytes});
+  } else if (bytes == 8) {
+    body(PieceCopier<8, true>{bytes});
+  } else if (bytes == 0 || bytes > 64) {
+    body(PieceCopier<0, false>{bytes});
+  } else if (bytes < 4) {
+    body(PieceCopier<2, false>{bytes});
+  } else if (bytes < 8) {
+    body(PieceCopier<4, false>{bytes});
+  } else if (bytes <= 16) {
+    body(PieceCopier<8, false>{bytes});
+  } else if (bytes <= 32) {
+    body(PieceCopier<16, false>{bytes});
+  } else {
+    body(PieceCopier<32, false>{bytes});
+  }
 }
 
+/// One loop of a copy. Steps are in bytes.
+struct CopyAxis {
+  std::int64_t count = 1;
+  std::int64_t toStep = 0;
+  std::int64_t fromStep = 0;
+};
+
+template <class Copier>
+void copyPlane(char* __restrict to, const char* __restrict from, const CopyAxis& rows, CopyAxis row, Copier copy) {
+  const auto forEachPiece = [=](std::int64_t toStep, std::int64_t fromStep) {
+    for (std::int64_t outer = 0; outer < rows.count; ++outer) {
+      char* __restrict start = to + outer * rows.toStep;
+      const char* __restrict source = from + outer * rows.fromStep;
+      for (std::int64_t i = 0; i < row.count; ++i) {
+        copy(start + i * toStep, source + i * fromStep);
+      }
+    }
+  };
+  // With steps that it knows, the compiler vectorizes filling and mirroring.
+  if (row.toStep == copy.size() && row.fromStep == 0) {
+    forEachPiece(copy.size(), 0);
+  } else if (row.toStep == copy.size() && row.fromStep == -copy.size()) {
+    forEachPiece(copy.size(), -copy.size());
+  } else {
+    forEachPiece(row.toStep, row.fromStep);
+  }
+}
+
+/// Copies pieces along axes, of which neighbours are joined where they step alike.
 class BlockCopy {
 public:
-  BlockCopy(const Shape& shape, const Shape& toStrides, const Shape& fromStrides, std::int64_t item)
-      : shape_(shape), toStrides_(toStrides), fromStrides_(fromStrides), item_(item), rank_(shape.rank()) {
-    while (rank_ > 0 &&
-           (shape[rank_ - 1] == 1 || (toStrides[rank_ - 1] == piece_ && fromStrides[rank_ - 1] == piece_))) {
-      piece_ *= shape[--rank_];
+  BlockCopy(const Shape& shape, const Shape& toStrides, const Shape& fromStrides, std::int64_t item) : piece_(item) {
+    for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+      const CopyAxis next{shape[axis], toStrides[axis] * item, fromStrides[axis] * item};
+      CopyAxis& last = axes_[std::max(rank_ - 1, 0)];
+      if (next.count == 1 || (rank_ == 0 && next.toStep == piece_ && next.fromStep == piece_)) {
+        piece_ *= next.count;
+      } else if (rank_ > 0 && next.toStep == last.count * last.toStep && next.fromStep == last.count * last.fromStep) {
+        last.count *= next.count;
+      } else {
+        axes_[rank_++] = next;
+      }
     }
   }
 
-  void run(char* to, const char* from, int axis = 0) const {
-    if (rank_ == 0) {
-      std::memcpy(to, from, piece_ * item_);
-      return;
-    }
-    const std::int64_t toStep = toStrides_[axis] * item_;
-    const std::int64_t fromStep = fromStrides_[axis] * item_;
-    if (axis + 1 == rank_) {
-      copyPieces(to, toStep, from, fromStep, shape_[axis], piece_ * item_);
-      return;
-    }
-    for (std::int64_t i = 0; i < shape_[axis]; ++i) {
-      run(to + i * toStep, from + i * fromStep, axis + 1);
-    }
-  }
+  void run(char* to, const char* from) const { run(to, from, rank_ - 1); }
 
 private:
-  Shape shape_;
-  Shape toStrides_;
-  Shape fromStrides_;
-  std::int64_t item_;
-  int rank_;
-  std::int64_t piece_ = 1;
+  void run(char* to, const char* from, int axis) const {
+    if (axis < 2) {
+      withPieceCopier(piece_, [&](auto copy) { copyPlane(to, from, axes_[1], axes_[0], copy); });
+      return;
+    }
+    for (std::int64_t i = 0; i < axes_[axis].count; ++i) {
+      run(to + i * axes_[axis].toStep, from + i * axes_[axis].fromStep, axis - 1);
+    }
+  }
+
+  std::int64_t piece_;
+  /// The innermost first.
+  std::array<CopyAxis, limits::rank> axes_;
+  int rank_ = 0;
 };
 
 } // namespace
@@ -170,7 +199,7 @@ Tensor concatTensors(std::span<const Tensor> tensors, std::int64_t axis) {
   char* to = result.raw();
   for (const Tensor& tensor : tensors) {
     const std::int64_t bytes = tensor.rawSize() / std::max<std::int64_t>(outer, 1);
-    copyPieces(to, rowBytes, tensor.raw(), bytes, outer, bytes);
+    withPieceCopier(bytes, [&](auto copy) { copyPlane(to, tensor.raw(), {}, {outer, rowBytes, bytes}, copy); });
     result.keep(tensor);
     to += bytes;
   }
@@ -259,18 +288,20 @@ Tensor sliceTensor(const Tensor& tensor, const Shape& begin, const Shape& size) 
 Tensor gatherTensor(const Tensor& tensor, int axis, const std::vector<std::int64_t>& positions) {
   Tensor result(tensor.dtype(), tensor.shape().withDim(axis, std::ssize(positions)));
   const std::int64_t bytes = tensor.shape().count(axis + 1, tensor.rank()) * itemSize(tensor.dtype());
-  char* to = result.raw();
-  for (std::int64_t outer = 0, count = tensor.shape().count(0, axis); outer < count; ++outer) {
-    const char* from = tensor.raw() + outer * tensor.dim(axis) * bytes;
-    for (const std::int64_t position : positions) {
-      if (position < 0) {
-        std::memset(to, 0, bytes);
-      } else {
-        std::memcpy(to, from + position * bytes, bytes);
+  withPieceCopier(bytes, [&](auto copy) {
+    char* __restrict to = result.raw();
+    for (std::int64_t outer = 0, count = tensor.shape().count(0, axis); outer < count; ++outer) {
+      const char* from = tensor.raw() + outer * tensor.dim(axis) * bytes;
+      for (const std::int64_t position : positions) {
+        if (position < 0) {
+          std::memset(to, 0, copy.size());
+        } else {
+          copy(to, from + position * copy.size());
+        }
+        to += copy.size();
       }
-      to += bytes;
     }
-  }
+  });
   result.keep(tensor);
   return result;
 }

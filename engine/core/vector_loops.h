@@ -8,6 +8,15 @@ namespace millrace {
 /// The loops that image and feature pipelines spend their time in, compiled for several instruction sets and chosen at
 /// run time. They round exactly as the plain loops would.
 
+template <class Loop> [[gnu::target("avx2"), gnu::flatten]] void runWithAvx2(const Loop& loop) { loop(); }
+/// Runs a plain loop as the compiler vectorizes it for AVX2, where the CPU has that.
+template <class Loop> void runWide(const Loop& loop) { __builtin_cpu_supports("avx2") ? runWithAvx2(loop) : loop(); }
+/// As many values as such a loop takes at once. Hold it in local variables, or in a type that is aligned to its size.
+template <class T> struct Wide {
+  using Lanes [[gnu::vector_size(32)]] = T;
+  static constexpr std::int64_t count = 32 / sizeof(T);
+};
+
 enum class FloatOperation : std::uint8_t { Add, Subtract, Multiply, Divide };
 /// `out` may be `left`. If `rightRepeats`, `right` is one value.
 void combineFloats(FloatOperation operation, const float* left, const float* right, bool rightRepeats, float* out,

@@ -143,6 +143,9 @@ Export makeExport(const Document& document, const Plan& plan, const std::filesys
     invalid("the export for MultiWorkerMirroredStrategy needs TensorFlow 2; in 1.15, give build_dataset() num_workers "
             "and worker_index");
   }
+  if (settings.usesEngine && settings.isMultiWorker) {
+    invalid("MultiWorkerMirroredStrategy splits the files of TensorFlow's own readers; export for TensorFlow 2.19");
+  }
   const PythonListing listing = listPython(document, plan, baseDirectory, directory, settings);
   Export result{{{"pipeline.py", listing.text}}, exportNotes(document, settings)};
   result.notes.insert(result.notes.end(), listing.notes.begin(), listing.notes.end());

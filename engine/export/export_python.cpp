@@ -54,8 +54,9 @@ private:
 
 class PythonExporter {
 public:
-  PythonExporter(const Document& document, const Plan& plan, ExportTarget target, DataDirectory dataDirectory)
-      : document_(document), target_(target), dataDirectory_(std::move(dataDirectory)),
+  PythonExporter(const Document& document, const Plan& plan, ExportTarget target, bool usesEngine,
+                 DataDirectory dataDirectory)
+      : document_(document), target_(target), usesEngine_(usesEngine), dataDirectory_(std::move(dataDirectory)),
         stages_(stagesOfOutputs(document)), scope_(document, plan, stages_, dataDirectory_.hasWildcards),
         readsFromService_(findServiceUse(document, plan).has_value()), calls_(document, plan, target, scope_) {}
 
@@ -89,6 +90,9 @@ public:
     page.add(buildFunctionStart(globals), 2);
     addBlocks(true);
     const int firstLine = page.add(body, scope_.usesPaths ? 1 : 0).first;
+    if (usesEngine_) {
+      page.add(acceleratingFunction(), 2);
+    }
     if (hasSeveralOutputs()) {
       page.add(firstOutputFunction(), 2);
     }
@@ -134,6 +138,7 @@ private:
       imports = imports.find("__future__") == std::string::npos ? "import os\n\n" + std::string(trimmed(imports))
                                                                 : imports + "\nimport os";
     }
+    imports += usesEngine_ ? "\nimport millrace" : "";
     // A comment on the second line could declare the file's encoding, so the description is a docstring.
     return fmt::format("{}\n{}\n{}{}", exportMarker, pythonDocstring(document_.description()), trimmed(imports),
                        scope_.usesPaths ? fmt::format("\n\n# Where relative paths start.\n{} = {}",
@@ -162,21 +167,37 @@ private:
     return parameters;
   }
 
-  std::string firstOutputFunction() const {
+  std::string buildArguments() const {
     std::vector<std::string> names = buildParameters();
     for (std::string& name : names) {
       name.resize(name.find('='));
     }
+    return joined(names);
+  }
+
+  std::string acceleratingFunction() const {
+    return fmt::format(
+        fmt::runtime(hasSeveralOutputs()
+                         ? "def build_datasets({0}):\n    \"\"\"The same, run by Millrace's engine.\"\"\"\n    plain = "
+                           "build_plain_datasets({1})\n    return {{name: millrace.accelerate(ds) for name, ds in "
+                           "plain.items()}}"
+                         : "def build_dataset({0}):\n    \"\"\"The same, run by Millrace's engine.\"\"\"\n    return "
+                           "millrace.accelerate(build_plain_dataset({1}))"),
+        joined(buildParameters()), buildArguments());
+  }
+
+  std::string firstOutputFunction() const {
     return fmt::format(
         "def build_dataset({}):\n    \"\"\"The one that is trained on. Take parts of one split from a single "
         "call of build_datasets.\"\"\"\n    return build_datasets({})[{}]",
-        joined(buildParameters()), joined(names), pythonQuoted(outputsOf(document_).front().name()));
+        joined(buildParameters()), buildArguments(), pythonQuoted(outputsOf(document_).front().name()));
   }
 
   std::string buildFunctionStart(const std::set<std::string>& globals) const {
     std::string text =
-        fmt::format("def build_dataset{}({}):\n    \"\"\"{}, {}.{}\"\"\"", hasSeveralOutputs() ? "s" : "",
-                    joined(buildParameters()), hasSeveralOutputs() ? "Each dataset by its name" : "The pipeline",
+        fmt::format("def build_{}dataset{}({}):\n    \"\"\"{}, {}.{}\"\"\"", usesEngine_ ? "plain_" : "",
+                    hasSeveralOutputs() ? "s" : "", joined(buildParameters()),
+                    hasSeveralOutputs() ? "Each dataset by its name" : "The pipeline",
                     readsFromService_ ? "read through the tf.data service" : "or one worker's share of it",
                     scope_.usesPaths ? " Relative paths start at " + scope_.directoryParameter + "." : "");
     text += globals.empty() ? "" : "\n    global " + joined({globals.begin(), globals.end()});
@@ -196,6 +217,7 @@ private:
 
   const Document& document_;
   ExportTarget target_;
+  bool usesEngine_;
   DataDirectory dataDirectory_;
   std::vector<const proto::Stage*> stages_;
   ExportScope scope_;
@@ -263,7 +285,7 @@ PythonListing listPython(const Document& document, const Plan& plan, const std::
     invalid("TensorFlow 1.15 has no tf.data service; bypass that stage, or export for TensorFlow 2");
   }
   PythonListing listing =
-      PythonExporter(exported, plan, settings.target,
+      PythonExporter(exported, plan, settings.target, settings.usesEngine,
                      dataDirectoryFor(baseDirectory, directory.empty() ? baseDirectory : directory, isForService))
           .write();
   if (!settings.isVersion1()) {

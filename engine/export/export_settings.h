@@ -18,6 +18,8 @@ struct ExportSettings {
   bool usesService = false;
   /// Adds keras_job.py and session_job.py.
   bool hasJobs = false;
+  /// The datasets go through `millrace.accelerate`.
+  bool usesEngine = false;
 };
 
 } // namespace millrace

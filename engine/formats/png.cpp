@@ -1,4 +1,5 @@
 #include "engine/formats/image.h"
+#include "engine/formats/plain_png.h"
 #include <png.h>
 
 namespace millrace {
@@ -82,6 +83,8 @@ Tensor decodePng(std::string_view bytes, int channels, DType dtype, std::string&
   // TensorFlow's added alpha is the largest value of the file's depth, so 1 for an image of one bit.
   const unsigned depth = png_get_bit_depth(reader.png, reader.info);
   const png_uint_32 opaque = ((1U << depth) - 1) * (depth < 16 ? 0x101 : 1);
+  const bool isPlain = depth == 8 && dtype == DType::UInt8 && colourType != PNG_COLOR_TYPE_PALETTE && !transparent &&
+                       channels == png_get_channels(reader.png, reader.info);
   requestPngChannels(reader.png, colourType, transparent || (colourType & PNG_COLOR_MASK_ALPHA) != 0, channels, opaque);
   if (dtype == DType::UInt16) {
     png_set_expand_16(reader.png);
@@ -96,6 +99,9 @@ Tensor decodePng(std::string_view bytes, int channels, DType dtype, std::string&
   const std::int64_t rowBytes = image.rawSize() / image.dim(0);
   if (std::cmp_not_equal(png_get_rowbytes(reader.png, reader.info), rowBytes)) {
     invalid("the PNG image cannot be decoded to {} channels", channels);
+  }
+  if (isPlain && passes == 1 && decodePlainPng(bytes, image)) {
+    return image;
   }
   for (int pass = 0; pass < passes; ++pass) {
     for (std::int64_t y = 0; y < image.dim(0); ++y) {

@@ -177,9 +177,12 @@ std::string BatchCall::rowsOf(const BatchedArgument& argument) {
 }
 
 std::string BatchCall::spread(const BatchedArgument& argument, const BatchedArgument& like) const {
-  return argument.varies ? argument.code
-                         : fmt::format("tf.repeat(tf.convert_to_tensor([{}], {}), {}, axis=0)", argument.code,
-                                       Value(like.dtype).repr(), rowsOf(like));
+  if (argument.varies) {
+    return argument.code;
+  }
+  const std::string dims = argument.shape.isScalar() ? "]" : ", " + shapeLiteral(argument.shape).substr(1);
+  return fmt::format("tf.broadcast_to(tf.convert_to_tensor({}, {}), [{}{})", argument.code, Value(like.dtype).repr(),
+                     rowsOf(like), dims);
 }
 
 std::string BatchCall::with(const Changes& changes, std::string_view function) {

@@ -360,11 +360,8 @@ Document documentOfOutputs(RecordedScript& script, Environment& environment, con
 }
 
 void noteSurroundings(const FitCall& fit, const Environment& environment, Document& document) {
-  if (const auto* epochs = fit.epochs.get<std::int64_t>()) {
-    document.mutable_training()->set_epochs(*epochs);
-  }
-  if (const auto* steps = fit.stepsPerEpoch.get<std::int64_t>()) {
-    document.mutable_training()->set_steps_per_epoch(*steps);
+  if (const proto::Training training = trainingOf(fit); training.ByteSizeLong() > 0) {
+    *document.mutable_training() = training;
   }
   for (const PathMapping& mapping : environment.pathMappings()) {
     mapPath(document, mapping.prefix, mapping.local);

@@ -36,19 +36,26 @@ void binaryLoop(const char* left, const char* right, char* out, std::int64_t cou
       return;
     }
   }
-  const Operation apply;
-  if (operands == Operands::BothVary) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      results[i] = static_cast<Result>(apply(a[i], b[i]));
+  const auto loop = [=] {
+    const Operation apply;
+    if (operands == Operands::BothVary) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        results[i] = static_cast<Result>(apply(a[i], b[i]));
+      }
+    } else if (const T fixed = operands == Operands::LeftIsScalar ? *a : *b; operands == Operands::LeftIsScalar) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        results[i] = static_cast<Result>(apply(fixed, b[i]));
+      }
+    } else {
+      for (std::int64_t i = 0; i < count; ++i) {
+        results[i] = static_cast<Result>(apply(a[i], fixed));
+      }
     }
-  } else if (const T fixed = operands == Operands::LeftIsScalar ? *a : *b; operands == Operands::LeftIsScalar) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      results[i] = static_cast<Result>(apply(fixed, b[i]));
-    }
+  };
+  if constexpr (std::is_same_v<T, float>) {
+    runWide(loop);
   } else {
-    for (std::int64_t i = 0; i < count; ++i) {
-      results[i] = static_cast<Result>(apply(a[i], fixed));
-    }
+    loop();
   }
 }
 

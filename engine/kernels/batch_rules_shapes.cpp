@@ -137,6 +137,12 @@ std::string batchPad(BatchCall& call) {
   const std::string value = call.constant("constant_values").isNone()
                                 ? fmt::format("tf.zeros([], {})", typeCode(input.dtype))
                                 : scalarCode(call.code("constant_values"), input.dtype);
+  if (call.isUniform() && !sides[0].varies && sides[1].varies) {
+    // TensorFlow joins ragged tensors slowly. This fails too if the rows differ in length, or if one is too long.
+    return fmt::format("tf.pad({0}.to_tensor({1}), [[0, 0], [{2}, tf.reshape(tf.unique({0}.row_lengths() + "
+                       "tf.cast({3}, tf.int64))[0], []) - tf.reduce_max({0}.row_lengths())]], constant_values={1})",
+                       input.code, value, sides[0].code, sides[1].code);
+  }
   std::vector<std::string> parts;
   for (const BatchedArgument& side : sides) {
     parts.push_back(side.varies ? rowsFilledWith(value, side.code)

@@ -95,25 +95,29 @@ Value traceDecodeCsv(Call& call) {
 Value traceDecodeWav(Call& call) {
   const std::int64_t channels = call.integer("desired_channels");
   const std::int64_t samples = call.integer("desired_samples");
-  const auto parts = emitMany(
-      {call.tensorOf("contents", DType::String)},
-      {{DType::Float32, {std::max(samples, unknownDim), std::max(channels, unknownDim)}}, {DType::Int32, {}}},
-      [=](KernelCall& in) {
-        const WavSound sound = decodeWav(in[0].text());
-        const std::int64_t stored = sound.samples.dim(1);
-        Tensor audio = Tensor::zeros(DType::Float32,
-                                     {samples < 0 ? sound.samples.dim(0) : samples, channels < 0 ? stored : channels});
-        auto* to = audio.data<float>();
-        for (std::int64_t frame = 0; frame < std::min(audio.dim(0), sound.samples.dim(0)); ++frame) {
-          for (std::int64_t channel = 0; channel < audio.dim(1); ++channel) {
-            *to++ =
-                static_cast<float>(sound.samples.data<std::int16_t>()[frame * stored + std::min(channel, stored - 1)]) /
-                32768;
-          }
-        }
-        in.output(0) = audio;
-        in.output(1) = Tensor::scalar(sound.sampleRate);
-      });
+  const auto parts =
+      emitMany({call.tensorOf("contents", DType::String)},
+               {{DType::Float32, {std::max(samples, unknownDim), std::max(channels, unknownDim)}}, {DType::Int32, {}}},
+               [=](KernelCall& in) {
+                 const WavSound sound = decodeWav(in[0].text());
+                 const std::int64_t stored = sound.samples.dim(1);
+                 Tensor audio = Tensor::zeros(
+                     DType::Float32, {samples < 0 ? sound.samples.dim(0) : samples, channels < 0 ? stored : channels});
+                 const std::int64_t frames = std::min(audio.dim(0), sound.samples.dim(0));
+                 for (std::int64_t channel = 0, given = audio.dim(1); channel < given; ++channel) {
+                   float* to = audio.data<float>() + channel;
+                   const std::int16_t* from = sound.samples.data<std::int16_t>() + std::min(channel, stored - 1);
+                   const auto convert = [=](std::int64_t toStep, std::int64_t fromStep) {
+                     for (std::int64_t frame = 0; frame < frames; ++frame) {
+                       to[frame * toStep] = static_cast<float>(from[frame * fromStep]) / 32768;
+                     }
+                   };
+                   // Only the first vectorizes.
+                   given == 1 && stored == 1 ? convert(1, 1) : convert(given, stored);
+                 }
+                 in.output(0) = audio;
+                 in.output(1) = Tensor::scalar(sound.sampleRate);
+               });
   return Value::record("DecodeWav", {{"audio", parts[0]}, {"sample_rate", parts[1]}});
 }
 

@@ -151,7 +151,10 @@ void registerImageColour(Library& library) {
   registerAdjustments(library);
   library.add("tf.image.convert_image_dtype", "image, dtype, saturate=False",
               "Converts, scaling between an integer's range and 0 to 1.", [](Call& call) -> Value {
-                return convertImageType(call.tensor("image"), call.dtype("dtype"), call.flag("saturate"));
+                // A tensor of its own, so that the call is listed even where it changes nothing, which is a known
+                // mistake.
+                return std::make_shared<Symbol>(
+                    convertImageType(call.tensor("image"), call.dtype("dtype"), call.flag("saturate")).symbol());
               });
   library.add("tf.image.rgb_to_grayscale", "images", "One channel of brightness.", [](Call& call) -> Value {
     return onUnitFloats(

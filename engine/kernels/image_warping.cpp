@@ -1,3 +1,4 @@
+#include "engine/core/vector_loops.h"
 #include "engine/kernels/support.h"
 #include <cmath>
 
@@ -8,7 +9,7 @@ namespace {
 enum class FillMode : std::uint8_t { Reflect, Wrap, Constant, Nearest };
 
 /// Where a coordinate outside the image is read.
-float filledCoordinate(float at, std::int64_t length, FillMode mode) {
+inline float filledCoordinate(float at, std::int64_t length, FillMode mode) {
   const auto size = static_cast<float>(length);
   if (mode == FillMode::Constant || (at >= 0 && at <= size - 1)) {
     return at;
@@ -29,9 +30,23 @@ float filledCoordinate(float at, std::int64_t length, FillMode mode) {
   return std::clamp(at, 0.0F, size - 1);
 }
 
+/// Blends the four pixels of three channels from `corner` on. It reads one value past the last of them.
+inline void blendRgb(const float* corner, std::int64_t rowItems, const std::array<float, 4>& weights, float* out) {
+  using Pixel [[gnu::vector_size(16)]] = float;
+  const auto at = [corner](std::int64_t offset) {
+    Pixel pixel;
+    std::memcpy(&pixel, corner + offset, sizeof pixel);
+    return pixel;
+  };
+  const Pixel blend = weights[2] * (weights[0] * at(0) + weights[1] * at(3)) +
+                      weights[3] * (weights[0] * at(rowItems) + weights[1] * at(rowItems + 3));
+  std::memcpy(out, &blend, 3 * sizeof(float));
+}
+
 struct Warp {
   /// `matrix` has the eight numbers that take a pixel of the result to its place in `image`.
-  void apply(const Tensor& image, const float* matrix, std::int64_t rows, std::int64_t columns, float* out) const {
+  void apply(const Tensor& image, const std::array<float, 8> matrix, std::int64_t rows, std::int64_t columns,
+             float* __restrict out) const {
     const std::int64_t height = image.dim(0);
     const std::int64_t width = image.dim(1);
     const std::int64_t channels = image.dim(2);
@@ -41,13 +56,31 @@ struct Warp {
       return isInside ? first + (static_cast<std::int64_t>(y) * width + static_cast<std::int64_t>(x)) * channels
                       : outside.data();
     };
+    // Where four neighbours, and a value after them, lie within the image.
+    const float lastX = channels == 3 && isBilinear ? static_cast<float>(width - 2) : 0;
+    const auto lastY = static_cast<float>(height - 1);
+    std::vector<float> xs(columns);
+    std::vector<float> ys(columns);
+    std::vector<float> depths(columns);
     for (std::int64_t row = 0; row < rows; ++row) {
-      for (std::int64_t column = 0; column < columns; ++column, out += channels) {
+      for (int column = 0; column < static_cast<int>(columns); ++column) {
         const auto u = static_cast<float>(column);
         const auto v = static_cast<float>(row);
-        const float depth = matrix[6] * u + matrix[7] * v + 1;
-        const float x = filledCoordinate((matrix[0] * u + matrix[1] * v + matrix[2]) / depth, width, mode);
-        const float y = filledCoordinate((matrix[3] * u + matrix[4] * v + matrix[5]) / depth, height, mode);
+        depths[column] = matrix[6] * u + matrix[7] * v + 1;
+        xs[column] = (matrix[0] * u + matrix[1] * v + matrix[2]) / depths[column];
+        ys[column] = (matrix[3] * u + matrix[4] * v + matrix[5]) / depths[column];
+      }
+      for (std::int64_t column = 0; column < columns; ++column, out += channels) {
+        const float depth = depths[column];
+        const float x = filledCoordinate(xs[column], width, mode);
+        const float y = filledCoordinate(ys[column], height, mode);
+        if (x >= 0 && y >= 0 && x < lastX && y < lastY && depth != 0) {
+          const float left = std::floor(x);
+          const float top = std::floor(y);
+          blendRgb(image.data<float>() + (static_cast<std::int64_t>(y) * width + static_cast<std::int64_t>(x)) * 3,
+                   width * 3, {left + 1 - x, x - left, top + 1 - y, y - top}, out);
+          continue;
+        }
         if (depth == 0 || !isBilinear) {
           std::copy_n(depth == 0 ? outside.data() : pixel(std::round(y), std::round(x)), channels, out);
           continue;
@@ -94,10 +127,17 @@ Value traceProjection(Call& call) {
     if (out.size() > 0 && in[0].size() == 0) {
       invalid("the images of shape {} have no pixels", in[0].shape());
     }
-    for (std::int64_t i = 0; i < out.dim(0); ++i) {
-      warp.apply(in[0].row(i), in[1].data<float>() + (in[1].dim(0) == 1 ? 0 : 8 * i), out.dim(1), out.dim(2),
-                 out.data<float>() + i * out.shape().count(1, 4));
-    }
+    splitWork(in.evaluation().splitter(), out.size() > 0 ? out.dim(0) : 0, out.rawSize(),
+              [&](std::int64_t first, std::int64_t end) {
+                for (std::int64_t i = first; i < end; ++i) {
+                  std::array<float, 8> matrix{};
+                  std::copy_n(in[1].data<float>() + (in[1].dim(0) == 1 ? 0 : 8 * i), matrix.size(), matrix.begin());
+                  const Tensor image = in[0].row(i);
+                  runWide([&] {
+                    warp.apply(image, matrix, out.dim(1), out.dim(2), out.data<float>() + i * out.shape().count(1, 4));
+                  });
+                }
+              });
     return out;
   });
   return castOperand(warped, images.dtype());

@@ -1,3 +1,4 @@
+#include "engine/core/vector_loops.h"
 #include "engine/kernels/support.h"
 #include <numeric>
 
@@ -5,12 +6,45 @@ namespace millrace {
 
 namespace {
 
+constexpr std::int64_t blockRows = 8;
+
 Shape productShape(const Shape& a, const Shape& b) {
   if ((a.hasRank() && a.rank() < 2) || (b.hasRank() && b.rank() < 2) ||
       !Shape{a.dim(-1)}.isCompatibleWith({b.dim(-2)})) {
     invalid("cannot multiply matrices of shapes {} and {}", a, b);
   }
   return broadcastShapes(a.slice(0, a.rank() - 2), b.slice(0, b.rank() - 2)) + Shape{a.dim(-2), b.dim(-1)};
+}
+
+/// Eight rows, by one vector of columns at a time, so that the sums stay in registers. `right` may be read up to a
+/// vector past its end.
+template <class T>
+void multiplyRows(const T* left, const T* right, std::int64_t rows, std::int64_t depth, std::int64_t columns, T* out) {
+  runWide([=] {
+    using Lanes = typename Wide<T>::Lanes;
+    std::array<const T*, blockRows> factors;
+    for (std::int64_t row = 0; row < blockRows; ++row) {
+      factors[row] = left + std::min(row, rows - 1) * depth;
+    }
+    for (std::int64_t column = 0; column < columns; column += Wide<T>::count) {
+      Lanes sums[blockRows] = {};
+      for (std::int64_t k = 0; k < depth; ++k) {
+        Lanes values;
+        std::memcpy(&values, right + k * columns + column, sizeof values);
+#pragma GCC unroll 8
+        for (std::int64_t row = 0; row < blockRows; ++row) {
+          sums[row] += values * factors[row][k];
+        }
+      }
+#pragma GCC unroll 8
+      for (std::int64_t row = 0; row < blockRows; ++row) {
+        const Lanes sum = sums[row];
+        for (std::int64_t i = 0; row < rows && i < std::min(Wide<T>::count, columns - column); ++i) {
+          out[row * columns + column + i] = sum[i];
+        }
+      }
+    }
+  });
 }
 
 Tensor multiplyMatrices(KernelCall& in) {
@@ -22,20 +56,17 @@ Tensor multiplyMatrices(KernelCall& in) {
   const Tensor a = broadcastTensor(in[0], batch + Shape{rows, depth});
   const bool sharesRight = in[1].rank() == 2;
   const Tensor b = sharesRight ? in[1] : broadcastTensor(in[1], batch + Shape{depth, columns});
-  Tensor result = Tensor::zeros(a.dtype(), shape);
+  Tensor result(a.dtype(), shape);
   visitDType(TypeList<float, double, std::int32_t, std::int64_t>(), a.dtype(), [&]<class T>(T) {
+    std::vector<T> right(b.size() + Wide<T>::count);
+    std::ranges::copy(b.values<T>(), right.begin());
     splitWork(in.evaluation().splitter(), batch.count() * rows, result.rawSize() * depth,
               [&](std::int64_t first, std::int64_t end) {
-                for (std::int64_t row = first; row < end; ++row) {
+                for (std::int64_t row = first, count = 0; row < end; row += count) {
                   checkStop(*in.evaluation().stop);
-                  T* __restrict to = result.data<T>() + row * columns;
-                  const T* __restrict right = b.data<T>() + (sharesRight ? 0 : row / rows * depth * columns);
-                  for (std::int64_t k = 0; k < depth; ++k, right += columns) {
-                    const T factor = a.data<T>()[row * depth + k];
-                    for (std::int64_t column = 0; column < columns; ++column) {
-                      to[column] += factor * right[column];
-                    }
-                  }
+                  count = std::min({blockRows, end - row, sharesRight ? blockRows : rows - row % rows});
+                  multiplyRows(a.data<T>() + row * depth, &right[sharesRight ? 0 : row / rows * depth * columns], count,
+                               depth, columns, result.data<T>() + row * columns);
                 }
               });
   });

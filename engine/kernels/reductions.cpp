@@ -1,5 +1,6 @@
 #include "engine/kernels/reductions.h"
 
+#include "engine/core/vector_loops.h"
 #include <cmath>
 #include <numeric>
 
@@ -11,19 +12,44 @@ enum class Fold : std::uint8_t { Sum, Mean, Product, Least, Greatest };
 
 template <class T, class Total, class Combine>
 void foldLines(const Tensor& input, Total start, Combine combine, std::int64_t divisor, T* out) {
+  constexpr std::int64_t vectorItems = 32;
   const std::int64_t inner = input.dim(2);
-  std::vector<Total> totals(inner);
-  const T* from = input.data<T>();
-  for (std::int64_t outer = 0; outer < input.dim(0); ++outer) {
-    std::fill(totals.begin(), totals.end(), start);
-    for (std::int64_t row = input.dim(1); row > 0; --row) {
-      for (Total& total : totals) {
-        total = combine(total, static_cast<Total>(*from++));
+  const std::int64_t items = input.dim(1) * inner;
+  // Short rows are folded several at a time, so that the loop fills vectors.
+  const std::int64_t width =
+      inner > 0 && items >= 2 * vectorItems ? std::max<std::int64_t>(vectorItems / inner, 1) * inner : inner;
+  std::vector<Total> partials(width);
+  const auto finished = [divisor](Total total) {
+    return static_cast<T>(divisor == 1                            ? total
+                          : std::is_integral_v<T> && divisor == 0 ? 0
+                                                                  : total / static_cast<Total>(divisor));
+  };
+  const auto foldAll = [=, totals = partials.data(), lines = input.dim(0), first = input.data<T>()] {
+    const auto foldInto = [=](Total* __restrict into, const auto* __restrict values, std::int64_t count) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        into[i] = combine(into[i], static_cast<Total>(values[i]));
       }
+    };
+    for (std::int64_t line = 0; line < lines; ++line) {
+      const T* from = first + line * items;
+      if (width == 1) {
+        out[line] = finished(std::accumulate(from, from + items, start, combine));
+        continue;
+      }
+      std::fill_n(totals, width, start);
+      for (std::int64_t at = 0; at < items; at += width) {
+        foldInto(totals, from + at, std::min(width, items - at));
+      }
+      for (std::int64_t at = inner; at < width; at += inner) {
+        foldInto(totals, totals + at, inner);
+      }
+      std::transform(totals, totals + inner, out + line * inner, finished);
     }
-    for (const Total total : totals) {
-      *out++ = static_cast<T>(std::is_integral_v<T> && divisor == 0 ? 0 : total / static_cast<Total>(divisor));
-    }
+  };
+  if constexpr (std::is_same_v<T, float>) {
+    runWide(foldAll);
+  } else {
+    foldAll();
   }
 }
 
@@ -31,21 +57,21 @@ Tensor foldTensor(const Tensor& input, Fold fold) {
   Tensor result(input.dtype(), {input.dim(0), input.dim(2)});
   visitDType(NumberTypes(), input.dtype(), [&]<class T>(T) {
     using Limits = std::numeric_limits<T>;
-    using Wide = std::conditional_t<std::is_floating_point_v<T>, double,
-                                    std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>;
-    if (fold == Fold::Least || fold == Fold::Greatest) {
-      const T top = Limits::has_infinity ? Limits::infinity() : Limits::max();
-      const T start = fold == Fold::Least ? top : Limits::has_infinity ? T(0 - top) : Limits::lowest();
+    using Total = std::conditional_t<std::is_floating_point_v<T>, double,
+                                     std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>;
+    const T top = Limits::has_infinity ? Limits::infinity() : Limits::max();
+    if (fold == Fold::Least) {
       foldLines(
-          input, start,
-          [least = fold == Fold::Least](T best, T value) {
-            return (least ? value < best : value > best) || std::isnan(value) ? value : best;
-          },
-          1, result.data<T>());
+          input, top, [](T best, T value) { return value < best || std::isnan(value) ? value : best; }, 1,
+          result.data<T>());
+    } else if (fold == Fold::Greatest) {
+      foldLines(
+          input, Limits::has_infinity ? T(0 - top) : Limits::lowest(),
+          [](T best, T value) { return value > best || std::isnan(value) ? value : best; }, 1, result.data<T>());
     } else if (fold == Fold::Product) {
-      foldLines(input, Wide(1), std::multiplies<>(), 1, result.data<T>());
+      foldLines(input, Total(1), std::multiplies<Total>(), 1, result.data<T>());
     } else {
-      foldLines(input, Wide(0), std::plus<>(), fold == Fold::Mean ? input.dim(1) : 1, result.data<T>());
+      foldLines(input, Total(0), std::plus<Total>(), fold == Fold::Mean ? input.dim(1) : 1, result.data<T>());
     }
   });
   return result;

@@ -1,3 +1,4 @@
+#include "engine/core/vector_loops.h"
 #include "engine/kernels/support.h"
 
 namespace millrace {
@@ -156,14 +157,42 @@ Tensor coordinatesOfTrue(KernelCall& in) {
   return result;
 }
 
+template <class Word> void chooseWords(const Tensor& flags, const std::array<Tensor, 2>& choices, Tensor& result) {
+  runWide([&] {
+    const auto* __restrict isTrue = flags.data<std::uint8_t>();
+    const Word* __restrict ifFalse = choices[0].data<Word>();
+    const Word* __restrict ifTrue = choices[1].data<Word>();
+    Word* __restrict to = result.data<Word>();
+    for (std::int64_t i = 0, count = result.size(); i < count; ++i) {
+      const Word mask = isTrue[i] != 0 ? static_cast<Word>(~Word(0)) : Word(0);
+      to[i] = (ifTrue[i] & mask) | (ifFalse[i] & ~mask);
+    }
+  });
+}
+
 Tensor chooseByCondition(KernelCall& in) {
+  constexpr std::int64_t shortestRun = 16;
   const Shape shape = broadcastShapes(in[0].shape(), broadcastShapes(in[1].shape(), in[2].shape()));
-  const Tensor flags = broadcastTensor(in[0], shape);
+  // One flag may hold for a long run of values, as for a whole image.
+  Shape ofFlags = shape;
+  for (int back = 1; back <= shape.rank() && (back > in[0].rank() || in[0].dim(-back) == 1); ++back) {
+    ofFlags[shape.rank() - back] = 1;
+  }
+  const Tensor flags = broadcastTensor(in[0], shape.count() >= shortestRun * ofFlags.count() ? ofFlags : shape);
   const std::array<Tensor, 2> choices = {broadcastTensor(in[2], shape), broadcastTensor(in[1], shape)};
   Tensor result(in[1].dtype(), shape);
-  const std::int64_t item = itemSize(result.dtype());
-  for (std::int64_t i = 0; i < result.size(); ++i) {
-    std::memcpy(result.raw() + i * item, choices[flags.data<bool>()[i] ? 1 : 0].raw() + i * item, item);
+  const std::int64_t run = result.rawSize() / std::max<std::int64_t>(flags.size(), 1);
+  const std::int64_t word = flags.size() == result.size() ? run : 0;
+  if (word == 1) {
+    chooseWords<std::uint8_t>(flags, choices, result);
+  } else if (word == 4) {
+    chooseWords<std::uint32_t>(flags, choices, result);
+  } else if (word == 8) {
+    chooseWords<std::uint64_t>(flags, choices, result);
+  } else {
+    for (std::int64_t i = 0; i < flags.size(); ++i) {
+      std::memcpy(result.raw() + i * run, choices[flags.data<bool>()[i] ? 1 : 0].raw() + i * run, run);
+    }
   }
   result.keep(in[1]);
   result.keep(in[2]);

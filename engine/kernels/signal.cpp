@@ -1,7 +1,7 @@
+#include "engine/kernels/real_transform.h"
 #include "engine/kernels/support.h"
 #include <bit>
 #include <cmath>
-#include <kiss_fft.h>
 #include <numbers>
 
 namespace millrace {
@@ -29,15 +29,17 @@ Value raisedCosine(Call& call, double level) {
   return Operand(castTensor(Tensor::vector(window), call.dtype("dtype")));
 }
 
+Shape framedShape(const Shape& shape, std::int64_t length, std::int64_t step, bool padsEnd) {
+  const std::int64_t samples = shape.dim(-1);
+  return shape.withDim(-1, samples < 0        ? unknownDim
+                           : padsEnd          ? (samples + step - 1) / step
+                           : samples < length ? 0
+                                              : (samples - length) / step + 1) +
+         Shape{length};
+}
+
 Operand emitFrames(const Operand& signal, std::int64_t length, std::int64_t step, bool padsEnd) {
-  const auto rule = [=](const Shape& shape) {
-    const std::int64_t samples = shape.dim(-1);
-    return shape.withDim(-1, samples < 0        ? unknownDim
-                             : padsEnd          ? (samples + step - 1) / step
-                             : samples < length ? 0
-                                                : (samples - length) / step + 1) +
-           Shape{length};
-  };
+  const auto rule = [=](const Shape& shape) { return framedShape(shape, length, step, padsEnd); };
   return emit({signal}, {signal.dtype(), rule(signal.shape())}, [=](KernelCall& in) {
     Tensor frames = Tensor::zeros(in[0].dtype(), rule(in[0].shape()));
     const std::int64_t samples = in[0].dim(-1);
@@ -50,42 +52,50 @@ Operand emitFrames(const Operand& signal, std::int64_t length, std::int64_t step
   });
 }
 
-Operand emitRealTransform(const Operand& signal, std::int64_t length) {
+/// Of the frames, `step` apart and as long as `window`, that fit in each signal. Without a window, of the signal
+/// itself.
+Operand emitRealTransform(const Operand& signal, std::int64_t length, const std::vector<float>& window = {},
+                          std::int64_t step = 0) {
   if (signal.dtype() != DType::Float32) {
     unsupported("the signal must be float32, not {}", signal.dtype());
   }
-  checkedSignalLength("fft_length", length);
-  const std::shared_ptr<kiss_fft_state> plan(kiss_fft_alloc(static_cast<int>(length), 0, nullptr, nullptr), std::free);
-  const std::int64_t bins = length / 2 + 1;
-  return emit({signal}, {DType::Complex64, signal.shape().withDim(-1, bins)}, [=](KernelCall& in) {
-    Tensor spectra(DType::Complex64, in[0].shape().withDim(-1, bins));
+  const auto transform = std::make_shared<const RealTransform>(checkedSignalLength("fft_length", length));
+  const auto rule = [=, size = std::ssize(window), bins = transform->bins()](const Shape& shape) {
+    return (step > 0 ? framedShape(shape, size, step, false) : shape).withDim(-1, bins);
+  };
+  return emit({signal}, {DType::Complex64, rule(signal.shape())}, [=](KernelCall& in) {
+    Tensor spectra(DType::Complex64, rule(in[0].shape()));
     const std::int64_t samples = in[0].dim(-1);
-    std::vector<kiss_fft_cpx> frame(length);
-    std::vector<kiss_fft_cpx> spectrum(length);
-    for (std::int64_t row = 0; row < spectra.size() / bins; ++row) {
-      for (std::int64_t i = 0; i < std::min(length, samples); ++i) {
-        frame[i].r = in[0].data<float>()[row * samples + i];
-      }
-      kiss_fft(plan.get(), frame.data(), spectrum.data());
-      std::transform(spectrum.begin(), spectrum.begin() + bins, spectra.data<Complex>() + row * bins,
-                     [](const kiss_fft_cpx& bin) { return Complex(bin.r, bin.i); });
+    const std::int64_t framesEach = step > 0 ? spectra.dim(-2) : 1;
+    std::vector<const float*> frames(spectra.size() / transform->bins());
+    for (std::int64_t frame = 0; frame < std::ssize(frames); ++frame) {
+      frames[frame] = in[0].data<float>() + frame / framesEach * samples + frame % framesEach * step;
     }
+    transform->apply(frames, step > 0 ? window : std::vector<float>(std::min(samples, length), 1),
+                     spectra.data<Complex>());
     return spectra;
   });
 }
 
 Value traceStft(Call& call) {
+  const Operand signal = call.tensor("signals");
   const std::int64_t length = lengthArgument(call, "frame_length");
-  Operand frames = emitFrames(call.tensor("signals"), length, lengthArgument(call, "frame_step"), call.flag("pad_end"));
-  if (!call.wasGiven("window_fn") || call.has("window_fn")) {
-    frames =
-        invokeTensor("tf.multiply", {frames, call.wasGiven("window_fn")
-                                                 ? call["window_fn"].call({{length}, {{"dtype", frames.dtype()}}})
-                                                 : invoke("tf.signal.hann_window", {length, true, frames.dtype()})});
-  }
-  return emitRealTransform(frames, call.has("fft_length")
+  const std::int64_t step = lengthArgument(call, "frame_step");
+  const std::int64_t transformed = call.has("fft_length")
                                        ? lengthArgument(call, "fft_length")
-                                       : static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(length))));
+                                       : static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(length)));
+  const Operand window =
+      toOperand(call.has("window_fn")        ? call["window_fn"].call({{length}, {{"dtype", signal.dtype()}}})
+                : call.wasGiven("window_fn") ? invoke("tf.ones", {integerList({length}), signal.dtype()})
+                                             : invoke("tf.signal.hann_window", {length, true, signal.dtype()}),
+                signal.dtype());
+  if (const Tensor* weights = window.constant(); weights != nullptr && weights->dtype() == DType::Float32 &&
+                                                 weights->shape() == Shape{length} && !call.flag("pad_end")) {
+    return emitRealTransform(signal, transformed, {weights->values<float>().begin(), weights->values<float>().end()},
+                             step);
+  }
+  return emitRealTransform(
+      invokeTensor("tf.multiply", {emitFrames(signal, length, step, call.flag("pad_end")), window}), transformed);
 }
 
 Value traceMelMatrix(Call& call) {

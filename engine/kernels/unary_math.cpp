@@ -1,3 +1,4 @@
+#include "engine/core/vector_loops.h"
 #include "engine/kernels/support.h"
 #include <cmath>
 
@@ -13,10 +14,15 @@ template <class Types, class Operation> Operand emitUnary(const Operand& input, 
         const Tensor source = in.take(0);
         Tensor out =
             std::is_same_v<T, Result> && source.isWritable() ? source : Tensor(dtypeOf<Result>(), source.shape());
-        const T* from = source.data<T>();
-        auto* to = out.data<Result>();
-        for (std::int64_t i = 0, count = source.size(); i < count; ++i) {
-          to[i] = static_cast<Result>(operation(from[i]));
+        const auto loop = [operation, from = source.data<T>(), to = out.data<Result>(), count = source.size()] {
+          for (std::int64_t i = 0; i < count; ++i) {
+            to[i] = static_cast<Result>(operation(from[i]));
+          }
+        };
+        if constexpr (std::is_same_v<T, float> && !std::is_pointer_v<Operation>) {
+          runWide(loop);
+        } else {
+          loop();
         }
         return out;
       });
@@ -43,6 +49,12 @@ void addReal(Library& library, std::string_view names, std::string_view help, Fu
   addRealFunction(library, names, help, function, function);
 }
 
+/// For what the CPU has an instruction for.
+template <class Function>
+void addInlined(Library& library, std::string_view names, std::string_view help, Function function) {
+  addUnary(library, names, help, [=](const Operand& x) { return emitUnary<TypeList<float, double>>(x, function); });
+}
+
 Operand absolute(const Operand& x) {
   if (x.dtype() != DType::Complex64) {
     return isUnsigned(x.dtype())
@@ -52,8 +64,11 @@ Operand absolute(const Operand& x) {
   }
   return emit({x}, {DType::Float32, x.shape()}, [](KernelCall& in) {
     Tensor out(DType::Float32, in[0].shape());
-    std::transform(in[0].data<Complex>(), in[0].data<Complex>() + out.size(), out.data<float>(),
-                   [](Complex v) { return std::sqrt(std::norm(v)); });
+    runWide([parts = in[0].data<float>(), to = out.data<float>(), count = out.size()] {
+      for (std::int64_t i = 0; i < count; ++i) {
+        to[i] = std::sqrt(parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]);
+      }
+    });
     return out;
   });
 }
@@ -84,9 +99,9 @@ void registerRealFunctions(Library& library) {
   addReal(library, "tf.math.expm1", "exp(x) - 1.", [](auto x) { return std::expm1(x); });
   addReal(library, "tf.math.log tf.compat.v1.log", "The natural logarithm.", [](auto x) { return std::log(x); });
   addReal(library, "tf.math.log1p tf.compat.v1.log1p", "log(1 + x).", [](auto x) { return std::log1p(x); });
-  addReal(library, "tf.{,math.}sqrt", "The square root.", [](auto x) { return std::sqrt(x); });
-  addReal(library, "tf.math.rsqrt tf.compat.v1.rsqrt", "1 / sqrt(x).", [](auto x) { return 1 / std::sqrt(x); });
-  addReal(library, "tf.math.reciprocal", "1 / x.", [](auto x) { return 1 / x; });
+  addInlined(library, "tf.{,math.}sqrt", "The square root.", [](auto x) { return std::sqrt(x); });
+  addInlined(library, "tf.math.rsqrt tf.compat.v1.rsqrt", "1 / sqrt(x).", [](auto x) { return 1 / std::sqrt(x); });
+  addInlined(library, "tf.math.reciprocal", "1 / x.", [](auto x) { return 1 / x; });
   addReal(library, "tf.{,math.}sin", "The sine.", [](auto x) { return std::sin(x); });
   addReal(library, "tf.{,math.}cos", "The cosine.", [](auto x) { return std::cos(x); });
   addReal(library, "tf.{,math.}tan", "The tangent.", [](auto x) { return std::tan(x); });
@@ -98,9 +113,9 @@ void registerRealFunctions(Library& library) {
   addReal(library, "tf.{,math.,nn.}sigmoid", "1 / (1 + exp(-x)).", [](auto x) { return 1 / (1 + std::exp(-x)); });
   addReal(library, "tf.{math,nn}.softplus", "log(1 + exp(x)).",
           [](auto x) { return x > 30 ? x : std::log1p(std::exp(x)); });
-  addReal(library, "tf.{,math.}floor", "Rounds down.", [](auto x) { return std::floor(x); });
-  addReal(library, "tf.math.ceil tf.compat.v1.ceil", "Rounds up.", [](auto x) { return std::ceil(x); });
-  addReal(library, "tf.math.rint", "Rounds half to even.", [](auto x) { return std::nearbyint(x); });
+  addInlined(library, "tf.{,math.}floor", "Rounds down.", [](auto x) { return std::floor(x); });
+  addInlined(library, "tf.math.ceil tf.compat.v1.ceil", "Rounds up.", [](auto x) { return std::ceil(x); });
+  addInlined(library, "tf.math.rint", "Rounds half to even.", [](auto x) { return std::nearbyint(x); });
 }
 
 } // namespace

@@ -1,10 +1,10 @@
 #include "engine/patching/argument_writer.h"
 
 #include "engine/core/text.h"
-#include "engine/patching/line_alignment.h"
 #include "engine/pipeline/script_index.h"
 #include "engine/script/outside_code.h"
 #include "engine/stages/registry.h"
+#include "engine/user_code/line_alignment.h"
 
 namespace millrace {
 

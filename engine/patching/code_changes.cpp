@@ -1,7 +1,7 @@
 #include "engine/patching/code_changes.h"
 
+#include "engine/audit/fixing.h"
 #include "engine/capture/project_capture.h"
-#include "engine/checks/fixing.h"
 #include "engine/core/text.h"
 #include "engine/io/input_stream.h"
 #include "engine/patching/proof.h"
@@ -99,7 +99,7 @@ CodeChange tuneCode(const ProgramSource& source, TuneRequest request) {
   return change;
 }
 
-CodeChange fixCode(const ProgramSource& source, const MistakeRequest& request) {
+CodeChange fixCode(const ProgramSource& source, AuditRequest request) {
   PatchedProgram program(source);
   Document document = program.original();
   CodeChange change{.baseDirectory = program.baseDirectory()};
@@ -108,7 +108,7 @@ CodeChange fixCode(const ProgramSource& source, const MistakeRequest& request) {
       changed = program.writing().rebuild(before, changed);
       return true;
     } catch (const Error& error) {
-      checkStop(request.stop);
+      checkStop(request.graph.stop);
       const proto::Stage* stage = findDocumentStage(before, mistake.stageId);
       change.trials.push_back(
           {.title = mistake.remedy.title,
@@ -117,12 +117,15 @@ CodeChange fixCode(const ProgramSource& source, const MistakeRequest& request) {
       return false;
     }
   };
+  Environment quiet(program.baseDirectory());
+  request.files = filesBehind(planWithStandIns(document, quiet, request.graph.stop), {source.program.directory});
   const Diagnostics fixed = fixMistakes(document, program.baseDirectory(), request, write);
   for (const Diagnostic& mistake : fixed) {
     change.trials.push_back({.title = mistake.remedy.title, .isKept = true, .outcome = mistake.describe()});
   }
   change.patch = program.patchFor(document);
   change.document = PatchedProgram::plain(std::move(document));
+  change.left = audit(planWithStandIns(change.document, quiet, request.graph.stop), quiet, request);
   change.summary = fixed.empty() ? "There is no fix to write."
                                  : "With the patch, your program builds the fixed stages, and has no new mistake.";
   return change;

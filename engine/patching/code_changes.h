@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/checks/mistakes.h"
+#include "engine/audit/audit.h"
 #include "engine/patching/patched_program.h"
 
 namespace millrace {
@@ -20,12 +20,14 @@ struct CodeChange {
   /// Each change that was tried, or fix that was made or left.
   std::vector<Trial> trials;
   std::string summary;
+  /// What the fixes leave.
+  AuditReport left;
 };
 
 /// Tunes with the changes that can be written into the program's files. Then runs the program without and with the
 /// patch, and fails unless it gives the same elements, and gives them faster.
 CodeChange tuneCode(const ProgramSource& source, TuneRequest request);
 /// Writes each safe fix after which the program builds the fixed stages, with no new mistake.
-CodeChange fixCode(const ProgramSource& source, const MistakeRequest& request);
+CodeChange fixCode(const ProgramSource& source, AuditRequest request);
 
 } // namespace millrace

@@ -3,7 +3,7 @@
 #include "engine/formats/spared_files.h"
 #include "engine/io/atomic_file.h"
 #include "engine/io/input_stream.h"
-#include "engine/patching/line_alignment.h"
+#include "engine/user_code/line_alignment.h"
 #include <list>
 
 namespace millrace {

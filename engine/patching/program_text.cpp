@@ -2,9 +2,9 @@
 
 #include "engine/core/text.h"
 #include "engine/io/input_stream.h"
-#include "engine/patching/line_alignment.h"
 #include "engine/pipeline/script_index.h"
 #include "engine/stages/registry.h"
+#include "engine/user_code/line_alignment.h"
 
 namespace millrace {
 

@@ -2,7 +2,7 @@
 
 #include "engine/document/document.h"
 #include "engine/patching/code_patch.h"
-#include "engine/patching/user_file.h"
+#include "engine/user_code/user_file.h"
 
 namespace millrace {
 

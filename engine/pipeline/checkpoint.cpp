@@ -73,7 +73,7 @@ void requireSameFiles(const Run& run, const proto::Checkpoint& checkpoint, const
 
 } // namespace
 
-std::string encodeCheckpoint(Run& run, std::int64_t position) {
+std::string encodeCheckpoint(Run& run, std::int64_t position, Iterator* pass) {
   proto::Checkpoint checkpoint;
   checkpoint.set_format_version(checkpointFormatVersion);
   for (const std::string& line : identifyingLines(run)) {
@@ -84,7 +84,7 @@ std::string encodeCheckpoint(Run& run, std::int64_t position) {
     checkpoint.add_functions(fingerprintOfFunctions(*stage));
   }
   FilesInState files;
-  checkpoint.set_state(run.saveState());
+  checkpoint.set_state(run.saveState(pass));
   for (const std::string_view path : files.paths()) {
     proto::Checkpoint::DataFile& file = *checkpoint.add_files();
     file.set_path(std::string(path));
@@ -93,7 +93,7 @@ std::string encodeCheckpoint(Run& run, std::int64_t position) {
   return sealMessage(checkpointFormat, checkpoint);
 }
 
-std::int64_t applyCheckpoint(Run& run, std::string_view bytes, const std::string& fileName) {
+std::int64_t applyCheckpoint(Run& run, std::string_view bytes, const std::string& fileName, Iterator* pass) {
   const proto::Checkpoint checkpoint = unsealMessage<proto::Checkpoint>(checkpointFormat, bytes, fileName);
   const std::vector<std::string> lines = identifyingLines(run);
   const auto [ours, saved] =
@@ -105,7 +105,7 @@ std::int64_t applyCheckpoint(Run& run, std::string_view bytes, const std::string
   }
   requireSameFunctions(run, checkpoint, fileName);
   requireSameFiles(run, checkpoint, fileName);
-  run.restoreState(checkpoint.state());
+  run.restoreState(checkpoint.state(), pass);
   return checkpoint.position();
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/document/captured_document.h"
+#include "engine/document/outputs.h"
 #include "engine/document/wiring.h"
 #include "engine/options/options_merge.h"
 #include "engine/pipeline/script_run_options.h"
@@ -86,7 +87,11 @@ public:
   }
 
   Plan plan() {
-    Plan result{.options = document_.options(), .runOptions = document_.run_options()};
+    Plan result{
+        .training = document_.training(), .options = document_.options(), .runOptions = document_.run_options()};
+    for (const proto::Output& output : outputsOf(document_)) {
+      result.outputs.emplace_back(output.name(), output.stage());
+    }
     // The user's names are taken first, so that datasets in the definitions cannot claim them.
     std::map<std::string, std::shared_ptr<const StageIdentity>> identities;
     for (const proto::Stage& stage : document_.stages()) {
@@ -283,6 +288,17 @@ Plan planWithStandIns(const Document& document, Environment& environment, const 
                                     .plan();
 }
 
+proto::Training trainingOf(const FitCall& fit) {
+  proto::Training training;
+  if (const auto* epochs = fit.epochs.get<std::int64_t>()) {
+    training.set_epochs(*epochs);
+  }
+  if (const auto* steps = fit.stepsPerEpoch.get<std::int64_t>()) {
+    training.set_steps_per_epoch(*steps);
+  }
+  return training;
+}
+
 Plan planScript(const Script& script, Environment& environment, const std::stop_token& stop) {
   Plan plan;
   StageCollector collector(plan);
@@ -292,9 +308,12 @@ Plan planScript(const Script& script, Environment& environment, const std::stop_
   const ParsedSource& source =
       interpreter.parse(script.fileName, withOwnModules(script.text, script.fileName, environment));
   interpreter.run(source);
-  const std::string output = outputsOfScript(interpreter, script.variable, script.fileName).front().dataset->stageId;
+  for (const ScriptOutput& output : outputsOfScript(interpreter, script.variable, script.fileName)) {
+    plan.outputs.emplace_back(output.name, output.dataset->stageId);
+  }
+  plan.training = trainingOf(interpreter.fitCall());
   plan.runOptions = runOptionsOfScript(interpreter, source);
-  finishPlan(plan, trace, output);
+  finishPlan(plan, trace, plan.outputs.front().second);
   return plan;
 }
 

@@ -31,6 +31,9 @@ struct Plan {
   /// Null if `outputProblem` is set.
   DatasetPtr output;
   std::optional<Error> outputProblem;
+  /// The name and the stage id of every output, this one first. A script's are all its variables that hold a dataset.
+  std::vector<std::pair<std::string, std::string>> outputs;
+  proto::Training training;
   proto::Options options;
   proto::RunOptions runOptions;
   /// What the last `tf.random.set_seed` left.
@@ -62,6 +65,9 @@ Plan planDocument(const Document& document, Environment& environment, const std:
 /// so does one that fails in another way, such as for want of its files.
 Plan planWithStandIns(const Document& document, Environment& environment, const std::stop_token& stop = {},
                       bool forAnyProblem = false);
+
+struct FitCall;
+proto::Training trainingOf(const FitCall& fit);
 
 struct Script {
   std::string text;

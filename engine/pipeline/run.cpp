@@ -1,5 +1,6 @@
 #include "engine/pipeline/run.h"
 
+#include "engine/core/draw_key.h"
 #include "engine/pipeline/auto_shard.h"
 #include "engine/pipeline/memory_guard.h"
 #include "engine/pipeline/option_support.h"
@@ -7,6 +8,8 @@
 #include "engine/pipeline/watchdog.h"
 #include "engine/rewrites/rewrites.h"
 #include "engine/runtime/dataset_graph.h"
+#include "engine/runtime/op_names.h"
+#include "engine/stages/registry.h"
 
 namespace millrace {
 
@@ -45,7 +48,13 @@ DatasetPtr datasetToRun(const Plan& plan, const RunRequest& request, Environment
   for (const Diagnostic& warning : request.stageId.empty() ? rewritten.warnings : Diagnostics()) {
     environment.warn(warning);
   }
-  return rewritten.dataset;
+  const DatasetPtr& last = rewritten.dataset;
+  if (request.hasOwnPass || (isOp(*last, ops::prefetch) && last->integerOr("buffer_size", autotune) != 0)) {
+    return last;
+  }
+  return appendStage(last, stageNamed(ops::prefetch),
+                     std::make_shared<StageIdentity>(StageIdentity{"#hand_over", "hand_over", ops::prefetch}),
+                     {{"buffer_size", {Tensor::scalar(autotune)}}});
 }
 
 Run::Run(const Plan& plan, Environment& environment, const RunRequest& request)
@@ -53,7 +62,7 @@ Run::Run(const Plan& plan, Environment& environment, const RunRequest& request)
       onRequestStop_(request.stop, [this] { stop_.request_stop(); }),
       dataset_(datasetToRun(plan, request, environment)),
       context_(environment, plan.sites, settingsForRun(plan, request)),
-      root_(makeIterator({.run = &context_, .dataset = dataset_, .stop = stop_.get_token()})) {
+      root_(request.hasOwnPass ? openPass(dataset_) : nullptr) {
   if (plan.runOptions.timeout_in_ms() > 0) {
     watchdog_ = std::make_unique<Watchdog>(std::chrono::milliseconds(plan.runOptions.timeout_in_ms()), stop_);
   }
@@ -78,8 +87,18 @@ bool Run::next(Element& out) {
 
 void Run::startNextPass() {
   root_ = nullptr;
-  root_ = openNested(Tensor::variant(dataset_));
+  root_ = openPass(dataset_);
 }
+
+IteratorPtr Run::openPass(DatasetPtr dataset, const std::optional<std::stop_token>& stop) {
+  const std::uint64_t pass = passes_++;
+  return makeIterator({.run = &context_,
+                       .dataset = std::move(dataset),
+                       .stop = stop.value_or(stop_.get_token()),
+                       .key = pass == 0 ? 0 : keyOfOtherPass(0, pass)});
+}
+
+void Run::requireWithinBudget() const { guard_->requireWithinBudget(); }
 
 bool Run::nextGoverned(Element& out) {
   if (watchdog_) {
@@ -131,16 +150,16 @@ IteratorPtr Run::openNested(const Tensor& dataset) {
   return makeIterator({.run = &context_, .dataset = Dataset::fromTensor(dataset), .stop = stop_.get_token()});
 }
 
-std::string Run::saveState() {
+std::string Run::saveState(Iterator* pass) {
   StateArchive archive(context_);
-  root_->transfer(archive);
+  (pass != nullptr ? *pass : *root_).transfer(archive);
   context_.transfer(archive);
   return archive.bytes();
 }
 
-void Run::restoreState(std::string_view state) {
+void Run::restoreState(std::string_view state, Iterator* pass) {
   StateArchive archive(context_, state);
-  root_->transfer(archive);
+  (pass != nullptr ? *pass : *root_).transfer(archive);
   // Last, since opening the restored iterators has advanced the pass counters.
   context_.transfer(archive);
 }

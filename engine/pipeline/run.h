@@ -33,6 +33,8 @@ struct RunRequest {
   std::int64_t memoryBudget = availableMemory() / 5 * 4;
   /// If set, it is applied to each stage first, as previews do to keep their buffers small.
   std::function<DatasetPtr(const DatasetPtr&)> adjustStage;
+  /// If not, it is read through `openPass` alone, and its dataset ends with a prefetch.
+  bool hasOwnPass = true;
 };
 
 /// The dataset that a run reads: the requested stage after auto-sharding and rewrites.
@@ -52,6 +54,11 @@ public:
   bool next(Element& out);
   /// Begins again, as the next epoch does: caches stay, and shuffles take their next order.
   void startNextPass();
+  /// The passes opened so far, by which the next one draws.
+  std::uint64_t passes() const { return passes_; }
+  void setPasses(std::uint64_t count) { passes_ = count; }
+  /// Fails with the cause if the run was stopped for its memory.
+  void requireWithinBudget() const;
   /// No element can follow.
   bool isStopped() const { return stop_.stop_requested(); }
   /// The time that `next` has spent waiting for the other workers with its `collective_graph_key`.
@@ -62,17 +69,21 @@ public:
   void requestStop() { stop_.request_stop(); }
   const Dataset& dataset() const { return *dataset_; }
   const DatasetPtr& datasetPointer() const { return dataset_; }
+  std::stop_token stopToken() const { return stop_.get_token(); }
   /// Its counters may be read from any thread.
   const RunContext& context() const { return context_; }
   RunContext& context() { return context_; }
 
+  /// One more pass, beside any others, which shares their caches and has draws of its own. It must not outlive the
+  /// run. With a `stop`, that alone ends it.
+  IteratorPtr openPass(DatasetPtr dataset, const std::optional<std::stop_token>& stop = {});
   /// Reads a dataset that is a component of an element. The iterator must not outlive the run.
   IteratorPtr openNested(const Tensor& dataset);
 
   /// The position, with buffered and in-flight elements. Call between calls of `next`. Checkpoints are made of this.
-  std::string saveState();
+  std::string saveState(Iterator* pass = nullptr);
   /// Continues from a state saved by a run of the same plan. Call before `next`.
-  void restoreState(std::string_view state);
+  void restoreState(std::string_view state, Iterator* pass = nullptr);
 
 private:
   bool nextGoverned(Element& out);
@@ -83,6 +94,7 @@ private:
   std::stop_callback<std::function<void()>> onRequestStop_;
   DatasetPtr dataset_;
   RunContext context_;
+  std::atomic<std::uint64_t> passes_ = 0;
   IteratorPtr root_;
   std::unique_ptr<Watchdog> watchdog_;
   StepBarrier* barrier_ = nullptr;

@@ -13,6 +13,8 @@ namespace {
 constexpr double endlessSeconds = 10;
 constexpr double snapshotSeconds = 0.1;
 
+} // namespace
+
 double processCpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 std::int64_t residentBytes() {
@@ -21,8 +23,6 @@ std::int64_t residentBytes() {
   std::ifstream("/proc/self/statm") >> mappedPages >> residentPages;
   return residentPages * sysconf(_SC_PAGESIZE);
 }
-
-} // namespace
 
 ProfileRequest requestFrom(const proto::Simulation& simulation) {
   const auto inRange = [](double value) { return value > 0 ? std::min(value, 1e9) : 0; };

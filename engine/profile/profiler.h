@@ -21,6 +21,9 @@ struct ProfileRequest {
   std::int64_t stepsPerEpoch = 0;
 };
 
+double processCpuSeconds();
+std::int64_t residentBytes();
+
 /// The request that a document stores.
 ProfileRequest requestFrom(const proto::Simulation& simulation);
 

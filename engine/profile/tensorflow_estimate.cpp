@@ -315,8 +315,16 @@ TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin) 
       measured.output = planned->dataset;
     }
   }
-  return builtin.elements > 0 && !builtin.tensorflow && plan.output ? TensorFlowModel(measured, builtin).result()
-                                                                    : TensorFlowEstimate();
+  if (builtin.elements == 0 || builtin.tensorflow || !plan.output) {
+    return {};
+  }
+  TensorFlowEstimate estimate = TensorFlowModel(measured, builtin).result();
+  // TensorFlow takes no more than this from Python, however small the elements are.
+  constexpr double mostHandedOver = 2e5;
+  estimate.engineGain = estimate.elementsPerSecond > 0
+                            ? std::min(builtin.elementsPerSecond(), mostHandedOver) / estimate.elementsPerSecond
+                            : 0;
+  return estimate;
 }
 
 Verdict verdictForTraining(const Profile& builtin, const TensorFlowEstimate& estimate) {
@@ -339,6 +347,18 @@ Verdict verdictForTraining(const Profile& builtin, const TensorFlowEstimate& est
           .headline = fmt::format("In TensorFlow, “{}” should be the bottleneck, with about {:.0f}% of the work.",
                                   there->name, 100 * there->seconds / seconds),
           .detail = "On the built-in engine: " + own.headline + describeEpochs(builtin)};
+}
+
+std::string describeEngineGain(const TensorFlowEstimate& estimate) {
+  constexpr double leastGain = 1.2;
+  if (estimate.engineGain <= 0) {
+    return "";
+  }
+  return estimate.engineGain < leastGain
+             ? "With millrace.accelerate, your job would gain little."
+             : fmt::format("With millrace.accelerate, your job should get its data about {} times as fast.",
+                           estimate.engineGain < 10 ? fmt::format("{:.1f}", estimate.engineGain)
+                                                    : formatQuantity(std::round(estimate.engineGain)));
 }
 
 std::string describeEstimate(const TensorFlowEstimate& estimate) {

@@ -29,6 +29,8 @@ struct TensorFlowEstimate {
   std::string bottleneckId;
   /// Set if the pipeline is much slower in TensorFlow than here, largely for this stage's calls and their like.
   std::string callBoundId;
+  /// How many times this rate a job would get from `millrace.accelerate`.
+  double engineGain = 0;
 };
 
 /// How TensorFlow 2 would do what `builtin`, a profile of `plan` on the built-in engine, covers. The counts are the
@@ -38,6 +40,8 @@ TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin);
 /// The profile's own verdict, unless TensorFlow, on which the user trains, should be held back by another stage, or
 /// should not keep up. Then the headline is about that.
 Verdict verdictForTraining(const Profile& builtin, const TensorFlowEstimate& estimate);
+/// A sentence; empty if there is no estimate.
+std::string describeEngineGain(const TensorFlowEstimate& estimate);
 /// One or two sentences of plain text; empty if there is no estimate.
 std::string describeEstimate(const TensorFlowEstimate& estimate);
 

@@ -335,7 +335,7 @@ bool Pump::takeFinished() {
   return !taken_.empty();
 }
 
-bool Pump::refill() {
+bool Pump::refill(std::chrono::steady_clock::time_point deadline) {
   start();
   std::optional<CpuGate::Pause> pause;
   Lock lock(mutex_);
@@ -347,7 +347,8 @@ bool Pump::refill() {
   const TimedWait wait(clock_, counters_, Span::Kind::InputWait);
   do {
     checkStop(stop_.get_token());
-    if (ended_ && buffer_.elements() == 0) {
+    const auto left = deadline - std::chrono::steady_clock::now();
+    if ((ended_ && buffer_.elements() == 0) || left.count() <= 0) {
       return false;
     }
     if (parallelism_) {
@@ -356,7 +357,7 @@ bool Pump::refill() {
       settings_.group->noteStarved();
     }
     if (buffer_.runLength() == 1 && unclaimed_ == 0) {
-      consumerWake_.wait_for(lock, 50 * flushDelay);
+      consumerWake_.wait_for(lock, std::min<std::chrono::nanoseconds>(50 * flushDelay, left));
     } else if (consumerWake_.wait_for(lock, flushDelay) == std::cv_status::timeout) {
       dispatch(true);
     }
@@ -395,6 +396,10 @@ bool Pump::isReady() {
   start();
   const Lock lock(mutex_);
   return takeFinished() || (ended_ && buffer_.elements() == 0);
+}
+
+bool Pump::becomesReady(std::chrono::steady_clock::time_point deadline) {
+  return nextTaken_ < taken_.size() || refill(deadline) || isReady();
 }
 
 void Pump::transfer(StateArchive& archive) {

@@ -37,6 +37,8 @@ public:
   bool next(Element& out);
   /// Whether `next` would return without waiting.
   bool isReady();
+  /// The same, after waiting for it until `deadline`.
+  bool becomesReady(std::chrono::steady_clock::time_point deadline);
   /// While saving, the driver is parked and all queued elements are finished first.
   void transfer(StateArchive& archive);
   const DatasetPtr& inputDataset() const { return input_->context().dataset; }
@@ -77,7 +79,7 @@ private:
   void resize();
   void announce();
   bool takeFinished();
-  bool refill();
+  bool refill(std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max());
   void recordStatistics(StatsAggregator& statistics) const;
   bool hasWorkers() const { return !steps_.empty(); }
   bool isStopping() const { return stop_.stop_requested(); }
@@ -122,6 +124,8 @@ class PumpedIterator : public Iterator {
 public:
   PumpedIterator(const IteratorContext& context, DatasetPtr input, PumpSettings settings)
       : Iterator(context), pump_(*this, std::move(input), std::move(settings)) {}
+
+  Pump& pump() { return pump_; }
 
 private:
   bool produce(Element& out) override { return pump_.next(out); }

@@ -62,7 +62,7 @@ Value loadArray(Call& call) {
 Operand asReal(const Operand& array) { return isFloating(array.dtype()) ? array : castOperand(array, DType::Float64); }
 
 void registerArrayMath(Library& library) {
-  for (const std::string name : {"sqrt", "exp", "log", "sin", "cos", "floor", "ceil"}) {
+  for (const std::string name : {"sqrt", "exp", "log", "sin", "cos", "tanh", "floor", "ceil"}) {
     library.add("np." + name, "x", "As in NumPy.", [name](Call& call) {
       const Operand array = arrayArgument(call, "x");
       if (!isFloating(array.dtype()) && (name == "floor" || name == "ceil")) {

@@ -1,6 +1,6 @@
 #include "engine/tuning/candidates.h"
 
-#include "engine/checks/fixing.h"
+#include "engine/checks/mistakes.h"
 #include "engine/core/process_limits.h"
 #include "engine/profile/tensorflow_estimate.h"
 
@@ -33,8 +33,10 @@ Proposals proposalsFor(const Subject& subject, std::int64_t ramBudget) {
 }
 
 void requireNoNewMistake(const Subject& before, const Subject& after) {
-  if (const Diagnostic* added = newMistakeIn(after.mistakes(), before.mistakes())) {
-    invalid("{}", added->describe());
+  for (const Diagnostic& mistake : after.mistakes()) {
+    if (std::ranges::count(before.mistakes(), mistake.kind, &Diagnostic::kind) == 0) {
+      invalid("{}", mistake.describe());
+    }
   }
 }
 

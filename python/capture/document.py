@@ -6,7 +6,7 @@ import ast
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -168,8 +168,10 @@ def function_name(function: Any) -> str:
 
 
 class DocumentBuilder:
-    def __init__(self, training: Training, arrays_folder: str) -> None:
-        self.training = training
+    def __init__(
+        self, training: Training, arrays_folder: str, find_call: Callable[[Any], StageCall | None] = call_of
+    ) -> None:
+        self.training, self.find_call = training, find_call
         self.definitions = Definitions(arrays_folder)
         self.stages: list[DocumentStage] = []
         self.by_dataset: dict[int, DocumentStage] = {}
@@ -183,7 +185,7 @@ class DocumentBuilder:
 
     def stage_of(self, dataset: Any, near: StageCall | None = None) -> DocumentStage:
         if id(dataset) not in self.by_dataset:
-            call, kind = call_of(dataset), type(dataset).__name__
+            call, kind = self.find_call(dataset), type(dataset).__name__
             inner = getattr(dataset, "_dataset", None) if kind.endswith(("V1", "V1Adapter")) else None
             if call is None and (inner is not None or kind in PASSING_DATASETS):
                 return self.stage_of(dataset._inputs()[0] if inner is None else inner, near)

@@ -41,6 +41,11 @@ void WindowDriver::waitUntilChecked() const {
   waitUntil([this] { return workspace().checks.isCurrent(); }, "the check");
 }
 
+void WindowDriver::waitUntilAudited() const {
+  waitUntilChecked();
+  waitUntil([this] { return workspace().audits.report().has_value(); }, "the audit");
+}
+
 QString WindowDriver::chain() const {
   QStringList names;
   if (!document().output().empty()) {

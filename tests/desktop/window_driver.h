@@ -66,6 +66,7 @@ public:
   /// Presses F5 and waits for the run to end.
   const Profile& profile();
   void waitUntilChecked() const;
+  void waitUntilAudited() const;
 
   /// These answer the next dialog of their kind when it appears, so call them before the action that opens it.
   void willPick(const QString& path);

@@ -10,6 +10,7 @@ ENGINE = re.search(r"set\(layers\s([^)]*)\)", (ROOT / "engine/CMakeLists.txt").r
 DESKTOP = ["workspace", "tools", "files", "canvas", "inspector", "profile"]
 LAYERS = [
     *(f"engine/{name}" for name in ENGINE),
+    "app/library",
     "app/cli",
     "widgets",
     *(f"app/desktop/{name}" for name in DESKTOP),

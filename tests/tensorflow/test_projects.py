@@ -73,6 +73,7 @@ class ProjectsTest(unittest.TestCase):
                 self.assertIn("here and in your program", findings)
                 self.assertEqual(re.findall(r"(\w+) \([^)]*\),", findings.splitlines()[0]), outputs.split())
                 self.assertTrue(not epochs or f"{epochs} epochs" in findings, findings)
+                self.assertIn("No mistake was found.", self.cli("check", self.document).stdout)
                 text = self.document.read_text()
                 self.assertEqual(len(re.findall(r'\n  source: "[\w/.]+:\d+', text)), text.count("\nstages {"))
                 for output in outputs.split():
@@ -174,6 +175,17 @@ class ProjectsTest(unittest.TestCase):
         self.assertIn("--trust", self.cli(*words, status=1).stderr)
         stages = json.loads(self.cli(*words, "--trust").stdout)["stages"]
         self.assertIn("load", [stage["name"] for stage in stages])
+
+    def test_a_trusted_script_is_captured_for_its_check(self):
+        (self.folder / "job.py").write_text(
+            "import numpy as np, tensorflow as tf\n"
+            "rows = tf.data.Dataset.from_tensor_slices(np.random.default_rng(1).normal(size=(50, 3)))\n"
+            "train_ds = rows.take(40)\nval_ds = rows.skip(30)\n"
+        )
+        self.assertIn("capture", self.cli("check", "job.py", status=1).stderr)
+        self.assertIn(
+            "10 of 20 val_ds rows are also trained on", self.cli("check", "job.py", "--trust", status=1).stdout
+        )
 
     def test_older_versions_of_tensorflow(self):
         pythons = os.environ.get("MILLRACE_OLDER_PYTHONS", "").split()

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import CLI, PIPELINES, WORKLOADS, median, print_heading, print_row, profile, spread
+from measuring import CLI, DRAFTED_WORKLOADS, PIPELINES, WORKLOADS, median, print_heading, print_row, profile, spread
 
 
 def measure(name):
@@ -34,5 +34,5 @@ def measure(name):
 
 
 print_heading("Pipeline", "Batches/s", "One pass, s", "CPU, s", "First batch, ms", "Peak memory, MB", "Ratio")
-for workload in sys.argv[1:] or [*WORKLOADS, *(f"{name}_draft" for name in WORKLOADS)]:
+for workload in sys.argv[1:] or [*WORKLOADS, *(f"{name}_draft" for name in DRAFTED_WORKLOADS)]:
     measure(workload)

@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 PIPELINES = Path(__file__).resolve().parent / "pipelines"
-WORKLOADS = ["photos", "fashion", "clicks", "table", "text"]
+DRAFTED_WORKLOADS = ["photos", "fashion", "clicks", "table", "text"]
+WORKLOADS = [*DRAFTED_WORKLOADS, "audio", "windows", "bucketed", "mixup", "tensors", "tiles"]
 DRAFTS = sorted(path.stem.removesuffix("_draft") for path in PIPELINES.glob("*_draft.py"))
 CLI = os.environ["MILLRACE_CLI"]
 

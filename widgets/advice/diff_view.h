@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/patching/line_alignment.h"
+#include "engine/user_code/line_alignment.h"
 #include <QPlainTextEdit>
 
 namespace millrace {

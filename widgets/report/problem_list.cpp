@@ -36,10 +36,17 @@ QWidget* ProblemList::makeFixCell(const ProblemEntry& problem) {
   auto* cell = new QWidget;
   auto* layout = new QHBoxLayout(cell);
   layout->setContentsMargins(0, 4, 0, 4);
-  layout->addWidget(actionButton("fix " + problem.place, problem.fixTitle,
-                                 problem.fixTitle.endsWith(u'…') ? "Asks before it changes anything"
-                                                                 : "Makes this change, as one undo step",
-                                 [this, problem] { emit fixRequested(problem); }));
+  if (!problem.fixTitle.isEmpty()) {
+    layout->addWidget(actionButton("fix " + problem.place, problem.fixTitle,
+                                   problem.fixTitle.endsWith(u'…') ? "Asks before it changes anything"
+                                                                   : "Makes this change, as one undo step",
+                                   [this, problem] { emit fixRequested(problem); }));
+  }
+  if (problem.canAccept) {
+    layout->addWidget(actionButton("accept " + problem.place, "Accept",
+                                   "It is meant: says so in the stage's comment, and hides it for good",
+                                   [this, problem] { emit acceptRequested(problem); }));
+  }
   return cell;
 }
 
@@ -50,11 +57,17 @@ void ProblemList::showRows() {
   int fixWidth = 0;
   for (int row = 0; row < table_->rowCount(); ++row) {
     const ProblemEntry& problem = problems_[row];
-    setCell(*table_, row, 0, problem.isWarning ? "Warning" : problem.code).setIcon(problem.isWarning ? warning : error);
+    setCell(*table_, row, 0,
+            problem.isRemark    ? "Remark"
+            : problem.isWarning ? "Warning"
+                                : problem.code)
+        .setIcon(problem.isRemark    ? QIcon()
+                 : problem.isWarning ? warning
+                                     : error);
     setCell(*table_, row, 1, problem.place);
     setCell(*table_, row, 2, problem.message);
     table_->removeCellWidget(row, 3);
-    if (!problem.fixTitle.isEmpty()) {
+    if (!problem.fixTitle.isEmpty() || problem.canAccept) {
       table_->setCellWidget(row, 3, makeFixCell(problem));
       fixWidth = std::max(fixWidth, table_->cellWidget(row, 3)->sizeHint().width() + 20);
     }

@@ -26,6 +26,9 @@ struct ProblemEntry {
   int column = 0;
   /// What its fix does; empty if it has none.
   QString fixTitle;
+  /// A fact that may well be meant.
+  bool isRemark = false;
+  bool canAccept = false;
 };
 
 class ProblemList : public EmptyState {
@@ -39,6 +42,7 @@ public:
 signals:
   void problemChosen(const millrace::ProblemEntry& problem);
   void fixRequested(const millrace::ProblemEntry& problem);
+  void acceptRequested(const millrace::ProblemEntry& problem);
 
 private:
   void showRows();

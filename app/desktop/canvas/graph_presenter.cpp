@@ -122,7 +122,9 @@ std::map<std::string, StageFacts> gatherFacts(const Workspace& workspace) {
     facts[stage.id].dataset = stage.dataset.get();
   }
   for (const ProblemEntry& problem : workspace.problems()) {
-    facts[problem.stageId.toStdString()].problems.push_back(&problem);
+    if (!problem.isRemark) {
+      facts[problem.stageId.toStdString()].problems.push_back(&problem);
+    }
   }
   if (const Profile* profile = workspace.profiles.shownPart()) {
     const Verdict& verdict = shownVerdict(workspace.profiles);

@@ -5,7 +5,7 @@
 #include "engine/capture/project_capture.h"
 #include "engine/core/text.h"
 #include "engine/io/input_stream.h"
-#include "engine/patching/user_file.h"
+#include "engine/user_code/user_file.h"
 #include "widgets/advice/trial_table.h"
 #include <QBoxLayout>
 #include <QPushButton>
@@ -103,7 +103,7 @@ void PatchDialog::findPatch() {
                                           ? sourceOfDocument(document, source.baseDirectory, python)
                                           : sourceOfFile(source.scriptPath, source.baseDirectory, python);
         const CodeChange change =
-            seconds == 0 ? fixCode(program, {.stop = stop})
+            seconds == 0 ? fixCode(program, {{.stop = stop}})
                          : tuneCode(program, {.interpreter = python.program(),
                                               .seconds = static_cast<double>(seconds),
                                               .stop = stop,

@@ -57,4 +57,20 @@ ProblemEntry problemEntryOf(const Diagnostic& diagnostic, const Document& docume
   return entry;
 }
 
+ProblemEntry problemEntryOf(const Finding& finding, const Document& document) {
+  const auto asSentence = [](const QString& text) { return text.left(1).toUpper() + text.mid(1) + '.'; };
+  ProblemEntry entry = problemEntryOf(finding.mistake, document);
+  entry.message = asSentence(entry.message);
+  if (finding.hasFigures) {
+    entry.message += "\nEvidence: " + toQString(finding.evidence) + '.';
+  }
+  for (const std::string& example : finding.examples) {
+    entry.message += "\n• " + toQString(example);
+  }
+  entry.place = entry.stageId.isEmpty() && !finding.source.empty() ? toQString(finding.source) : entry.place;
+  entry.isRemark = finding.isRemark;
+  entry.canAccept = !entry.stageId.isEmpty();
+  return entry;
+}
+
 } // namespace millrace

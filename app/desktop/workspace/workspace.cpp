@@ -8,6 +8,12 @@ namespace millrace {
 
 Workspace::Workspace() {
   connect(&checks, &CheckController::checked, this, &Workspace::gatherProblems);
+  connect(&audits, &AuditController::updated, this, &Workspace::gatherProblems);
+  connect(&document, &OpenDocument::changed, this, [this] {
+    if (audits.report()) {
+      gatherProblems();
+    }
+  });
   connect(&profiles, &ProfileController::updated, this, &Workspace::gatherProblems);
   connect(&previews, &PreviewController::updated, this, &Workspace::gatherProblems);
   connect(&profiles, &ProfileController::started, this, [this] { repaired_.clear(); });
@@ -33,6 +39,32 @@ void Workspace::applyFix(const ProblemEntry& problem) {
   } else {
     document.edit(toQString(diagnostic.remedy.title), [&](Document& edited) { applyRemedy(edited, diagnostic); });
   }
+}
+
+void Workspace::accept(const ProblemEntry& problem) {
+  if (const auto found = std::ranges::find(problems_, problem); found != problems_.end()) {
+    const std::string mark = acceptanceOf(diagnostics_.at(found - problems_.begin()).kind);
+    document.edit("Accept the finding", [&](Document& edited) {
+      for (proto::Stage& stage : *edited.mutable_stages()) {
+        if (toQString(stage.id()) == problem.stageId) {
+          stage.set_comment(stage.comment() + (stage.comment().empty() ? "" : "\n") + mark);
+        }
+      }
+    });
+  }
+}
+
+std::vector<Finding> Workspace::findings() const {
+  std::vector<Finding> all;
+  if (const std::optional<AuditReport>& report = audits.report()) {
+    all = report->findings;
+  } else {
+    for (const Diagnostic& mistake : checks.result().mistakes) {
+      all.emplace_back(Finding{.mistake = mistake, .hasFigures = false}).mistake.remedy = {};
+    }
+  }
+  std::erase_if(all, [&](const Finding& finding) { return isAcceptedIn(document.document(), finding.mistake); });
+  return all;
 }
 
 void Workspace::gatherProblems() {
@@ -67,10 +99,8 @@ void Workspace::gatherProblems() {
     add(entryOf(diagnostic), diagnostic);
   }
   const Diagnostics& mistakes = checks.result().mistakes;
-  for (const Diagnostic& mistake : mistakes) {
-    ProblemEntry entry = entryOf(mistake);
-    entry.message = entry.message.left(1).toUpper() + entry.message.mid(1) + '.';
-    add(entry, mistake);
+  for (const Finding& finding : findings()) {
+    add(problemEntryOf(finding, document.document()), finding.mistake);
   }
   for (const Diagnostic& warning : document.source().importWarnings) {
     add({.isWarning = true, .place = "Import", .message = toQString(warning.describe())}, warning);

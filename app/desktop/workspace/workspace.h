@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/desktop/workspace/advice_controller.h"
+#include "app/desktop/workspace/audit_controller.h"
 #include "app/desktop/workspace/file_repairs.h"
 #include "app/desktop/workspace/preview_controller.h"
 #include "app/desktop/workspace/sweep_controller.h"
@@ -23,10 +24,13 @@ public:
   /// Makes the problem's fix, as one undo step or by repairing a data file. Does nothing while an edit is still being
   /// checked.
   void applyFix(const ProblemEntry& problem);
+  /// Marks the finding as meant, in its stage's comment.
+  void accept(const ProblemEntry& problem);
 
   OpenDocument document;
   CheckController checks{document};
   ProfileController profiles{document};
+  AuditController audits{document, checks, profiles};
   SweepController sweeps{document, profiles};
   AdviceController advice{document, profiles, sweeps};
   PreviewController previews{document, checks, profiles};
@@ -36,6 +40,8 @@ signals:
 
 private:
   void gatherProblems();
+  /// The audit's or, until that is ready, those of the graph's rules without their fixes.
+  std::vector<Finding> findings() const;
 
   std::vector<ProblemEntry> problems_;
   /// One for each problem.

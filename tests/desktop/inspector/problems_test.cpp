@@ -18,6 +18,7 @@ private slots:
     const std::string before = printDocument(app.document());
     QCOMPARE(app.workspace().problems().size(), 1);
     QVERIFY(app.node("s5").warning.contains("never ends"));
+    app.waitUntilAudited();
     app.clickTab("Problems");
     app.click("fix cache · p.py:2");
     QCOMPARE(app.chain(), "range cache shuffle repeat batch");
@@ -34,8 +35,23 @@ private slots:
     WindowDriver app(scriptOf("Dataset.range(20).batch(2)"));
     QCOMPARE(app.workspace().problems().size(), 0);
     app.addFromPalette("shuffle");
-    app.waitUntilChecked();
+    app.waitUntilAudited();
     QCOMPARE(app.workspace().problems().at(0).fixTitle, "Shuffle before batching");
+  }
+
+  void theAuditShowsRowsAndAFindingCanBeAccepted() {
+    WindowDriver app(scriptOf("Dataset.from_tensor_slices([2.0, 0.0, 4.0]).map(lambda x: 1 / x)"));
+    app.waitUntilAudited();
+    QCOMPARE(app.workspace().problems().size(), 1);
+    const QString message = app.workspace().problems().front().message;
+    QVERIFY2(message.contains("1 of 3 rows") && message.contains("record 1: inf"), qPrintable(message));
+    app.clickTab("Problems");
+    app.click("accept map · p.py:2");
+    QCOMPARE(app.workspace().problems().size(), 0);
+    QCOMPARE(app.document().stages(1).comment(), "millrace: accept not_finite");
+    app.press(Qt::Key_Z, Qt::ControlModifier);
+    app.waitUntilAudited();
+    QCOMPARE(app.workspace().problems().size(), 1);
   }
 
   void aRunDoesNotRepeatWhatCheckingSaid() {

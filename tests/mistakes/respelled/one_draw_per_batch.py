@@ -1,0 +1,24 @@
+# The contrast is changed on whole batches, so all twelve photos of a batch share one factor.
+import tensorflow as tf
+
+
+def read(filename):
+    photo = tf.image.decode_jpeg(tf.io.read_file(filename), channels=3)
+    return {"file": filename, "pixels": tf.image.resize(photo, (14, 14)) / 255.0}
+
+
+def vary_contrast(photos):
+    return tf.image.random_contrast(photos, lower=0.6, upper=1.4)
+
+
+def augment(batch):
+    return {**batch, "pixels": vary_contrast(batch["pixels"])}
+
+
+train_batches = (
+    tf.data.Dataset.list_files("data/insects/*/*.jpg")
+    .map(read)
+    .batch(12, drop_remainder=True)
+    .map(augment, num_parallel_calls=tf.data.AUTOTUNE)
+    .prefetch(tf.data.AUTOTUNE)
+)
