@@ -5,7 +5,7 @@ packages=(
   libcli11-dev libfarmhash-dev libfast-float-dev libfmt-dev libgif-dev libhwy-dev libisal-dev libjpeg-dev libkissfft-dev
   libpng-dev libprotobuf-dev librandom123-dev libre2-dev libutf8proc-dev nlohmann-json3-dev protobuf-compiler zlib1g-dev
   fonts-inter fonts-jetbrains-mono libgl-dev libqcustomplot-dev qt6-base-dev qt6-qpa-plugins qt6-svg-dev
-  dpkg-dev file
+  dpkg-dev file patchelf
 )
 
 install_missing() {

@@ -19,7 +19,6 @@ PLAIN_CALLS = {
     "Concatenate": "concatenate dataset=dataset_to_concatenate",
     "Csv": "csv filenames record_defaults compression_type header field_delim use_quote_delim na_value select_cols "
     "exclude_cols",
-    "DenseToRagged": "ragged_rows input_dataset",
     "DirectedInterleave": "directed_interleave selector_input data_inputs stop_on_empty_dataset",
     "Filter": "filter predicate",
     "FixedLengthRecord": "fixed_length_records filenames record_bytes header_bytes footer_bytes compression_type",
@@ -56,7 +55,7 @@ PLAIN_CALLS = {
 
 
 def traced_function(dataset: Any, name: str) -> Any:
-    return getattr(getattr(dataset, "_mapped_dataset", dataset), "_" + name)
+    return getattr(dataset, "_" + name)
 
 
 def call_behind(dataset: Any) -> StageCall | None:
@@ -69,6 +68,8 @@ def call_behind(dataset: Any) -> StageCall | None:
     call, given["name"] = StageCall(op, number=1), getattr(dataset, "_name", None)
     if hasattr(dataset, "_input_dataset") and "input_dataset" not in given:
         given["self"] = dataset._input_dataset
+    if op == "batch" and type(given["self"]).__name__ == "_DenseToRaggedDataset":
+        call.op, given["self"] = "ragged_batch", given["self"]._input_dataset
     for name in given.keys() & set(FUNCTIONS):
         call.global_seed, given[name] = given[name].function.graph.seed, given[name]._func
     if hasattr(dataset, "_seed2") and (int(dataset._seed) or int(dataset._seed2)):
@@ -102,9 +103,8 @@ def settle_special_arguments(kind: str, dataset: Any, given: dict[str, Any]) -> 
     elif kind == "Csv":
         given.update({name: given[name].numpy().tolist() or None for name in ("select_cols", "exclude_cols")})
     elif kind == "PaddedBatch":
-        shapes = [
-            tf.TensorShape([None if dim < 0 else dim for dim in each.numpy().flat]) for each in dataset._padded_shapes
-        ]
+        sizes = [each.numpy().flat for each in data_nest.flatten(dataset._padded_shapes)]
+        shapes = [tf.TensorShape([None if dim < 0 else dim for dim in each]) for each in sizes]
         given["padded_shapes"] = data_nest.pack_sequence_as(dataset.element_spec, shapes)
     elif kind == "ParallelInterleave":
         # Whether it may reorder is not kept, and an order is always allowed. The older class has no width of its own.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import itertools
 import logging
 import math
 import signal
@@ -11,15 +12,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from millrace_capture import LazyModule, tf
+from millrace_capture import LazyModule, np, tf
 
 from .engine import Error, Feed, Packing, Pass, library
 
 dataset_ops: Any = LazyModule("tensorflow.python.data.ops.dataset_ops")
+generator_ops: Any = LazyModule("tensorflow.python.data.ops.from_generator_op", dataset_ops.module_names[0])
+unbatch_ops: Any = LazyModule("tensorflow.python.data.ops.unbatch_op", dataset_ops.module_names[0])
 deprecation: Any = LazyModule("tensorflow.python.util.deprecation")
 
-# Taking a row out of a stack copies it, and is otherwise cheaper than cutting it out of joined values.
-LARGEST_STACKED_BYTES = 256 << 10
+# Past this, copying an element into a stack and out again costs more than handing it over by itself.
+LARGEST_STACKED_BYTES = 512 << 10
 PROFILE_INTERVAL_SECONDS = 30
 INTERRUPT_GRACE_POLLS = 3
 
@@ -38,21 +41,20 @@ def can_hand_over(element_spec: Any) -> bool:
     )
 
 
-def suits_stacking(element_spec: Any, batch_size: int | None) -> bool:
-    """Whether nearly all elements have one small shape."""
-    size = 0
+def packing_for(element_spec: Any, batch_size: int | None) -> Packing:
+    least_bytes, has_one_shape = 0, True
     for spec in tf.nest.flatten(element_spec):
-        if type(spec) is not tf.TensorSpec or spec.shape.rank is None:
-            return False
-        dims = [batch_size if axis == 0 and dim is None else dim for axis, dim in enumerate(spec.shape)]
-        if None in dims:
-            return False
-        size += math.prod(dim or 0 for dim in dims) * spec.dtype.size
-    return size <= LARGEST_STACKED_BYTES
+        dims = list(spec.shape) if type(spec) is tf.TensorSpec and spec.shape.rank is not None else [None, None]
+        dims = [batch_size if axis == 0 and dim is None else dim for axis, dim in enumerate(dims)]
+        has_one_shape &= None not in dims
+        least_bytes += math.prod(dim or 1 for dim in dims) * (spec.dtype.size if type(spec) is tf.TensorSpec else 0)
+    if least_bytes > LARGEST_STACKED_BYTES:
+        return Packing.SINGLE
+    return Packing.STACKED if has_one_shape else Packing.JOINED
 
 
 class Parcels(Iterator[tuple[Any, ...]]):
-    """One pass, for `from_generator`. It is no generator, since that would end at an element's error."""
+    """One pass. It is no generator, since that would end at an element's error."""
 
     def __init__(self, source: Source) -> None:
         self.source, self.count = source, 0
@@ -85,7 +87,7 @@ class Source:
     def __init__(self, feed: Feed, original: Any, batch_size: int | None, profile: Path | None) -> None:
         self.feed, self.spec, self.length = feed, original.element_spec, int(original.cardinality())
         self.profile, self.next_profile_time = profile, math.inf
-        self.packing = Packing.STACKED if suits_stacking(self.spec, batch_size) else Packing.JOINED
+        self.packing = packing_for(self.spec, batch_size)
         if profile:
             # The step is the time between two requests, so nothing may be handed over ahead.
             self.packing, self.next_profile_time = Packing.SINGLE, time.monotonic() + PROFILE_INTERVAL_SECONDS
@@ -136,28 +138,50 @@ class Source:
         rows = tf.data.Dataset.from_tensor_slices((tuple(bounds[0]), tuple(bounds[1]), shapes))
         return rows.map(tf.autograph.experimental.do_not_convert(cut))
 
+    def parcels(self, parts: list[Any]) -> Any:
+        """`from_generator` would copy each array, and has more functions for TensorFlow to prepare on each pass."""
+        plain, numbers = tf.autograph.experimental.do_not_convert, itertools.count()
+        passes: dict[int, Parcels] = {}
+
+        def begin() -> Any:
+            passes[number := next(numbers)] = Parcels(self)
+            return np.int64(number)
+
+        def step(number: Any) -> tuple[Any, ...]:
+            arrays = tf.numpy_function(lambda key: next(passes[int(key)]), [number], [part.dtype for part in parts])
+            for array, part in zip(arrays := tf.nest.flatten(arrays), parts):
+                array.set_shape(part.shape)
+            return tuple(arrays)
+
+        def end(number: Any) -> Any:
+            passes.pop(int(number), None)
+            return number
+
+        return generator_ops._GeneratorDataset(
+            tf.constant(0),
+            plain(lambda _: tf.reshape(tf.numpy_function(begin, [], tf.int64), [])),
+            plain(step),
+            plain(lambda number: tf.numpy_function(end, [number], tf.int64)),
+            tuple(parts),
+        )
+
     def dataset(self) -> Any:
         plain, parts = tf.autograph.experimental.do_not_convert, self.part_specs()
         if self.packing is Packing.JOINED:
             shapes = tf.TensorSpec([None, None], tf.int64)
-            parts = [each for part in parts for each in (tf.TensorSpec([None], part.dtype), shapes)]
-        elif self.packing is Packing.STACKED:
-            parts = [part._batch(None) for part in parts]
-        # With `output_signature`, each array would be copied.
-        with deprecation.silence():
-            result = tf.data.Dataset.from_generator(
-                lambda: Parcels(self), tuple(part.dtype for part in parts), tuple(part.shape for part in parts)
-            )
-        if self.packing is Packing.JOINED:
+            result = self.parcels([each for part in parts for each in (tf.TensorSpec([None], part.dtype), shapes)])
             result = result.flat_map(plain(lambda *arrays: self.elements_of_joined(*arrays)))
         elif self.packing is Packing.STACKED:
-            result = result.unbatch()
+            result = unbatch_ops._UnbatchDataset(self.parcels([part._batch(None) for part in parts]))
         else:
-            result = result.map(plain(lambda *arrays: self.element_of(*arrays)))
+            result = self.parcels(parts)
+            if any(type(spec) is not tf.TensorSpec for spec in leaves_in(self.spec)):
+                result = result.map(plain(lambda *arrays: self.element_of(*arrays)))
         result = dataset_ops._RestructuredDataset(result, self.spec)
         if self.length == tf.data.UNKNOWN_CARDINALITY:
             return result
         # An empty tail that TensorFlow takes for endless gives the length. `assert_cardinality` would keep a later
         # `ignore_errors` from ever ending.
-        nothing = result.take(0).filter(plain(lambda *_: False)).repeat()
+        with deprecation.silence():
+            nothing = result.take(0).apply(tf.data.experimental.ignore_errors()).repeat()
         return result.concatenate(nothing).take(self.length)

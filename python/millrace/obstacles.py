@@ -59,7 +59,10 @@ class Obstacles:
             for each in function.captured_inputs
             if each.dtype == "resource"
         ]
-        return any(handle in names or handle in self.changing_tables for handle in handles)
+        return any(
+            (handle in names and ("stepped", handle) not in names) or handle in self.changing_tables
+            for handle in handles
+        )
 
     def is_picked_from(self, stage: DocumentStage) -> bool:
         return any(later.op in PICKING_OPS and stage in upstream_of(later) for later in self.builder.stages)

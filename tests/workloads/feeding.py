@@ -1,4 +1,4 @@
-"""Times each workload in tf.data and through `millrace.accelerate`, in turn, and an epoch of Keras's `fit` both ways."""
+"""Times each workload in tf.data and through `millrace.accelerate`, in turn, and then an epoch of `fit`."""
 
 import runpy
 import statistics
