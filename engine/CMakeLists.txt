@@ -18,7 +18,7 @@ target_link_libraries(millrace_engine
 
 # Each layer may use only those before it, which tests/layout/ checks.
 set(layers core io formats options function kernels runtime stages script listings rewrites document pipeline user_code
-  checks audit profile records import export tensorflow capture tuning patching feeding)
+  checks audit profile records import export tensorflow capture tuning patching feeding recipes)
 foreach(layer ${layers})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_library(millrace_${layer} OBJECT ${sources})

@@ -20,7 +20,7 @@ if __name__ == "__main__":
     checkout, output = map(Path, sys.argv[1:])
     shutil.rmtree(output, ignore_errors=True)
     shutil.copytree(checkout / "docs", output / "docs")
-    for name in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE"):
+    for name in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "LICENSE-APACHE"):
         shutil.copy(checkout / name, output)
     for copied in output.rglob("*.md"):
         unlink_missing(copied)

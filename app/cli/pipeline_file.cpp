@@ -3,6 +3,7 @@
 #include "engine/capture/settling.h"
 #include "engine/document/document_edits.h"
 #include "engine/io/atomic_file.h"
+#include "engine/profile/profile_file.h"
 
 namespace millrace {
 
@@ -44,14 +45,21 @@ PipelineFile::PipelineFile(const CommandLine& line) : line_(line), isScript_(asc
   if (asciiLower(line.file).ends_with(".ipynb")) {
     invalid("{0} is a notebook; make a document of it with: millrace-cli capture --output job.millrace {0}", line.file);
   }
+  std::filesystem::path base;
   if (!isScript_) {
-    document_ = openDocumentFile(line.file);
+    if (holdsProfile(line.file)) {
+      ProfiledRun run = loadProfile(line.file);
+      document_ = std::move(run.document);
+      base = run.baseDirectory;
+    } else {
+      document_ = openDocumentFile(line.file);
+      base = baseDirectoryOf(document_, line.file);
+    }
     storedFirst_ = outputsOf(document_).front().name();
     document_ = withOutputFirst(std::move(document_), line.dataset);
   }
   environment = std::make_shared<Environment>(
-      isScript_ ? std::filesystem::path() : baseDirectoryOf(document_, line.file),
-      [](const Diagnostic& warning) { printToErrors("warning: " + warning.describe()); }, printToErrors);
+      base, [](const Diagnostic& warning) { printToErrors("warning: " + warning.describe()); }, printToErrors);
   for (const PathMapping& mapping :
        pathMappingsOf(line, std::filesystem::absolute(environment->baseDirectory() / "."))) {
     mapPath(document_, mapping.prefix, mapping.local);

@@ -81,9 +81,9 @@ void judgeAgainst(const ProfiledRun& baseline, const ProfiledRun& run, const Pro
   // That one engine is slower than the other is no regression.
   const double tolerance = line.tolerancePercent.value_or(comparison.isAcrossEngines ? 100 : 10);
   if (rate.after < rate.before * (1 - tolerance / 100)) {
-    fail(ErrorCode::FailedPrecondition,
-         "{} elements/s is {:.0f}% below the {} of the baseline {}, and the tolerance is {}%{}",
-         formatQuantity(rate.after), -100 * *rate.change(), formatQuantity(rate.before), line.baselineFile, tolerance,
+    fail(ErrorCode::FailedPrecondition, "{} is {:.0f}% below the {} of the baseline {}, and the tolerance is {}%{}",
+         rateUnitOf(*baseline.profile).brief(rate.after), -100 * *rate.change(), formatQuantity(rate.before),
+         line.baselineFile, tolerance,
          rate.isWithinNoise() ? "; the runs are too noisy to be sure, so profile for longer" : "");
   }
 }
@@ -111,17 +111,17 @@ void report(const ProfiledRun& run, const Plan& plan, const std::optional<Profil
   printLine(line.asJson ? profileJson(profile, inTensorFlow, plan, run.document, others)
                         : profileTable(profile, verdictForTraining(profile, inTensorFlow), plan, run.document));
   for (const auto& [name, other] : line.asJson ? std::vector<OutputTimes>() : others) {
-    printLine(fmt::format("{}: {} elements in {}, held back by “{}”.{}", name,
-                          formatQuantity(static_cast<double>(other->elements)), formatDuration(other->seconds),
-                          other->verdict.bottleneckName, describeEpochs(*other)));
+    printLine(fmt::format("{}: {} {} in {}, held back by “{}”.{}", name,
+                          formatQuantity(static_cast<double>(other->elements)), rateUnitOf(*other).noun,
+                          formatDuration(other->seconds), other->verdict.bottleneckName, describeEpochs(*other)));
   }
   if (!line.asJson && inTensorFlow.elementsPerSecond > 0) {
-    printLine(describeEstimate(inTensorFlow));
+    printLine(describeEstimate(inTensorFlow) + ' ' + describeEngineGain(inTensorFlow));
   }
   if (line.whatIfCores > 0) {
     const Prediction estimate = predict(steadyPartOf(profile), {line.whatIfCores});
-    printLine(fmt::format("\nOn {} cores: about {} elements/s, held back by “{}” (an estimate).", line.whatIfCores,
-                          formatQuantity(estimate.elementsPerSecond), estimate.bottleneckName));
+    printLine(fmt::format("\nOn {} cores: about {}, held back by “{}” (an estimate).", line.whatIfCores,
+                          rateUnitOf(profile).brief(estimate.elementsPerSecond), estimate.bottleneckName));
   }
   if (!line.traceFile.empty()) {
     writeFileAtomically(line.traceFile, chromeTraceJson(profile));
@@ -248,7 +248,8 @@ void sweepCommand(ProfileLine& line) {
   const auto printRow = [](const std::array<std::string, 4>& cells) {
     printLine(fmt::format("{:>20}  {:<36} {:<12} {}", cells[0], cells[1], cells[2], cells[3]));
   };
-  printRow({line.sweep.argument, "elements/s", "output/s", "memory in buffers"});
+  printRow(
+      {line.sweep.argument, points.empty() ? "" : points.front().unit.perSecond(), "output/s", "memory in buffers"});
   for (const SweepPoint& point : points) {
     printRow({std::to_string(point.value), spreadText(point.elementsPerSecond, formatQuantity),
               formatBytes(point.bytesPerSecond.median), spreadText(point.peakBytes, formatBytes)});

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/profile/origin_costs.h"
+#include "engine/profile/rates.h"
 
 namespace millrace {
 
@@ -43,14 +44,14 @@ std::string profileTable(const Profile& profile, const Verdict& verdict, const P
   const auto setting = [](std::int64_t value, bool isTuned) {
     return value == 0 ? "" : fmt::format("{}{}", value, isTuned ? " (auto)" : "");
   };
-  std::string table =
-      fmt::format("{}\n{}\n\n{} elements in {}: {} per second, using {} of CPU on {} cores ({})\n", verdict.headline,
-                  verdict.detail, formatQuantity(static_cast<double>(profile.elements)),
-                  formatDuration(profile.seconds), formatQuantity(profile.elementsPerSecond()),
-                  formatDuration(profile.cpuSeconds), profile.cores, profile.engineName());
+  const RateUnit unit = rateUnitOf(profile);
+  std::string table = fmt::format("{}\n{}\n\n{} {} in {}: {}, using {} of CPU on {} cores ({})\n", verdict.headline,
+                                  verdict.detail, formatQuantity(static_cast<double>(profile.elements)), unit.noun,
+                                  formatDuration(profile.seconds), unit.full(profile.elementsPerSecond()),
+                                  formatDuration(profile.cpuSeconds), profile.cores, profile.engineName());
   if (profile.steadyFromSeconds > 0) {
-    table += fmt::format("After the first {}: {} per second\n", formatDuration(profile.steadyFromSeconds),
-                         formatQuantity(profile.steadyElementsPerSecond));
+    table += fmt::format("After the first {}: {}\n", formatDuration(profile.steadyFromSeconds),
+                         unit.full(profile.steadyElementsPerSecond));
   }
   table +=
       row({"stage", "op", "elements", "work", "share", "wait", "p50", "p99", "memory", "threads", "buffer", "source"});

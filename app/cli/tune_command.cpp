@@ -92,7 +92,7 @@ void tuneCommand(const TuningLine& line) {
           : pythonFor(document, {.interpreter = request.interpreter, .isTrusted = request.isTrusted}).interpreter;
   const TuneReport report = tune(document, file.environment->baseDirectory(), request);
   file.writeDocument(report.document);
-  printTrials(report.trials, report.summary);
+  printTrials(report.trials, report.hasChanges() ? report.summary : report.headline() + ". " + report.summary);
 }
 
 CLI::App* addTuningCommand(CLI::App& app, const char* name, const char* help, const std::shared_ptr<TuningLine>& line,

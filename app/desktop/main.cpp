@@ -3,6 +3,8 @@
 #include "widgets/common/theme.h"
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QDir>
+#include <QFontDatabase>
 #include <clocale>
 
 int main(int argc, char** argv) {
@@ -31,6 +33,11 @@ int main(int argc, char** argv) {
   QApplication::setDesktopFileName("millrace");
   parser.process(application);
 
+  // The bundle brings its fonts along.
+  for (const QFileInfo& font :
+       QDir(QApplication::applicationDirPath() + "/../share/millrace/fonts").entryInfoList(QDir::Files)) {
+    QFontDatabase::addApplicationFont(font.filePath());
+  }
   millrace::applyTheme();
   millrace::MainWindow::openNew().openAtStart(parser.positionalArguments());
   return QApplication::exec();

@@ -91,7 +91,7 @@ MainWindow::MainWindow()
   connect(&data_, &DataController::readerAdded, this, [this](const QString& id) {
     workbench_->canvasPanel().canvas().fit();
     workbench_->canvasPanel().showStage(id);
-    workbench_->showElements();
+    workbench_->showView("Elements");
     workbench_->canvasPanel().canvas().setFocus();
   });
   connect(&workspace_.profiles, &ProfileController::ended, this, [this] {
@@ -137,7 +137,7 @@ void MainWindow::openPaths(const QStringList& paths, bool startsAfresh) {
   QStringList pipelines;
   QStringList dataPaths;
   for (const QString& path : paths) {
-    (holdsPipeline(path) || holdsProfile(path) ? pipelines : dataPaths) << path;
+    (holdsPipeline(path) || holdsProfile(toPath(path)) ? pipelines : dataPaths) << path;
   }
   if (!dataPaths.isEmpty()) {
     data_.add(dataPaths, startsAfresh);

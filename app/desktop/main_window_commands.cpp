@@ -15,6 +15,7 @@
 #include "app/desktop/tools/workers_dialog.h"
 #include "app/desktop/workbench.h"
 #include "engine/document/captured_document.h"
+#include "engine/recipes/recipe.h"
 #include "widgets/common/dialogs.h"
 #include "widgets/common/theme.h"
 #include "widgets/common/toolbar_fitter.h"
@@ -217,15 +218,21 @@ void MainWindow::makeViewMenu() {
   addCommand(menu, "goToCanvas", "Go to the &canvas", Qt::CTRL | Qt::Key_1, [this] {
     showWorkbench();
     activateWindow();
+    workbench_->expandInspector(false);
     workbench_->canvasPanel().canvas().setFocus();
   });
-  QMenu* shown = new QMenu("Show &panels", menu);
-  for (int key = Qt::Key_2; DockPanel * panel : workbench_->panels()) {
-    addCommand(menu, "goTo" + panel->windowTitle(), "Go to " + panel->windowTitle(),
-               Qt::CTRL | static_cast<Qt::Key>(key++), [this, panel] {
-                 showWorkbench();
-                 panel->takeFocus();
-               });
+  for (int key = Qt::Key_2; const QString& view : Workbench::viewNames()) {
+    addCommand(menu, "goTo" + view, "Go to " + view, Qt::CTRL | static_cast<Qt::Key>(key++), [this, view] {
+      showWorkbench();
+      workbench_->showView(view, true);
+    });
+  }
+  addCommand(menu, "expand", "E&xpand the inspector", Qt::Key_F11, [this] {
+    showWorkbench();
+    workbench_->expandInspector(!workbench_->isInspectorExpanded());
+  });
+  auto* shown = new QMenu("Show &panels", menu);
+  for (const DockPanel* panel : workbench_->panels()) {
     shown->addAction(panel->toggleViewAction());
   }
   menu->addSeparator();
@@ -303,6 +310,13 @@ void MainWindow::makeDataMenu() {
   addCommand(menu, "addFolder", "Add data &folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O,
              [this] { data_.chooseFolder(showsWelcome()); });
   addCommand(menu, "mapPaths", "Data that is &elsewhere…", {}, [this] { askForPathMappings(workspace_, this); });
+  menu->addSeparator();
+  for (const PipelineRecipe& recipe : allRecipes()) {
+    addCommand(menu, "recipe " + toQString(recipe.name), toQString(recipe.title) + "…", {}, [this, &recipe] {
+      showWorkbench();
+      workbench_->canvasPanel().openRecipe(recipe);
+    });
+  }
   menu->addSeparator();
   addCommand(menu, "workers", "&Workers…", Qt::Key_F6,
              [this] { raiseDialog<WorkersDialog>(workersDialog_, workspace_.document, this); });

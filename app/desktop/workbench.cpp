@@ -1,12 +1,14 @@
 #include "app/desktop/workbench.h"
 
 #include "app/desktop/canvas/canvas_panel.h"
+#include "app/desktop/inspector/data_tab.h"
 #include "app/desktop/inspector/elements_tab.h"
 #include "app/desktop/inspector/inspector_panel.h"
 #include "app/desktop/inspector/python_panel.h"
 #include "app/desktop/profile/advice_panel.h"
 #include "app/desktop/profile/experiment_pages.h"
 #include "widgets/canvas/stage_palette.h"
+#include "widgets/common/page_picker.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/report/verdict_banner.h"
 #include <QHBoxLayout>
@@ -20,42 +22,109 @@ namespace {
 
 constexpr const char* layoutSetting = "window/panels";
 /// A layout that was saved with other panels would have no place for the new ones.
-constexpr int layoutVersion = 1;
-
-DockPanel* resultsDock(QMainWindow& host, const QString& title, QWidget* view) {
-  auto* page = new QWidget;
-  auto* layout = new QHBoxLayout(page);
-  layout->setContentsMargins(11, 0, 11, 10);
-  layout->addWidget(view);
-  return new DockPanel(host, title.toLower() + "Dock", title, page, false);
-}
+constexpr int layoutVersion = 2;
 
 } // namespace
 
-Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(workspace)), palette_(new StagePalette) {
+Workbench::Workbench(Workspace& workspace)
+    : canvasPanel_(new CanvasPanel(workspace)), palette_(new StagePalette), inspector_(new InspectorPanel(workspace)),
+      profilePanel_(new ProfilePanel(workspace)), comparePage_(addExperimentPages(*profilePanel_, workspace)),
+      paletteDock_(new DockPanel(*this, "paletteDock", "Palette", palette_, true)),
+      inspectorDock_(new DockPanel(*this, "inspectorDock", "Inspector", inspector_, true)),
+      profileDock_(new DockPanel(*this, "profileDock", "What holds it back", profilePanel_, false)),
+      places_{{"Palette", {paletteDock_}}, {"Inspector", {inspectorDock_}}, {"Profile", {profileDock_}}} {
   setWindowFlags(Qt::Widget);
   setDockOptions(AllowTabbedDocks | AllowNestedDocks);
   setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
   setCentralWidget(canvasPanel_);
-  auto* inspector = new InspectorPanel(workspace);
-  profilePanel_ = new ProfilePanel(workspace);
-  comparePage_ = addExperimentPages(*profilePanel_, workspace);
+  dataDock_ = addQuestion("dataDock", "What is in the data",
+                          {{"Elements", makeElementsTab(workspace)}, {"Data", makeDataTab(workspace)}});
+  addChanges(workspace);
+  dockPanels();
 
+  canvasPanel_->setCodeOpener([this](const ProblemEntry& place) {
+    showView("Inspector");
+    inspector_->goTo(place);
+  });
+  connect(inspector_, &InspectorPanel::expansionRequested, this, [this] { expandInspector(!isInspectorExpanded()); });
+  connect(palette_, &StagePalette::stageChosen, canvasPanel_, &CanvasPanel::addStage);
+  connect(profilePanel_, &ProfilePanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
+  connect(&workspace.profiles, &ProfileController::started, this, [this] { showView("Profile"); });
+  connect(&workspace.profiles, &ProfileController::opened, this, [this] { showView("Profile"); });
+  connect(&workspace.profiles, &ProfileController::ended, this, [this, &workspace] {
+    const Profile& profile = *workspace.profiles.profile();
+    if (profile.error && !workspace.profiles.isStale() &&
+        findDocumentStage(workspace.document.document(), profile.error->stageId) != nullptr) {
+      canvasPanel_->showStage(toQString(profile.error->stageId));
+      showView("Elements");
+    }
+  });
+}
+
+Workbench::~Workbench() {
+  for (DockPanel* panel : panels()) {
+    panel->blockSignals(true);
+  }
+}
+
+DockPanel* Workbench::addQuestion(const QString& name, const QString& title, const Pages& pages) {
+  auto* content = new QWidget;
+  auto* stack = new QStackedWidget;
+  auto* picker = new PagePicker(*stack);
+  auto* layout = new QVBoxLayout(content);
+  layout->setContentsMargins(11, 0, 11, 8);
+  layout->setSpacing(4);
+  layout->addWidget(picker, 0, Qt::AlignLeft);
+  layout->addWidget(stack, 1);
+  auto* dock = new DockPanel(*this, name, title, content, false);
+  for (const auto& [view, page] : pages) {
+    picker->addPage(view, page);
+    places_[view] = {dock, page};
+  }
+  return dock;
+}
+
+void Workbench::addChanges(Workspace& workspace) {
+  const QString title = "What should change";
   auto* problems = new ProblemList;
+  auto* advice = new AdvicePanel(workspace);
   auto* python = new PythonPanel(workspace);
-  paletteDock_ = new DockPanel(*this, "paletteDock", "Palette", palette_, true);
-  inspectorDock_ = new DockPanel(*this, "inspectorDock", "Inspector", inspector, true);
-  profileDock_ = new DockPanel(*this, "profileDock", "Profile", profilePanel_, false);
-  elementsDock_ = resultsDock(*this, "Elements", makeElementsTab(workspace));
-  problemsDock_ = resultsDock(*this, "Problems", problems);
-  pythonDock_ = resultsDock(*this, "Python", python);
-  addAdvice(workspace);
+  auto* banner = canvasPanel_->findChild<VerdictBanner*>();
+  changesDock_ = addQuestion("changesDock", title, {{"Problems", problems}, {"Advice", advice}, {"Python", python}});
+  const auto showCounts = [this, &workspace, banner, title, picker = changesDock_->findChild<PagePicker*>()] {
+    const auto problemCount = std::ranges::count(workspace.problems(), false, &ProblemEntry::isRemark);
+    const auto adviceCount = std::ssize(workspace.advice.items());
+    picker->setCount(0, problemCount);
+    picker->setCount(1, adviceCount);
+    const auto sum = problemCount + adviceCount;
+    changesDock_->setWindowTitle(sum == 0 ? title : QString("%1 (%2)").arg(title).arg(sum));
+    banner->offerAdvice(adviceCount == 0 ? QString() : QString("Advice (%1)").arg(adviceCount));
+  };
+  connect(&workspace.advice, &AdviceController::updated, advice, showCounts);
+  connect(&advice->view(), &AdviceView::stageChosen, canvasPanel_, &CanvasPanel::showStage);
+  connect(banner, &VerdictBanner::adviceRequested, this, [this] { showView("Advice"); });
+  connect(python, &PythonPanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
+  connect(&workspace, &Workspace::problemsChanged, problems, [&workspace, problems, showCounts] {
+    problems->setProblems(workspace.problems());
+    showCounts();
+  });
+  connect(problems, &ProblemList::fixRequested, &workspace, &Workspace::applyFix);
+  connect(problems, &ProblemList::acceptRequested, &workspace, &Workspace::accept);
+  connect(problems, &ProblemList::problemChosen, this, [this](const ProblemEntry& problem) {
+    if (!problem.stageId.isEmpty()) {
+      canvasPanel_->showStage(problem.stageId);
+    }
+    showView("Inspector");
+    inspector_->goTo(problem);
+  });
+}
+
+void Workbench::dockPanels() {
   addDockWidget(Qt::LeftDockWidgetArea, paletteDock_);
   addDockWidget(Qt::RightDockWidgetArea, inspectorDock_);
   addDockWidget(Qt::BottomDockWidgetArea, profileDock_);
-  for (DockPanel* panel : {elementsDock_, adviceDock_, problemsDock_, pythonDock_}) {
-    tabifyDockWidget(profileDock_, panel);
-  }
+  tabifyDockWidget(profileDock_, dataDock_);
+  tabifyDockWidget(profileDock_, changesDock_);
   profileDock_->raise();
   defaultLayout_ = saveState();
 
@@ -73,70 +142,46 @@ Workbench::Workbench(Workspace& workspace) : canvasPanel_(new CanvasPanel(worksp
       bar->setElideMode(Qt::ElideNone);
     }
   });
-
-  canvasPanel_->setCodeOpener([this, inspector](const ProblemEntry& place) {
-    inspectorDock_->reveal();
-    inspector->goTo(place);
-  });
-  connect(palette_, &StagePalette::stageChosen, canvasPanel_, &CanvasPanel::addStage);
-  connect(profilePanel_, &ProfilePanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
-  connect(python, &PythonPanel::stageChosen, canvasPanel_, &CanvasPanel::showStage);
-  connect(&workspace.profiles, &ProfileController::started, profileDock_, &DockPanel::reveal);
-  connect(&workspace.profiles, &ProfileController::opened, profileDock_, &DockPanel::reveal);
-  connect(&workspace.profiles, &ProfileController::ended, this, [this, &workspace] {
-    const Profile& profile = *workspace.profiles.profile();
-    if (profile.error && !workspace.profiles.isStale() &&
-        findDocumentStage(workspace.document.document(), profile.error->stageId) != nullptr) {
-      canvasPanel_->showStage(toQString(profile.error->stageId));
-      elementsDock_->reveal();
-    }
-  });
-
-  connect(&workspace, &Workspace::problemsChanged, problems, [this, &workspace, problems] {
-    const std::vector<ProblemEntry>& entries = workspace.problems();
-    problems->setProblems(entries);
-    const auto count = std::ranges::count(entries, false, &ProblemEntry::isRemark);
-    problemsDock_->setWindowTitle(count == 0 ? "Problems" : QString("Problems (%1)").arg(count));
-  });
-  connect(problems, &ProblemList::fixRequested, &workspace, &Workspace::applyFix);
-  connect(problems, &ProblemList::acceptRequested, &workspace, &Workspace::accept);
-  connect(problems, &ProblemList::problemChosen, this, [this, inspector](const ProblemEntry& problem) {
-    if (!problem.stageId.isEmpty()) {
-      canvasPanel_->showStage(problem.stageId);
-    }
-    inspectorDock_->reveal();
-    inspector->goTo(problem);
-  });
 }
 
-Workbench::~Workbench() {
-  for (DockPanel* panel : panels()) {
-    panel->blockSignals(true);
+void Workbench::showView(const QString& name, bool takesFocus) {
+  const auto [dock, page] = places_.value(name);
+  if (dock != inspectorDock_) {
+    expandInspector(false);
   }
-}
-
-void Workbench::addAdvice(Workspace& workspace) {
-  auto* panel = new AdvicePanel(workspace);
-  auto* banner = canvasPanel_->findChild<VerdictBanner*>();
-  adviceDock_ = resultsDock(*this, "Advice", panel);
-  connect(&panel->view(), &AdviceView::stageChosen, canvasPanel_, &CanvasPanel::showStage);
-  connect(banner, &VerdictBanner::adviceRequested, adviceDock_, &DockPanel::reveal);
-  connect(&workspace.advice, &AdviceController::updated, panel, [this, &workspace, banner] {
-    const std::size_t count = workspace.advice.items().size();
-    adviceDock_->setWindowTitle(count == 0 ? "Advice" : QString("Advice (%1)").arg(count));
-    banner->offerAdvice(count == 0 ? QString() : adviceDock_->windowTitle());
-  });
+  if (page != nullptr) {
+    qobject_cast<QStackedWidget*>(page->parentWidget())->setCurrentWidget(page);
+  }
+  takesFocus ? dock->takeFocus(page) : dock->reveal();
 }
 
 void Workbench::searchPalette() {
-  paletteDock_->reveal();
+  showView("Palette");
   palette_->activateWindow();
   palette_->focusSearch();
 }
 
 void Workbench::showComparison() {
-  profileDock_->reveal();
+  showView("Profile");
   profilePanel_->showPage(comparePage_);
+}
+
+void Workbench::expandInspector(bool isExpanded) {
+  if (isExpanded == isInspectorExpanded()) {
+    return;
+  }
+  inspector_->showExpansion(isExpanded);
+  if (!isExpanded) {
+    canvasPanel_->show();
+    restoreState(std::exchange(usualLayout_, {}), layoutVersion);
+    return;
+  }
+  usualLayout_ = saveState(layoutVersion);
+  canvasPanel_->hide();
+  for (DockPanel* panel : panels()) {
+    panel->setVisible(panel == inspectorDock_);
+  }
+  inspectorDock_->setFloating(false);
 }
 
 void Workbench::showEvent(QShowEvent* /*event*/) {
@@ -166,6 +211,7 @@ void Workbench::sizePanels() {
 }
 
 void Workbench::resetLayout() {
+  expandInspector(false);
   restoreState(defaultLayout_);
   for (DockPanel* panel : panels()) {
     panel->show();
@@ -176,7 +222,7 @@ void Workbench::resetLayout() {
 
 void Workbench::rememberLayout() const {
   if (isSized_) {
-    QSettings().setValue(layoutSetting, saveState(layoutVersion));
+    QSettings().setValue(layoutSetting, isInspectorExpanded() ? usualLayout_ : saveState(layoutVersion));
   }
 }
 

@@ -50,7 +50,55 @@ std::size_t hashOfTensor(const Tensor& tensor, std::size_t hash) {
   return hash;
 }
 
-/// A whole number, a short text, or the place of the one in a one-hot vector.
+/// Gives false if a value is not finite.
+bool widenRange(ValueRange& range, const Tensor& part) {
+  constexpr std::int64_t mostChannels = 4;
+  constexpr double huge = std::numeric_limits<double>::infinity();
+  const std::size_t channels =
+      part.rank() >= 3 && part.dim(part.rank() - 1) <= mostChannels ? part.dim(part.rank() - 1) : 1;
+  range.channels.resize(std::max(channels, range.channels.size()), {huge, -huge});
+  range.rowShape = part.shape();
+  return visitDType(TypeList<float, double, Half>{}, part.dtype(), [&]<class T>(T) {
+    bool isFinite = true;
+    std::size_t channel = 0;
+    for (const T item : part.values<T>()) {
+      if (const auto value = static_cast<double>(item); std::isfinite(value)) {
+        auto& [least, most] = range.channels[channel];
+        least = std::min(least, value);
+        most = std::max(most, value);
+      } else {
+        isFinite = false;
+      }
+      channel = channel + 1 == channels ? 0 : channel + 1;
+    }
+    return isFinite;
+  });
+}
+
+void addRows(Sample& sample, const Element& element, const ElementSpec& spec, bool isBatch, std::size_t labelLeaf) {
+  sample.sizes.push_back(0);
+  forEachRow(element, spec, isBatch, [&](const std::vector<std::optional<Tensor>>& leaves, const Origin& origin) {
+    SampledRow row{.origin = origin};
+    std::vector<std::string> parts;
+    for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
+      if (const std::optional<Tensor>& part = leaves[leaf]) {
+        row.content = hashOfTensor(*part, row.content);
+        row.label = leaf == labelLeaf ? classOf(*part) : row.label;
+        const bool isFinite = !isFloating(part->dtype()) || widenRange(sample.ranges[leaf], *part);
+        row.isFinite = row.isFinite && isFinite;
+        if (sample.rows.size() < mostSummaries && parts.size() < 6) {
+          parts.push_back(summaryOfPart(*part));
+        }
+      }
+    }
+    row.summary = joined(parts);
+    sample.rows.push_back(std::move(row));
+    ++sample.sizes.back();
+  });
+}
+
+} // namespace
+
 std::string classOf(const Tensor& label) {
   constexpr std::size_t longestName = 60;
   if (label.dtype() == DType::String) {
@@ -87,59 +135,32 @@ std::string summaryOfPart(const Tensor& part) {
   return part.rank() == 0 ? values.front() : "[" + joined(values) + "]";
 }
 
-/// Gives false if a value is not finite.
-bool widenRange(ValueRange& range, const Tensor& part) {
-  constexpr std::int64_t mostChannels = 4;
-  constexpr double huge = std::numeric_limits<double>::infinity();
-  const std::size_t channels =
-      part.rank() >= 3 && part.dim(part.rank() - 1) <= mostChannels ? part.dim(part.rank() - 1) : 1;
-  range.channels.resize(std::max(channels, range.channels.size()), {huge, -huge});
-  range.rowShape = part.shape();
-  return visitDType(TypeList<float, double, Half>{}, part.dtype(), [&]<class T>(T) {
-    bool isFinite = true;
-    std::size_t channel = 0;
-    for (const T item : part.values<T>()) {
-      if (const auto value = static_cast<double>(item); std::isfinite(value)) {
-        auto& [least, most] = range.channels[channel];
-        least = std::min(least, value);
-        most = std::max(most, value);
-      } else {
-        isFinite = false;
-      }
-      channel = channel + 1 == channels ? 0 : channel + 1;
-    }
-    return isFinite;
-  });
-}
-
-void addRows(Sample& sample, const Element& element, bool isBatch, std::size_t labelLeaf) {
-  const auto plain = std::ranges::find_if(
-      element.components, [](const Tensor& part) { return part.dtype() != DType::Variant && part.rank() > 0; });
-  isBatch = isBatch && plain != element.components.end();
-  const std::int64_t count = sample.sizes.emplace_back(isBatch ? plain->dim(0) : 1);
-  for (std::int64_t index = 0; index < count; ++index) {
-    SampledRow row{.origin = isBatch ? element.originOfRow(index) : element.origin};
-    std::vector<std::string> parts;
-    for (std::size_t leaf = 0; leaf < element.components.size(); ++leaf) {
+void forEachRow(const Element& element, const ElementSpec& spec, bool isBatch,
+                const std::function<void(const std::vector<std::optional<Tensor>>&, const Origin&)>& visit) {
+  const auto raggedParts = [&](std::size_t leaf) {
+    return spec.leaves[leaf].raggedRank == 1 ? &element.components[leaf].as<Composite>().parts : nullptr;
+  };
+  const auto rowsOf = [&](std::size_t leaf) {
+    const Tensor& whole = element.components[leaf];
+    return raggedParts(leaf) != nullptr ? raggedParts(leaf)->back().size() - 1 : whole.rank() > 0 ? whole.dim(0) : -1;
+  };
+  std::int64_t count = -1;
+  for (std::size_t leaf = 0; isBatch && count < 0 && leaf < spec.leaves.size(); ++leaf) {
+    count = rowsOf(leaf);
+  }
+  std::vector<std::optional<Tensor>> leaves(spec.leaves.size());
+  for (std::int64_t row = 0; row < std::abs(count); ++row) {
+    for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
       const Tensor& whole = element.components[leaf];
-      if (whole.dtype() == DType::Variant || (isBatch && (whole.rank() == 0 || whole.dim(0) != count))) {
-        continue;
-      }
-      const Tensor part = isBatch ? whole.row(index) : whole;
-      row.content = hashOfTensor(part, row.content);
-      row.label = leaf == labelLeaf ? classOf(part) : row.label;
-      const bool isFinite = !isFloating(part.dtype()) || widenRange(sample.ranges[leaf], part);
-      row.isFinite = row.isFinite && isFinite;
-      if (sample.rows.size() < mostSummaries && parts.size() < 6) {
-        parts.push_back(summaryOfPart(part));
+      if (const std::vector<Tensor>* parts = raggedParts(leaf); parts != nullptr && rowsOf(leaf) == count) {
+        leaves[leaf] = parts->front().rows(parts->back().integerAt(row), parts->back().integerAt(row + 1));
+      } else if (whole.dtype() != DType::Variant && (count < 0 || rowsOf(leaf) == count)) {
+        leaves[leaf] = count < 0 ? whole : whole.row(row);
       }
     }
-    row.summary = joined(parts);
-    sample.rows.push_back(std::move(row));
+    visit(leaves, count < 0 ? element.origin : element.originOfRow(row));
   }
 }
-
-} // namespace
 
 std::string SampledRow::describe() const {
   return origin.toString() + (origin.file == nullptr || summary.empty() ? "" : ": ") + summary;
@@ -257,7 +278,7 @@ Sample Sampler::read(const DatasetPtr& dataset, double seconds,
   Sample sample{.ranges = std::vector<ValueRange>(targets.size())};
   try {
     sample.isWhole = visitPass(dataset, seconds, adjust, [&](const Element& element) {
-      addRows(sample, element, isBatch, labelLeaf);
+      addRows(sample, element, dataset->spec(), isBatch, labelLeaf);
       return std::max(sample.rows.size(), sample.sizes.size()) < mostSampledRows;
     });
   } catch (const Error& error) {

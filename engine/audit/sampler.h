@@ -41,6 +41,15 @@ struct Sample {
   std::string failure;
 };
 
+/// Calls `visit` with the leaves of each row of a batch, or else of the element. A leaf that has no such row is null,
+/// and a row of a ragged leaf is its values.
+void forEachRow(const Element& element, const ElementSpec& spec, bool isBatch,
+                const std::function<void(const std::vector<std::optional<Tensor>>&, const Origin&)>& visit);
+/// A whole number, a short text, or the place of the one in a one-hot vector; else empty.
+std::string classOf(const Tensor& label);
+/// Its values if they are few, else its type and shape.
+std::string summaryOfPart(const Tensor& part);
+
 /// Reads passes of any of a plan's stages in one run, so that they share shuffles as they do in one program.
 class Sampler {
 public:
@@ -53,10 +62,11 @@ public:
   /// Nothing if it has none, or fails.
   std::optional<Element> firstOf(const DatasetPtr& dataset);
 
-private:
   /// Until `visit` gives false, or the time is up. True if the data ended first.
   bool visitPass(const DatasetPtr& dataset, double seconds, const std::function<DatasetPtr(const DatasetPtr&)>& adjust,
                  const std::function<bool(const Element&)>& visit);
+
+private:
   DatasetPtr prepared(const DatasetPtr& stage) const;
 
   Plan plan_;

@@ -8,7 +8,7 @@ namespace millrace {
 
 namespace {
 
-void arrangeShownStages(Document& document, int columns) {
+std::map<std::string, int> depthsOf(const Document& document) {
   const std::vector<const proto::Stage*> order = stagesInOrder(document);
   std::map<std::string, int> depths;
   for (const proto::Stage* stage : order) {
@@ -28,44 +28,64 @@ void arrangeShownStages(Document& document, int columns) {
     }
   }
 
-  // Walking back from the output puts each first input above the second, so that wires do not cross.
+  return depths;
+}
+
+/// The positions of the nodes that belong to one output, by their column.
+using Lane = std::map<int, std::vector<proto::Point*>>;
+
+/// A shared stage belongs to the first output that reads it.
+std::vector<Lane> lanesOf(Document& document) {
+  std::map<std::string, int> depths = depthsOf(document);
   std::map<const proto::Stage*, proto::Point*> unplaced;
   for (proto::Stage& stage : *document.mutable_stages()) {
     unplaced[&stage] = stage.mutable_position();
   }
-  std::map<int, std::vector<proto::Point*>> byDepth;
+  std::vector<Lane> lanes;
+  // Walking back from the output puts each first input above the second, so that wires do not cross.
   const auto placeStagesUpTo = [&](const std::string& lastId) {
     for (const proto::Stage* stage : stagesInOrder(document, lastId)) {
       if (const auto entry = unplaced.extract(stage)) {
-        byDepth[depths[stage->id()]].push_back(entry.mapped());
+        lanes.back()[depths[stage->id()]].push_back(entry.mapped());
       }
     }
   };
   const auto placeOutput = [&](const std::string& stageId, proto::Point* point) {
+    lanes.emplace_back();
     placeStagesUpTo(stageId);
-    byDepth[depths.contains(stageId) ? depths[stageId] + 1 : 1].push_back(point);
+    lanes.back()[depths.contains(stageId) ? depths[stageId] + 1 : 1].push_back(point);
   };
   placeOutput(document.output(), document.mutable_output_position());
   for (proto::Output& output : *document.mutable_other_outputs()) {
     placeOutput(output.stage(), output.mutable_position());
   }
   placeStagesUpTo("");
-  // The wires of several outputs would cross where their rows wrap.
-  columns *= document.other_outputs().empty() ? 1 : 2;
-  // A very long chain gets longer rows, so that the whole keeps the shape of a window.
-  columns = std::max(columns, static_cast<int>(std::sqrt(1.2 * byDepth.size())));
+  // The wire to a branch that leaves later would cross one that has left before.
+  std::ranges::stable_sort(lanes.begin() + 1, lanes.end(), std::greater(),
+                           [](const Lane& lane) { return lane.begin()->first; });
+  return lanes;
+}
+
+void arrangeShownStages(Document& document, int columns) {
   constexpr int wrapGap = 40;
+  const std::vector<Lane> lanes = lanesOf(document);
+  // A very long chain gets longer rows, so that the whole keeps the shape of a window. Branches would cross in a wrap.
+  columns = lanes.size() > 1 ? std::numeric_limits<int>::max()
+                             : std::max(columns, static_cast<int>(std::sqrt(1.2 * lanes.front().size())));
   int top = 0;
-  int lanes = 0;
-  for (const auto& [depth, points] : byDepth) {
-    if (depth > 0 && depth % columns == 0) {
-      top += std::exchange(lanes, 0) * stageRowPitch + wrapGap;
+  for (const Lane& lane : lanes) {
+    int rows = 0;
+    for (const auto& [depth, points] : lane) {
+      if (depth > 0 && depth % columns == 0) {
+        top += std::exchange(rows, 0) * stageRowPitch + wrapGap;
+      }
+      rows = std::max(rows, static_cast<int>(points.size()));
+      for (int row = 0; proto::Point * point : points) {
+        point->set_x(depth % columns * stageColumnPitch);
+        point->set_y(top + row++ * stageRowPitch);
+      }
     }
-    lanes = std::max(lanes, static_cast<int>(points.size()));
-    for (int lane = 0; proto::Point * point : points) {
-      point->set_x(depth % columns * stageColumnPitch);
-      point->set_y(top + lane++ * stageRowPitch);
-    }
+    top += rows * stageRowPitch;
   }
 }
 

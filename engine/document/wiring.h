@@ -21,7 +21,8 @@ std::vector<std::vector<std::string>> inputsByParameter(const StageDescriptor& d
 constexpr int stageColumnPitch = 260;
 constexpr int stageRowPitch = 150;
 
-/// Places all stages, and the outputs, left to right by depth. A long chain wraps after `columns` or more.
+/// Places all stages, and the outputs, left to right by depth, with a lane for each output. A long chain with one
+/// output wraps after `columns` or more.
 void arrangeStages(Document& document, int columns = 4);
 
 } // namespace millrace

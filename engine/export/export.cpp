@@ -162,7 +162,7 @@ Export makeExport(const Document& document, const Plan& plan, const std::filesys
     addPython("multi_worker.py", multiWorkerPython(service.has_value()));
   }
   if (settings.hasJobs) {
-    addPython("keras_job.py", kerasJobPython(settings));
+    addPython("keras_job.py", kerasJobPython(settings, document));
     addPython("session_job.py", sessionJobPython());
   }
   addDistributionNotes(result.notes, document, service, settings.isMultiWorker);

@@ -1,6 +1,7 @@
 #include "engine/export/job_python.h"
 
 #include "engine/core/text.h"
+#include "engine/document/outputs.h"
 #include "engine/script/syntax.h"
 #include "engine/stages/transforms/service.h"
 
@@ -43,20 +44,30 @@ std::optional<ServiceUse> findServiceUse(const Document& document, const Plan& p
   return found;
 }
 
-std::string kerasJobPython(const ExportSettings& settings) {
+std::string kerasJobPython(const ExportSettings& settings, const Document& document) {
   if (!settings.isMultiWorker) {
-    return R"python("""Trains a Keras model on the pipeline, whose elements must be batches of (inputs, labels)."""
+    const std::vector<proto::Output> outputs = outputsOf(document);
+    const auto validation = std::ranges::find_if(outputs.begin() + 1, outputs.end(), [](const proto::Output& output) {
+      return output.name().starts_with("val");
+    });
+    const bool validates = validation != outputs.end();
+    return fmt::format(
+        R"python("""Trains a Keras model on the pipeline, whose elements must be batches of (inputs, labels)."""
 
 import pipeline
 
 
 def train(build_model, epochs=1, steps_per_epoch=None):
     """build_model() gives a compiled model. An endless pipeline needs steps_per_epoch."""
-    dataset = pipeline.build_dataset()  # The options are attached to it.
+    {}  # The options are attached.
     model = build_model()
-    model.fit(dataset, epochs=epochs, steps_per_epoch=steps_per_epoch)
+    model.fit({}, epochs=epochs, steps_per_epoch=steps_per_epoch)
     return model
-)python";
+)python",
+        validates ? "datasets = pipeline.build_datasets()" : "dataset = pipeline.build_dataset()",
+        validates ? fmt::format("datasets[{}], validation_data=datasets[{}]", pythonQuoted(outputs.front().name()),
+                                pythonQuoted(validation->name()))
+                  : "dataset");
   }
   return R"python("""Trains a Keras model on several workers. Run it on each, with that worker's TF_CONFIG.
 

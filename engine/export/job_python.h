@@ -19,7 +19,7 @@ ServiceUse serviceUseOf(const proto::Stage& stage, const Plan& plan);
 /// The last service stage that feeds the training job.
 std::optional<ServiceUse> findServiceUse(const Document& document, const Plan& plan);
 
-std::string kerasJobPython(const ExportSettings& settings);
+std::string kerasJobPython(const ExportSettings& settings, const Document& document);
 std::string sessionJobPython();
 /// With a service, its workers divide the data, so the training workers do not.
 std::string multiWorkerPython(bool readsFromService);

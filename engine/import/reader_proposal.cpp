@@ -245,7 +245,7 @@ std::string labelling(const FoundData& found, ReaderProposal& proposal) {
   }
   proposal.summary += fmt::format(" The labels number the {} folders in sorted order.", found.classes.size());
   return "    classes = tf.constant([" + joined(names) + R"(])
-    matches = classes == tf.strings.split(path, "/")[-2]
+    matches = classes == tf.strings.regex_replace(path, "^(.*/)?([^/]*)/[^/]*$", r"\2")
     tf.debugging.Assert(tf.reduce_any(matches), ["the folder is new; add it to the end of classes", path])
     label = tf.argmax(tf.cast(matches, tf.int32))
 )";

@@ -163,7 +163,9 @@ void registerAxisBatchRules(Library& library) {
   library.setBatchRule("tf.math.bincount", [](BatchCall& call) {
     const BatchedArgument values = call.tensor("arr");
     call.require(values.rank() == 1 && call.result().shape.isFullyKnown() && !call.has("weights") && !call.has("axis"));
-    return call.with({{"arr", values.code}, {"axis", "-1"}});
+    // TensorFlow knows nothing of its result's shape.
+    return fmt::format("tf.reshape({}, [{}, {}])", call.with({{"arr", values.code}, {"axis", "-1"}}),
+                       BatchCall::rowsOf(values), call.result().shape[0]);
   });
   library.setBatchRule(
       "tf.image.{resize,resize_with_pad,resize_with_crop_or_pad,central_crop,flip_left_right,flip_up_down} "

@@ -182,9 +182,10 @@ void registerShapeBatchRules(Library& library) {
                       {"shape", prefixedList(call, "shape", BatchCall::rowsOf(input))}});
   });
   library.setBatchRule("tf.strided_slice", [](BatchCall& call) {
-    const BatchedArgument input = call.dense("input_");
+    call.dense("input_");
+    // With the number of rows for an end, TensorFlow would forget the whole shape.
     BatchCall::Changes changes = {{"begin", prefixedList(call, "begin", "0")},
-                                  {"end", prefixedList(call, "end", BatchCall::rowsOf(input))}};
+                                  {"end", prefixedList(call, "end", "tf.int32.max")}};
     if (call.has("strides")) {
       changes.emplace_back("strides", prefixedList(call, "strides", "1"));
     }

@@ -231,8 +231,9 @@ private:
       program_.siteOf(chain.from);
       unsupported("its stages are built in different functions or branches");
     }
+    // The examples are counted just before the first changed statement, so no block may come earlier.
     const bool isBefore =
-        source == nullptr ||
+        source == nullptr || (!assertion_.empty() && reader == first_) ||
         (reader != nullptr && (source->isShared != reader->isShared ? source->isShared : !gapBefore(*reader).empty()));
     const CallSite& site = isBefore ? *reader : *source;
     std::vector<std::string> calls;

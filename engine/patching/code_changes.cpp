@@ -85,7 +85,7 @@ CodeChange tuneCode(const ProgramSource& source, TuneRequest request) {
   request.isTrusted = true;
   const TuneReport report = tune(program.original(), program.baseDirectory(), request);
   CodeChange change{program.patchFor(report.document), PatchedProgram::plain(report.document), program.baseDirectory(),
-                    report.trials, report.summary};
+                    report.trials, report.hasChanges() ? report.summary : report.headline() + ". " + report.summary};
   if (report.hasChanges()) {
     announce("Running your program without and with the patch", report.trials);
     const Fidelity loosest = std::ranges::max(report.trials, {}, [](const Trial& trial) {

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/options/option_fields.h"
+#include "engine/profile/rates.h"
 #include "engine/profile/throughput_model.h"
 #include <cmath>
 #include <numeric>
@@ -116,12 +117,11 @@ std::vector<std::string> caveatsFor(const Profile& before, const Profile& after)
   return caveats;
 }
 
-std::string headlineFor(const Difference& rate) {
+std::string headlineFor(const Difference& rate, const RateUnit& unit) {
   if (rate.before <= 0 || rate.after <= 0) {
     return "One of the runs gave no elements, so they cannot be compared.";
   }
-  const std::string rates =
-      fmt::format("{} elements/s against {}", formatQuantity(rate.after), formatQuantity(rate.before));
+  const std::string rates = fmt::format("{} against {}", unit.brief(rate.after), formatQuantity(rate.before));
   const double noise = 100 * rate.noise / rate.before;
   if (rate.isWithinNoise()) {
     return fmt::format("The difference of {:+.0f}% is within the noise of ±{:.0f}%: {}.", 100 * *rate.change(), noise,
@@ -198,7 +198,7 @@ Comparison compareProfiles(const Profile& baseline, const Profile& current, cons
       result.stages.push_back(compareStage(before, &stage, after, nullptr));
     }
   }
-  result.headline = headlineFor(result.elementsPerSecond);
+  result.headline = headlineFor(result.elementsPerSecond, rateUnitOf(current));
   result.caveats = caveatsFor(before.whole, after.whole);
   result.isAcrossEngines = baseline.tensorflow.has_value() != current.tensorflow.has_value();
   if (result.isAcrossEngines) {

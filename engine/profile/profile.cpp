@@ -1,6 +1,7 @@
 #include "engine/profile/profile.h"
 
 #include "engine/core/text.h"
+#include "engine/profile/rates.h"
 #include "engine/profile/stage_figures.h"
 #include "engine/profile/verdict.h"
 
@@ -94,8 +95,9 @@ void discloseTracing(const Profile& profile, std::vector<std::string>& notes) {
   }
   notes.push_back(fmt::format(
       "The throughput is that of an untraced pass. Each stage's share of the time, its latencies and the timeline come "
-      "from {} under TensorFlow's profiler, at {} elements/s, and are the same for any part of the run.",
-      formatDuration(run.tracedSeconds), formatQuantity(static_cast<double>(run.tracedElements) / run.tracedSeconds)));
+      "from {} under TensorFlow's profiler, at {}, and are the same for any part of the run.",
+      formatDuration(run.tracedSeconds),
+      rateUnitOf(profile).brief(static_cast<double>(run.tracedElements) / run.tracedSeconds)));
   notes.emplace_back(
       "TensorFlow times by the clock, so work includes waiting for files, for a core and for Python's lock. Its counts "
       "of a stage's elements are approximate, and it reports no bytes, memory or origins.");

@@ -19,6 +19,8 @@ struct ProfiledRun {
   std::chrono::system_clock::time_point takenAt = std::chrono::system_clock::now();
 };
 
+/// By its name, or else by its first line.
+bool holdsProfile(const std::filesystem::path& path);
 /// Leaves any old file whole on failure.
 void saveProfile(const ProfiledRun& run, const std::filesystem::path& path);
 /// Reads captures too. Fails, naming the file, if it is damaged or from a newer version.

@@ -4,6 +4,7 @@
 #include "engine/profile/profile_file.h"
 #include "engine/profile/profile_format.h"
 #include <cmath>
+#include <fstream>
 
 namespace millrace {
 
@@ -193,6 +194,14 @@ ProfiledRun parseProfile(std::string_view bytes, const std::filesystem::path& pa
 
 Profile parseCapturedProfile(std::string_view json, const std::string& fileName) {
   return ProfileReader(readCapture(json, fileName), fileName).read();
+}
+
+bool holdsProfile(const std::filesystem::path& path) {
+  std::string start(profileFormat.header.size(), ' ');
+  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored)) {
+    std::ifstream(path).read(start.data(), std::ssize(start));
+  }
+  return path.extension() == ".millprof" || start == profileFormat.header || start == "MILLRACE CAPTURE\n";
 }
 
 ProfiledRun loadProfile(const std::filesystem::path& path) {

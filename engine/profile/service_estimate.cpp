@@ -42,11 +42,11 @@ std::string ServiceEstimate::headline() const {
 
 std::vector<std::string> ServiceEstimate::details() const {
   std::vector<std::string> lines = {
-      fmt::format("The accelerators take {} elements/s{}.", formatQuantity(neededPerSecond),
+      fmt::format("The accelerators take {}{}.", unit.brief(neededPerSecond),
                   bytesPerSecond > 0
                       ? fmt::format(", which is {}/s over the network before compression", formatBytes(bytesPerSecond))
                       : ""),
-      fmt::format("One worker gives {} elements/s, {} {}.", formatQuantity(workerPerSecond),
+      fmt::format("One worker gives {}, {} {}.", unit.brief(workerPerSecond),
                   isMeasured ? "as measured on" : "predicted from the stages’ work on",
                   isFromTensorFlow ? "TensorFlow" : "the built-in engine"),
       fmt::format("Sending the elements costs CPU time that no profile here includes. {} would leave {:.0f}% spare.",
@@ -65,6 +65,7 @@ ServiceEstimate estimateService(const Profile& profile, const ServiceDemand& dem
   const Profile part = steadyPartOf(profile);
   const Profile& steady = part.elements > 0 ? part : profile;
   ServiceEstimate estimate{demand, profile.tensorflow.has_value()};
+  estimate.unit = rateUnitOf(profile);
   estimate.demand.workerCores = demand.workerCores > 0 ? demand.workerCores : profile.cores;
   estimate.isMeasured = profile.stepSeconds == 0 && estimate.demand.workerCores == profile.cores;
   estimate.workerPerSecond = steady.elementsPerSecond();

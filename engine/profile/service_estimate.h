@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/profile/profile.h"
+#include "engine/profile/rates.h"
 
 namespace millrace {
 
@@ -32,6 +32,7 @@ struct ServiceEstimate {
   /// To all accelerators, before compression; 0 if the profile has no sizes.
   double bytesPerSecond = 0;
   std::vector<std::string> caveats;
+  RateUnit unit;
 };
 
 /// From the steady part of a whole run. Fails if the profile holds no throughput.

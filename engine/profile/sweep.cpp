@@ -15,6 +15,7 @@ Spread spreadOf(std::vector<double> values) {
 
 struct SweepRuns {
   void add(const Profile& profile) {
+    unit = rateUnitOf(profile);
     const Profile steady = steadyPartOf(profile);
     rates.push_back(steady.elementsPerSecond());
     byteRates.push_back(steady.stages.empty() || steady.seconds <= 0
@@ -29,6 +30,7 @@ struct SweepRuns {
   std::vector<double> rates;
   std::vector<double> byteRates;
   std::vector<double> peaks;
+  RateUnit unit;
 };
 
 } // namespace
@@ -71,8 +73,8 @@ std::vector<SweepPoint> runSweep(const Document& document, const std::shared_ptr
     for (std::size_t i = 0; i < plans.size(); ++i) {
       runs[i].add(*profileToEnd(plans[i], environment, each, request.stop));
       points.resize(std::max(points.size(), i + 1));
-      points[i] = {request.values[i], round, spreadOf(runs[i].rates), spreadOf(runs[i].byteRates),
-                   spreadOf(runs[i].peaks)};
+      points[i] = {request.values[i],       round,       spreadOf(runs[i].rates), spreadOf(runs[i].byteRates),
+                   spreadOf(runs[i].peaks), runs[i].unit};
       if (onProgress) {
         onProgress(points);
       }

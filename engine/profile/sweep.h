@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/profile/profiler.h"
+#include "engine/profile/rates.h"
 
 namespace millrace {
 
@@ -30,6 +31,7 @@ struct SweepPoint {
   Spread bytesPerSecond;
   /// The sum of what the stages held at most.
   Spread peakBytes;
+  RateUnit unit;
 };
 
 /// The stage's arguments that a sweep can vary.

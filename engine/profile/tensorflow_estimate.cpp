@@ -319,6 +319,7 @@ TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin) 
     return {};
   }
   TensorFlowEstimate estimate = TensorFlowModel(measured, builtin).result();
+  estimate.unit = rateUnitOf(builtin);
   // TensorFlow takes no more than this from Python, however small the elements are.
   constexpr double mostHandedOver = 2e5;
   estimate.engineGain = estimate.elementsPerSecond > 0
@@ -333,8 +334,11 @@ Verdict verdictForTraining(const Profile& builtin, const TensorFlowEstimate& est
   const Verdict& own = builtin.verdict;
   const StageEstimate* there = estimate.findStage(estimate.bottleneckId);
   const StageEstimate* here = estimate.findStage(own.bottleneckId);
-  if (there == nullptr || here == nullptr || own.limit == Verdict::Limit::Storage ||
-      own.limit == Verdict::Limit::ShuffleFilling || estimate.elementsPerSecond * builtin.stepSeconds * clearly > 1 ||
+  // A batch's time here is mostly the system's, for fresh memory, and says little of its time there.
+  const StageProfile* measured = builtin.findStage(estimate.bottleneckId);
+  if (there == nullptr || here == nullptr || (measured != nullptr && measured->op == ops::batch) ||
+      own.limit == Verdict::Limit::Storage || own.limit == Verdict::Limit::ShuffleFilling ||
+      estimate.elementsPerSecond * builtin.stepSeconds * clearly > 1 ||
       (!own.keepsUp && there->seconds < clearly * here->seconds)) {
     return own;
   }
@@ -367,8 +371,8 @@ std::string describeEstimate(const TensorFlowEstimate& estimate) {
   }
   // More than two digits would claim a precision that the model lacks.
   const double unit = std::pow(10, std::floor(std::log10(estimate.elementsPerSecond)) - 1);
-  std::string text = fmt::format("Estimate for TensorFlow: about {} elements per second.",
-                                 formatQuantity(std::round(estimate.elementsPerSecond / unit) * unit));
+  std::string text = fmt::format("Estimate for TensorFlow: about {}.",
+                                 estimate.unit.brief(std::round(estimate.elementsPerSecond / unit) * unit));
   const StageEstimate* caller = estimate.findStage(estimate.callBoundId);
   if (caller == nullptr) {
     return text;
@@ -377,9 +381,9 @@ std::string describeEstimate(const TensorFlowEstimate& estimate) {
   for (const StageEstimate& stage : estimate.stages) {
     seconds += stage.seconds;
   }
-  return text + fmt::format(" It is quick here but slow there: “{}” is called {} times for each element, and starting "
+  return text + fmt::format(" It is quick here but slow there: “{}” is called {} times for each {}, and starting "
                             "those calls takes {:.0f}% of the time.",
-                            caller->name, formatQuantity(std::round(caller->calls)),
+                            caller->name, formatQuantity(std::round(caller->calls)), estimate.unit.singular,
                             100 * caller->callSeconds / seconds);
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/pipeline/plan.h"
 #include "engine/profile/profile.h"
+#include "engine/profile/rates.h"
 
 namespace millrace {
 
@@ -31,6 +32,7 @@ struct TensorFlowEstimate {
   std::string callBoundId;
   /// How many times this rate a job would get from `millrace.accelerate`.
   double engineGain = 0;
+  RateUnit unit;
 };
 
 /// How TensorFlow 2 would do what `builtin`, a profile of `plan` on the built-in engine, covers. The counts are the

@@ -1,6 +1,7 @@
 #include "engine/profile/verdict.h"
 
 #include "engine/core/text.h"
+#include "engine/profile/rates.h"
 #include "engine/profile/throughput_model.h"
 #include "engine/runtime/op_names.h"
 
@@ -45,11 +46,13 @@ std::string explain(const Profile& profile, const StageProfile& stage, Limit lim
   case Limit::Parallelism:
     return fmt::format("{}, with at most {} at once.", share, stage.parallelism);
   default:
-    // TensorFlow's trace cannot tell work from waiting, but the process's CPU time can.
-    if (profile.tensorflow && profile.cpuSeconds < 0.6 * profile.cores * profile.seconds) {
-      return fmt::format("{} and fills the pool, but only {:.1f} of {} cores were busy: it waits for files, Python's "
-                         "lock or other programs.",
-                         share, profile.cpuSeconds / profile.seconds, profile.cores);
+    // The stages' work can fill the cores on paper while the process leaves them idle.
+    if (profile.cpuSeconds < 0.6 * profile.cores * profile.seconds) {
+      return fmt::format("{} and may use every core, but only {:.1f} of {} cores were busy: it waits for {}.", share,
+                         profile.cpuSeconds / profile.seconds, profile.cores,
+                         profile.tensorflow        ? "files, Python's lock or other programs"
+                         : profile.stepSeconds > 0 ? "the training step, its input or other programs"
+                                                   : "its input or other programs");
     }
     return fmt::format("{}, and that is enough to keep {} busy. Only less work or more cores can help.", share,
                        profile.cores == 1 ? "the one core" : fmt::format("all {} cores", profile.cores));
@@ -89,6 +92,10 @@ Verdict judge(const Profile& profile) {
                         formatQuantity(static_cast<double>(shuffle->heldElements)), goal,
                         formatBytes(static_cast<double>(shuffle->heldBytes)))};
   }
+  if (profile.state == Profile::State::Finished && !profile.recording.epochEnds.empty() &&
+      !profile.recording.samples.empty() && profile.recording.samples.back()->elements == 0) {
+    return {.headline = "The pipeline is empty: it ended without an element."};
+  }
   if (bound.secondsOnAllCores <= 0) {
     return {.headline = "There is nothing to judge yet."};
   }
@@ -108,8 +115,8 @@ Verdict judge(const Profile& profile) {
                   .ceiling = elements / bound.secondsOnAllCores};
   if (verdict.keepsUp) {
     verdict.headline = fmt::format("The pipeline keeps up with a step of {}.", formatDuration(profile.stepSeconds));
-    verdict.detail = fmt::format("It could give up to {} elements/s (an estimate) before “{}” holds it back.",
-                                 formatQuantity(elements / bound.seconds), stage.name);
+    verdict.detail = fmt::format("It could give up to {} (an estimate) before “{}” holds it back.",
+                                 rateUnitOf(profile).brief(elements / bound.seconds), stage.name);
     return verdict;
   }
   verdict.headline =
@@ -117,9 +124,9 @@ Verdict judge(const Profile& profile) {
       fmt::format("“{}” is the bottleneck.", stage.name);
   verdict.detail = explain(profile, stage, verdict.limit);
   if (elements > 0) {
-    verdict.detail += fmt::format(" The ceiling on {} is {} elements/s (an estimate).",
+    verdict.detail += fmt::format(" The ceiling on {} is {} (an estimate).",
                                   profile.cores == 1 ? "1 core" : fmt::format("{} cores", profile.cores),
-                                  formatQuantity(verdict.ceiling));
+                                  rateUnitOf(profile).brief(verdict.ceiling));
   }
   if (sharesTheMachine(profile, bound)) {
     verdict.detail += " Other programs seem to have taken much of the CPU, so this run was slower than it need be.";

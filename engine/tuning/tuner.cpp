@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/document/outputs.h"
+#include "engine/profile/rates.h"
 #include "engine/tensorflow/unvetted_code.h"
 #include "engine/tuning/candidates.h"
 #include "engine/tuning/element_check.h"
@@ -265,9 +266,9 @@ std::string describeSpeed(TuningRun& run, const Subject& original, const Subject
         secondsBefore += elementsInTraining(was) / before.rate;
         secondsAfter += elementsInTraining(was) / before.rate / gain.ratio;
       }
-      sentences.push_back(fmt::format("{} {} to {} elements a second, {}", names.size() > 1 ? name + " from" : "From",
-                                      formatQuantity(before.rate), formatQuantity(before.rate * gain.ratio),
-                                      gain.describe()));
+      sentences.push_back(fmt::format("{} {} to {}, {}", names.size() > 1 ? name + " from" : "From",
+                                      formatQuantity(before.rate),
+                                      rateUnitOf(was.profile()).brief(before.rate * gain.ratio), gain.describe()));
     });
   }
   const std::int64_t epochs = epochsOf(original);
@@ -285,8 +286,8 @@ std::string summaryOf(TuningRun& run, const Subject& original, const Subject& tu
   const std::string rest =
       untried == 0 ? "" : fmt::format(" {} of {} changes were not tried, for lack of time.", untried, trials.size());
   if (!run.report.hasChanges()) {
-    return fmt::format("{}, so nothing was changed. The pipeline gives {} elements a second, {}.{}",
-                       run.report.headline(), formatQuantity(run.stopwatch.time(original).rate), run.report.source,
+    return fmt::format("The pipeline stays as it was, and gives {}, {}.{}",
+                       rateUnitOf(original.profile()).brief(run.stopwatch.time(original).rate), run.report.source,
                        rest);
   }
   const std::string extent = run.check.elements == 1

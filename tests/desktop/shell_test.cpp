@@ -161,16 +161,16 @@ output: "c")"));
     const auto dock = [](WindowDriver& app, const char* name) { return app.window().findChild<QDockWidget*>(name); };
     WindowDriver first;
     const QSize canvasSize = first.canvas().size();
-    QTest::mouseDClick(dock(first, "pythonDock")->titleBarWidget(), Qt::LeftButton);
-    QVERIFY(dock(first, "pythonDock")->isFloating());
+    QTest::mouseDClick(dock(first, "changesDock")->titleBarWidget(), Qt::LeftButton);
+    QVERIFY(dock(first, "changesDock")->isFloating());
     dock(first, "paletteDock")->toggleViewAction()->trigger();
     QVERIFY(first.window().close());
 
     WindowDriver app;
-    QVERIFY(dock(app, "pythonDock")->isFloating());
+    QVERIFY(dock(app, "changesDock")->isFloating());
     QVERIFY(dock(app, "paletteDock")->isHidden());
     app.clickCommand("resetLayout");
-    QVERIFY(!dock(app, "pythonDock")->isFloating());
+    QVERIFY(!dock(app, "changesDock")->isFloating());
     QTRY_COMPARE_WITH_TIMEOUT(app.canvas().size(), canvasSize, patienceMs);
     app.press(Qt::Key_7, Qt::ControlModifier);
     QTRY_COMPARE_WITH_TIMEOUT(QApplication::focusWidget(), &app.find<QPlainTextEdit>("python"), patienceMs);
@@ -190,7 +190,7 @@ output: "c")"));
       inspect();
     }
     for (const char* tab : {"Overview", "Stages", "Statistics", "Rewrites", "Live", "Sweep", "What-if", "Compare",
-                            "Elements", "Problems", "Python", "Options", "Run options", "Definitions"}) {
+                            "Elements", "Data", "Problems", "Python", "Options", "Run options", "Definitions"}) {
       app.clickTab(tab);
       inspect();
     }

@@ -4,10 +4,13 @@
 #include <QAbstractItemView>
 #include <QApplication>
 #include <QComboBox>
+#include <QDockWidget>
 #include <QFileDialog>
 #include <QLineEdit>
+#include <QMenu>
 #include <QMenuBar>
 #include <QMimeData>
+#include <QPushButton>
 #include <QSettings>
 #include <QTabBar>
 #include <QWindow>
@@ -125,9 +128,18 @@ void WindowDriver::drop(const QStringList& paths, const QWidget& target) {
 }
 
 void WindowDriver::clickTab(const QString& title) const {
-  if (window_.findChild<QAbstractButton*>("page " + title) != nullptr) {
-    clickTab("Profile");
-    click("page " + title);
+  if (QObject* page = window_.findChild<QObject*>("page " + title)) {
+    QObject* holder = page;
+    while (qobject_cast<QDockWidget*>(holder) == nullptr) {
+      holder = holder->parent();
+    }
+    clickTab(holder->property("windowTitle").toString().section(" (", 0, 0));
+    if (auto* menu = qobject_cast<QMenu*>(page->parent())) {
+      menu->popup(find<QPushButton>(menu->parent()->objectName()).mapToGlobal(QPoint()));
+      QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(qobject_cast<QAction*>(page)).center());
+    } else {
+      click("page " + title);
+    }
     return;
   }
   for (QTabBar* bar : window_.findChildren<QTabBar*>()) {

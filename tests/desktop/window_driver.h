@@ -53,7 +53,7 @@ public:
   /// Sends keys to whatever has the focus.
   void press(Qt::Key key, Qt::KeyboardModifiers modifiers = {});
   void click(const QString& button) const;
-  /// A tab, or a page of the Profile panel.
+  /// A tab, or a page of a panel.
   void clickTab(const QString& title) const;
   /// Picks the command from its menu, with the mouse.
   void clickCommand(const QString& name);

@@ -19,6 +19,8 @@ from harness import TESTS, call, copy_data, load_cases
 # isort: split
 import tensorflow as tf
 
+# Millrace puts it beside the server.
+sys.path.insert(0, str(TESTS.parent / "python"))
 SERVER = runpy.run_path(str(TESTS.parent / "resources/python/element_server.py"))
 D = tf.data.Dataset
 RELAY = """#!{} -S

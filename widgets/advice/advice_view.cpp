@@ -27,7 +27,7 @@ AdviceView::AdviceView()
   auto* layout = new QHBoxLayout(this);
   layout->setContentsMargins({});
   layout->setSpacing(9);
-  for (const auto& [part, share] : {std::pair<QWidget*, int>(list_, 21), {makeDetails(), 22}, {change_, 57}}) {
+  for (const auto& [part, share] : {std::pair<QWidget*, int>(list_, 28), {makeDetails(), 24}, {change_, 48}}) {
     part->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
     layout->addWidget(part, share);
   }

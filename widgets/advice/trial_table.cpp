@@ -9,7 +9,7 @@
 namespace millrace {
 
 QTableWidget* makeTrialTable() {
-  QTableWidget* table = plainTable("trials", {"Change", "Class", "Elements/s", "Kept", "Outcome"});
+  QTableWidget* table = plainTable("trials", {"Change", "Class", "Steps fed a second", "Kept", "Outcome"});
   table->setWordWrap(true);
   table->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
   table->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Interactive);

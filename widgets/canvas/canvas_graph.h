@@ -76,6 +76,8 @@ struct CanvasWire {
   QStringList stackedLabel;
   /// How many elements it carries.
   QString count;
+  /// After a profile, their rate and the size of one.
+  QStringList flow;
 };
 
 struct CanvasGraph {

@@ -32,6 +32,9 @@ void paintWireLabel(QPainter& painter, const CanvasWire& wire, double width, boo
   }
   painter.setFont(uiFont(10));
   drawLine(wire.count, 5, isMarked ? theme().text : blended(theme().faint, theme().muted, 0.6F));
+  for (qsizetype i = 0; i < wire.flow.size(); ++i) {
+    drawLine(wire.flow[i], 5 + (i + 1) * labelLineHeight, theme().accent);
+  }
 }
 
 class GraphPainter {
@@ -89,8 +92,8 @@ private:
       return;
     }
     const double above = 6 + std::max<qsizetype>(wire.stackedLabel.size(), 1) * labelLineHeight;
-    drawPart(qHashMulti(0, wire.labels, wire.count, isMarked), route.middle,
-             {-width / 2, -above, width, above + 6 + labelLineHeight},
+    drawPart(qHashMulti(0, wire.labels, wire.count, wire.flow, isMarked), route.middle,
+             {-width / 2, -above, width, above + 6 + 3 * labelLineHeight},
              [&](QPainter& painter) { paintWireLabel(painter, wire, width, isMarked); });
   }
 

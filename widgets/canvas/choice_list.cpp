@@ -82,7 +82,9 @@ void ChoiceList::showMatches() {
       list_->addItem(choiceHeading(group.toUpper()));
     }
     if (!icons.contains(choice.category)) {
-      icons[choice.category] = themedIcon("stage", categoryColor(choice.category));
+      icons[choice.category] = choice.category == Choice::recipeCategory
+                                   ? themedIcon("tune", theme().accent)
+                                   : themedIcon("stage", categoryColor(choice.category));
     }
     list_->addItem(choiceEntry(choice, icons[choice.category]));
     if (!query.isEmpty() && quality > bestQuality) {

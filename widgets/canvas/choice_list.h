@@ -7,6 +7,8 @@
 namespace millrace {
 
 struct Choice {
+  static constexpr int recipeCategory = -1;
+
   QString value;
   QString title;
   /// The heading above it. Choices of one group follow each other.

@@ -1,5 +1,6 @@
 #include "widgets/canvas/stage_palette.h"
 
+#include "engine/recipes/recipe.h"
 #include "engine/stages/registry.h"
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/common/plain_text.h"
@@ -19,6 +20,22 @@ protected:
   }
 };
 
+QString valueOfRecipe(const PipelineRecipe& recipe) { return "recipe:" + toQString(recipe.name); }
+
+std::vector<Choice> paletteChoices() {
+  std::vector<Choice> choices;
+  for (const PipelineRecipe& recipe : allRecipes()) {
+    choices.push_back({.value = valueOfRecipe(recipe),
+                       .title = toQString(recipe.title),
+                       .group = "Recipes",
+                       .alias = toQString(recipe.words),
+                       .help = toQString(recipe.help),
+                       .category = Choice::recipeCategory});
+  }
+  std::ranges::move(stageChoices(), std::back_inserter(choices));
+  return choices;
+}
+
 } // namespace
 
 std::vector<Choice> stageChoices(const std::function<bool(const StageDescriptor&)>& accepts) {
@@ -32,7 +49,12 @@ std::vector<Choice> stageChoices(const std::function<bool(const StageDescriptor&
   return choices;
 }
 
-StagePalette::StagePalette() : ChoiceList(stageChoices(), "stages", new DraggableStageList) {
+const PipelineRecipe* recipeOfChoice(const QString& value) {
+  const auto found = std::ranges::find(allRecipes(), value, valueOfRecipe);
+  return found != allRecipes().end() ? &*found : nullptr;
+}
+
+StagePalette::StagePalette() : ChoiceList(paletteChoices(), "stages", new DraggableStageList) {
   searchField().setObjectName("paletteSearch");
   list().setDragDropMode(QAbstractItemView::DragOnly);
   setMinimumWidth(150);

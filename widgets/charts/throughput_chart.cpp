@@ -1,6 +1,7 @@
 #include "widgets/charts/throughput_chart.h"
 
 #include "engine/core/text.h"
+#include "engine/profile/rates.h"
 #include "widgets/common/theme.h"
 #include <qcustomplot.h>
 
@@ -49,7 +50,6 @@ ThroughputChart::ThroughputChart() : TimeChart("throughputChart") {
   plot().addGraph()->setPen(QPen(theme().hot, 1.3, Qt::DashLine));
   plot().yAxis->setTicker(QSharedPointer<QuantityTicker>::create());
   plot().yAxis->grid()->setVisible(true);
-  setTitle("Throughput (elements/s)");
   setRuns({}, nullptr);
 }
 
@@ -76,9 +76,10 @@ double ThroughputChart::plotNeededRate() {
 void ThroughputChart::plotRun() {
   plot().clearItems();
   const Profile* whole = run().whole.get();
+  setTitle(whole == nullptr ? "Throughput" : "Throughput (" + toQString(rateUnitOf(*whole).perSecond()) + ')');
   const QPointF now = plotSamples(*plot().graph(1), whole);
   if (whole == nullptr) {
-    showHint("Press F5 to see whether the pipeline gives elements as fast as the model takes them.");
+    showHint("Press F5 to see whether the pipeline gives data as fast as the model takes it.");
     return;
   }
   plot().yAxis->setRange(0, 1.35 * std::max({now.y(), previousExtent_.y(), plotNeededRate(), 1e-3}));
@@ -110,7 +111,7 @@ QString ThroughputChart::explainData(const QPoint& point) const {
   const auto sample = std::ranges::lower_bound(samples, coordinateAt(point.x()), {}, &ThroughputSample::seconds);
   return sample == samples.end()
              ? QString()
-             : toQString(fmt::format("{} elements/s, up to {}", formatQuantity(sample->elementsPerSecond),
+             : toQString(fmt::format("{}, up to {}", rateUnitOf(*run().whole).full(sample->elementsPerSecond),
                                      formatDuration(sample->seconds)));
 }
 

@@ -1,6 +1,7 @@
 #include "widgets/charts/work_chart.h"
 
 #include "engine/core/text.h"
+#include "engine/profile/rates.h"
 #include "widgets/common/theme.h"
 #include <qcustomplot.h>
 
@@ -40,10 +41,8 @@ void markRow(QCustomPlot& plot, double row) {
 } // namespace
 
 WorkChart::WorkChart()
-    : ZoomChart("workChart", 1e-4, Anchor::LeftEdge), work_(addBars("working", theme().good)),
-      bottleneck_(addBars("bottleneck", theme().hot)), wait_(addBars("waiting for input", theme().border)) {
+    : ZoomChart("workChart", 1e-4, Anchor::LeftEdge), work_(addBars(theme().good)), bottleneck_(addBars(theme().hot)) {
   bottleneck_->moveAbove(work_);
-  wait_->moveAbove(bottleneck_);
   plot().xAxis->setVisible(false);
   for (QCPAxis* axis : {plot().yAxis, plot().yAxis2}) {
     axis->setVisible(true);
@@ -53,31 +52,11 @@ WorkChart::WorkChart()
     axis->setTickLabelColor(theme().text);
     axis->setTickLabelPadding(10);
   }
-  QCPLegend* legend = plot().legend;
-  // In a row of its own, or its width would limit the plot's.
-  auto* footer = new QCPLayoutGrid;
-  plot().plotLayout()->addElement(1, 0, footer);
-  footer->addElement(0, 0, legend);
-  footer->addElement(0, 1, new QCPLayoutElement(&plot()));
-  footer->setColumnStretchFactor(1, 0.001);
-  plot().plotLayout()->setRowStretchFactor(1, 0.001);
-  plot().plotLayout()->setRowSpacing(0);
-  legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
-  legend->setBrush(Qt::NoBrush);
-  legend->setBorderPen(Qt::NoPen);
-  legend->setFont(uiFont(11));
-  legend->setTextColor(theme().muted);
-  legend->setIconSize(14, 14);
-  legend->setIconTextPadding(3);
-  legend->setMargins({0, 0, 0, 2});
-  legend->setMaximumSize(300, 20);
-  legend->setVisible(true);
   setRun({});
 }
 
-QCPBars* WorkChart::addBars(const QString& name, const QColor& color) {
+QCPBars* WorkChart::addBars(const QColor& color) {
   auto* bars = new QCPBars(plot().yAxis, plot().xAxis);
-  bars->setName(name);
   bars->setPen(Qt::NoPen);
   bars->setBrush(color);
   bars->setWidth(0.6);
@@ -99,35 +78,34 @@ QString WorkChart::explanationAt(const QPoint& point) const {
     return {};
   }
   const auto each = [&](double seconds) { return formatDuration(seconds / static_cast<double>(run_.part->elements)); };
-  return toQString(fmt::format("For each element of the pipeline, “{}” works {}.\nIt waits {} for input, {} for room, "
+  return toQString(fmt::format("For each {} of the pipeline, “{}” works {}.\nIt waits {} for input, {} for room, "
                                "{} for a CPU and {} for storage.",
-                               stage->name, each(stage->workSeconds), each(stage->waitSeconds),
-                               each(stage->roomWaitSeconds), each(stage->cpuWaitSeconds),
+                               rateUnitOf(*run_.part).singular, stage->name, each(stage->workSeconds),
+                               each(stage->waitSeconds), each(stage->roomWaitSeconds), each(stage->cpuWaitSeconds),
                                each(stage->storageWaitSeconds)));
 }
 
 void WorkChart::resizeEvent(QResizeEvent* /*event*/) { plotProfile(); }
 
 void WorkChart::plotProfile() {
-  constexpr int titleAndLegendHeight = 56;
+  constexpr int titleHeight = 36;
   constexpr int leastRowHeight = 13;
-  const std::size_t mostBars = std::max(3, (height() - titleAndLegendHeight) / leastRowHeight);
+  const std::size_t mostBars = std::max(3, (height() - titleHeight) / leastRowHeight);
   const Profile* profile = run_.part.get();
   plot().clearItems();
-  setTitle("Where each stage’s time goes (ms per output element)");
+  setTitle("Each stage’s work");
   stageIds_.clear();
-  for (QCPBars* bars : {work_, bottleneck_, wait_}) {
+  for (QCPBars* bars : {work_, bottleneck_}) {
     bars->data()->clear();
   }
   if (profile == nullptr || profile->elements == 0) {
-    showHint(profile == nullptr ? "Press F5 to see how long each stage works, and how long it only waits."
+    showHint(profile == nullptr                               ? "Press F5 to see how long each stage works."
              : profile->tensorflow && profile->stages.empty() ? "TensorFlow traces the stages at the end of a run."
                                                               : "The pipeline gave no element in this time.");
     return;
   }
-  if (profile->stages.size() > mostBars) {
-    setTitle(QString("The %1 busiest stages (ms per output element)").arg(mostBars));
-  }
+  setTitle((profile->stages.size() > mostBars ? QString("The %1 busiest stages’ work").arg(mostBars) : title()) +
+           " (ms per " + toQString(rateUnitOf(*profile).singular) + ')');
   const double scale = 1000 / static_cast<double>(profile->elements);
   QMap<double, QString> names;
   QMap<double, QString> figures;
@@ -138,8 +116,7 @@ void WorkChart::plotProfile() {
     const bool isBottleneck = stage->id == profile->verdict.bottleneckId && !profile->verdict.keepsUp;
     work_->addData(row, isBottleneck ? 0 : work);
     bottleneck_->addData(row, isBottleneck ? work : 0);
-    wait_->addData(row, stage->waitSeconds * scale);
-    longest = std::max(longest, work + stage->waitSeconds * scale);
+    longest = std::max(longest, work);
     names[row] = fontMetrics().elidedText(toQString(stage->name), Qt::ElideRight, 120);
     figures[row] =
         work < 0.001 ? "< 0.001" : toQString(work < 0.1 ? fmt::format("{:.3f}", work) : formatQuantity(work));
@@ -161,7 +138,7 @@ QList<WorkChart::Bar> WorkChart::plottedBars() const {
   QList<Bar> bars;
   for (int row = 0; row < work_->dataCount(); ++row) {
     const double hot = bottleneck_->dataMainValue(row);
-    bars.push_back({names.value(row), work_->dataMainValue(row) + hot, wait_->dataMainValue(row), hot > 0});
+    bars.push_back({names.value(row), work_->dataMainValue(row) + hot, hot > 0});
   }
   return bars;
 }

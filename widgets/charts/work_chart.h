@@ -7,7 +7,7 @@ class QCPBars;
 
 namespace millrace {
 
-/// Each stage's work and waiting, in milliseconds per element that the whole pipeline gives.
+/// Each stage's work, in milliseconds per element that the whole pipeline gives. Its tooltip tells of the waiting.
 class WorkChart : public ZoomChart {
   Q_OBJECT
 
@@ -15,7 +15,6 @@ public:
   struct Bar {
     QString stage;
     double work = 0;
-    double wait = 0;
     bool isBottleneck = false;
   };
 
@@ -30,7 +29,7 @@ protected:
   void resizeEvent(QResizeEvent* event) override;
 
 private:
-  QCPBars* addBars(const QString& name, const QColor& color);
+  QCPBars* addBars(const QColor& color);
   void plotProfile();
 
   /// Kept because the height decides how many stages fit.
@@ -38,7 +37,6 @@ private:
 
   QCPBars* work_;
   QCPBars* bottleneck_;
-  QCPBars* wait_;
   QStringList stageIds_;
 };
 

@@ -63,11 +63,11 @@ void DockPanel::reveal() {
   raise();
 }
 
-void DockPanel::takeFocus() {
+void DockPanel::takeFocus(const QWidget* part) {
   reveal();
   activateWindow();
   for (QWidget* control = nextInFocusChain(); control != this; control = control->nextInFocusChain()) {
-    if (widget()->isAncestorOf(control) && control->isVisible() && control->isEnabled() &&
+    if ((part != nullptr ? part : widget())->isAncestorOf(control) && control->isVisible() && control->isEnabled() &&
         (control->focusPolicy() & Qt::TabFocus) != 0) {
       control->setFocus(Qt::ShortcutFocusReason);
       return;

@@ -13,8 +13,8 @@ public:
 
   /// Shows it, also if it was closed or behind another.
   void reveal();
-  /// Reveals it, and moves the keyboard's focus to its first control.
-  void takeFocus();
+  /// Reveals it, and moves the keyboard's focus to its first control, or that of one `part`.
+  void takeFocus(const QWidget* part = nullptr);
   /// Shows the title unless a tab or the content says what this is.
   void updateTitleBar();
 

@@ -6,9 +6,9 @@
 
 namespace millrace {
 
-PreviewStrip::PreviewStrip() {
-  setAccessibleName("Output preview");
-  setFixedHeight(112);
+PreviewStrip::PreviewStrip(QString title, int height) : title_(std::move(title)) {
+  setAccessibleName(title_ + " preview");
+  setFixedHeight(height);
   setContentsMargins(14, 2, 14, 2);
 }
 
@@ -22,9 +22,10 @@ void PreviewStrip::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.setRenderHint(QPainter::Antialiasing);
   const QRectF heading(contentsRect().topLeft(), QSizeF(contentsRect().width(), 22));
-  drawElided(painter, heading, "Output", theme().muted);
+  drawElided(painter, heading, title_, theme().muted);
+  const int indent = painter.fontMetrics().horizontalAdvance(title_) + 12;
   painter.setFont(uiFont(12));
-  drawElided(painter, heading.adjusted(54, 0, 0, 0), preview_.spec, theme().text);
+  drawElided(painter, heading.adjusted(indent, 0, 0, 0), preview_.spec, theme().text);
   const QRectF area = QRectF(contentsRect()).adjusted(0, 25, 0, 0);
   if (preview_.hasImages()) {
     paintPictures(painter, area);
@@ -35,7 +36,7 @@ void PreviewStrip::paintEvent(QPaintEvent* /*event*/) {
 
 void PreviewStrip::paintPictures(QPainter& painter, const QRectF& area) const {
   constexpr double gap = 6;
-  const int count = std::max(1, static_cast<int>(area.width() / 72));
+  const int count = std::max(1, static_cast<int>(area.width() / (area.height() - 13)));
   const double width = (area.width() + gap) / count - gap;
   painter.setFont(uiFont(11));
   for (int i = 0; i < count && i < std::ssize(preview_.samples); ++i) {
@@ -57,7 +58,7 @@ void PreviewStrip::paintLines(QPainter& painter, const QRectF& area) const {
     return;
   }
   painter.setFont(codeFont(11));
-  for (int i = 0; i < 4 && i < std::ssize(preview_.samples); ++i) {
+  for (int i = 0; (i + 1) * 17 <= inside.height() && i < std::ssize(preview_.samples); ++i) {
     const ElementSample& sample = preview_.samples[i];
     drawElided(painter, {inside.left(), inside.top() + i * 17, inside.width(), 17}, sample.caption + sample.error,
                sample.error.isEmpty() ? theme().text : theme().error);

@@ -5,10 +5,11 @@
 
 namespace millrace {
 
-/// A glance at a stage's first few elements, for the inspector.
+/// A glance at a stage's first few elements.
 class PreviewStrip : public QWidget {
 public:
-  PreviewStrip();
+  explicit PreviewStrip(QString title = "Output", int height = 112);
+  const ElementPreview& preview() const { return preview_; }
   void setPreview(const ElementPreview& preview);
 
 protected:
@@ -18,6 +19,7 @@ private:
   void paintPictures(QPainter& painter, const QRectF& area) const;
   void paintLines(QPainter& painter, const QRectF& area) const;
 
+  QString title_;
   ElementPreview preview_;
 };
 

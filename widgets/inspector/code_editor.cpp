@@ -274,7 +274,7 @@ void CodeEditor::resizeEvent(QResizeEvent* event) {
 void CodeEditor::layOutAroundText() {
   if (growsWithText_) {
     constexpr int frameAndScrollBar = 28;
-    setFixedHeight(std::clamp(blockCount(), 2, 24) * qCeil(QFontMetricsF(font()).lineSpacing()) + frameAndScrollBar);
+    setFixedHeight(std::clamp(blockCount(), 2, 48) * qCeil(QFontMetricsF(font()).lineSpacing()) + frameAndScrollBar);
   }
   const int width = gutter_->sizeHint().width();
   setViewportMargins(width, 0, 0, 0);

@@ -2,8 +2,10 @@
 
 #include "engine/pipeline/option_support.h"
 #include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 #include "widgets/inspector/option_help.h"
 #include "widgets/inspector/value_fields.h"
+#include <QLineEdit>
 #include <QVBoxLayout>
 
 namespace millrace {
@@ -29,13 +31,23 @@ FieldPath extendedPath(FieldPath path, const google::protobuf::FieldDescriptor* 
 } // namespace
 
 OptionsForm::OptionsForm(const google::protobuf::Descriptor& type, const QString& introduction)
-    : rows_(new QVBoxLayout) {
+    : rows_(new QVBoxLayout), nothingFound_(plainLabel("No option matches.", "muted")) {
   setObjectName(toQString(type.name()));
   setAccessibleName(objectName());
   rows_->setContentsMargins(14, 4, 10, 12);
   rows_->setSpacing(2);
-  rows_->addWidget(wrappedLabel(introduction, "hint"));
+  auto* search = new QLineEdit;
+  search->setObjectName("optionSearch");
+  search->setAccessibleName("Search options");
+  search->setPlaceholderText("Search options");
+  search->addAction(themedIcon("search", theme().muted), QLineEdit::LeadingPosition);
+  connect(search, &QLineEdit::textChanged, this, &OptionsForm::showMatches);
+  rows_->addWidget(search);
+  rows_->addSpacing(4);
+  rows_->addWidget(parts_.emplace_back(wrappedLabel(introduction, "hint"), "").first);
   addMessage(type, {});
+  rows_->addWidget(nothingFound_);
+  nothingFound_->hide();
   rows_->addStretch();
   auto* page = new QWidget;
   page->setLayout(rows_);
@@ -52,8 +64,9 @@ void OptionsForm::addMessage(const google::protobuf::Descriptor& type, const Fie
   }
   for (int i = 0; i < type.field_count(); ++i) {
     if (const auto* inner = type.field(i)->message_type(); inner != nullptr && !type.field(i)->is_repeated()) {
-      rows_->addSpacing(18);
-      rows_->addWidget(plainLabel(titleOfIdentifier(type.field(i)->name()).toUpper(), "section"));
+      QLabel* heading = plainLabel(titleOfIdentifier(type.field(i)->name()).toUpper(), "section");
+      heading->setContentsMargins(0, 18, 0, 0);
+      rows_->addWidget(parts_.emplace_back(heading, "").first);
       addMessage(*inner, extendedPath(prefix, type.field(i)));
     }
   }
@@ -70,18 +83,23 @@ void OptionsForm::addField(const FieldPath& path) {
   auto* row = new QHBoxLayout;
   row->addWidget(wrappedLabel(title), 1);
   row->addWidget(editor);
-  rows_->addSpacing(10);
-  rows_->addLayout(row);
-  rows_->addWidget(wrappedLabel(toQString(helpForOption(field).text), "hint"));
+  auto* part = new QWidget;
+  auto* lines = new QVBoxLayout(part);
+  lines->setContentsMargins(0, 10, 0, 0);
+  lines->setSpacing(2);
+  rows_->addWidget(part);
+  parts_.emplace_back(part, title + ' ' + toQString(settingName(path)) + ' ' + toQString(helpForOption(field).text));
+  lines->addLayout(row);
+  lines->addWidget(wrappedLabel(toQString(helpForOption(field).text), "hint"));
   if (isOnlyInVersion1(path)) {
-    rows_->addWidget(wrappedLabel("TensorFlow 1.15 only: left out of a 2.19 export.", "caveat"));
+    lines->addWidget(wrappedLabel("TensorFlow 1.15 only: left out of a 2.19 export.", "caveat"));
   }
   if (!engineObeys(field)) {
-    rows_->addWidget(plainLabel("Takes effect only in TensorFlow.", "caveat"));
+    lines->addWidget(plainLabel("Takes effect only in TensorFlow.", "caveat"));
   }
   QLabel* problem = wrappedLabel({}, "fieldError");
   problem->setObjectName(editor->objectName() + "Problem");
-  rows_->addWidget(problem);
+  lines->addWidget(problem);
   problem->hide();
   refreshers_.emplace_back([problem, path](const google::protobuf::Message& message) {
     problem->setText(toQString(rangeProblem(message, path)));
@@ -111,6 +129,18 @@ QWidget* OptionsForm::makeEditor(const FieldPath& path) {
     editor->addItem(choice, choice);
   }
   return bind(editor);
+}
+
+void OptionsForm::showMatches(const QString& query) {
+  const QStringList words = query.split(' ', Qt::SkipEmptyParts);
+  bool isAnyShown = false;
+  for (const auto& part : parts_) {
+    const bool matches = std::ranges::all_of(
+        words, [&](const QString& word) { return part.second.contains(word, Qt::CaseInsensitive); });
+    part.first->setVisible(matches);
+    isAnyShown = isAnyShown || matches;
+  }
+  nothingFound_->setVisible(!isAnyShown);
 }
 
 void OptionsForm::showValues(const google::protobuf::Message& message) {

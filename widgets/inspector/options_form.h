@@ -4,6 +4,7 @@
 #include <QScrollArea>
 #include <functional>
 
+class QLabel;
 class QVBoxLayout;
 
 namespace millrace {
@@ -24,8 +25,13 @@ private:
   void addMessage(const google::protobuf::Descriptor& type, const FieldPath& prefix);
   void addField(const FieldPath& path);
   QWidget* makeEditor(const FieldPath& path);
+  /// Leaves the fields that have all its words in their names or their help.
+  void showMatches(const QString& query);
 
   QVBoxLayout* rows_;
+  /// Each field and heading, with the text by which it is found.
+  std::vector<std::pair<QWidget*, QString>> parts_;
+  QLabel* nothingFound_;
   std::vector<std::function<void(const google::protobuf::Message&)>> refreshers_;
 };
 

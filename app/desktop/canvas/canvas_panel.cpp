@@ -2,12 +2,14 @@
 
 #include "app/desktop/canvas/graph_presenter.h"
 #include "app/desktop/canvas/stage_placement.h"
+#include "app/desktop/tools/recipe_dialog.h"
 #include "app/desktop/workspace/banner_presenter.h"
 #include "engine/document/bypass.h"
 #include "engine/document/groups.h"
 #include "engine/document/note_edits.h"
 #include "engine/stages/registry.h"
 #include "widgets/canvas/canvas_image.h"
+#include "widgets/canvas/stage_palette.h"
 #include "widgets/common/plain_text.h"
 #include <QVBoxLayout>
 
@@ -129,7 +131,21 @@ void CanvasPanel::showStage(const QString& id) {
   canvas_->reveal(folded.contains(id.toStdString()) ? toQString(folded.at(id.toStdString())) : id);
 }
 
+void CanvasPanel::openRecipe(const PipelineRecipe& recipe) {
+  auto* dialog = new RecipeDialog(*document_, recipe, window());
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  connect(dialog, &QDialog::accepted, this, [this] {
+    document_->select({});
+    canvas_->fit();
+  });
+  dialog->open();
+}
+
 void CanvasPanel::addStage(const QString& op) {
+  if (const PipelineRecipe* recipe = recipeOfChoice(op)) {
+    openRecipe(*recipe);
+    return;
+  }
   if (const std::optional<WireEnds> wire = canvas_->selectedWire()) {
     drop(op, routeOf(canvas_->graph(), *wire).middle, wire);
     return;
@@ -144,6 +160,10 @@ void CanvasPanel::addStage(const QString& op) {
 }
 
 void CanvasPanel::drop(const QString& op, const QPointF& point, const std::optional<WireEnds>& wire) {
+  if (const PipelineRecipe* recipe = recipeOfChoice(op)) {
+    openRecipe(*recipe);
+    return;
+  }
   if (!wire || wire->from.isEmpty() || wire->to.isEmpty()) {
     canvas_->holdStill();
   }

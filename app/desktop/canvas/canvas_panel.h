@@ -7,6 +7,7 @@
 
 namespace millrace {
 
+struct PipelineRecipe;
 struct Wire;
 
 /// The banner and the canvas. It turns the canvas's requests into edits.
@@ -18,8 +19,9 @@ public:
   explicit CanvasPanel(Workspace& workspace);
 
   CanvasView& canvas() const { return *canvas_; }
-  /// Adds the stage in the selected wire, after the selected stage, or else at the end.
+  /// Adds the stage in the selected wire, after the selected stage, or else at the end. A recipe opens its form.
   void addStage(const QString& op);
+  void openRecipe(const PipelineRecipe& recipe);
   void arrange();
   void selectAll();
   void showStage(const QString& id);

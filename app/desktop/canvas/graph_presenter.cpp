@@ -5,6 +5,7 @@
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
 #include "engine/document/groups.h"
+#include "engine/profile/rates.h"
 #include "engine/runtime/op_names.h"
 #include "engine/script/unfinished_code.h"
 #include "engine/stages/registry.h"
@@ -105,6 +106,15 @@ void labelWire(CanvasWire& wire, const Dataset& dataset) {
   wire.count = count == unknownCardinality    ? "× ?"
                : count == infiniteCardinality ? "× ∞"
                                               : "× " + QLocale(QLocale::English).toString(qint64{count});
+}
+
+QStringList flowOfWire(const StageProfile& source, double seconds) {
+  const auto elements = static_cast<double>(source.elements);
+  QStringList lines = {toQString(formatQuantity(elements / seconds)) + "/s"};
+  if (source.bytes > 0) {
+    lines << toQString(formatBytes(static_cast<double>(source.bytes) / elements));
+  }
+  return lines;
 }
 
 /// What is known about one stage, gathered in one pass so that a long pipeline needs no searching.
@@ -236,7 +246,7 @@ CanvasNode outputNode(const Workspace& workspace, const proto::Output& output, b
   CanvasNode node{
       .id = toQString(isFirst ? std::string(trainingJobId) : outputNodeId(output.name())),
       .name = isFirst ? "Training job" : toQString(output.name()),
-      .kind = "elements/s",
+      .kind = "Output",
       .summary = !isWired  ? "Wire the last stage to this input."
                  : isFirst ? "Press F5 to measure how fast it is fed."
                            : "Choose it in the toolbar to measure it.",
@@ -250,6 +260,7 @@ CanvasNode outputNode(const Workspace& workspace, const proto::Output& output, b
       isWired && profile != nullptr && profile->elements > 0 &&
       wasProfiled(*profile, workspace.document.document(), output)) {
     const double rate = profile->elementsPerSecond();
+    node.kind = toQString(rateUnitOf(*profile).perSecond());
     node.figure = rate >= 1e6   ? toQString(formatQuantity(rate / 1e6)) + 'M'
                   : rate >= 1e4 ? toQString(formatQuantity(rate / 1e3)) + 'k'
                                 : toQString(formatQuantity(rate));
@@ -290,10 +301,15 @@ CanvasGraph presentGraph(const Workspace& workspace, const QSet<QString>& openSt
   for (bool isFirst = true; const proto::Output& output : outputsOf(document)) {
     graph.addNode(outputNode(workspace, output, std::exchange(isFirst, false)));
   }
+  std::set<std::string> labelled;
   for (const Wire& wire : wiresOf(folded.empty() ? document : shown)) {
     graph.wires.push_back({{toQString(wire.from), toQString(wire.to), wire.slot}});
-    if (const Dataset* dataset = facts[wire.from].dataset) {
-      labelWire(graph.wires.back(), *dataset);
+    // The wires of a fork carry the same, and their labels would lie on each other.
+    if (const StageFacts& source = facts[wire.from]; source.dataset != nullptr && labelled.insert(wire.from).second) {
+      labelWire(graph.wires.back(), *source.dataset);
+      if (source.measured != nullptr && source.measured->elements > 0 && !graph.isHeatStale) {
+        graph.wires.back().flow = flowOfWire(*source.measured, workspace.profiles.shownPart()->seconds);
+      }
     }
   }
   for (const proto::Note& note : document.notes()) {

@@ -17,7 +17,7 @@ bool isExampleJob(const ExportedFile& file) { return file.name.ends_with("_job.p
 
 QString purposeOfExportedFile(const std::string& name) {
   static const std::map<std::string, QString> purposes = {
-      {"pipeline.py", "The pipeline, its Options and its RunOptions as Python. It needs only TensorFlow."},
+      {"pipeline.py", "The pipeline, its Options and its RunOptions as Python."},
       {"options.pb", "The tensorflow.data.Options message of TensorFlow 2, shown here in hexadecimal."},
       {"options.pbtxt", "The tensorflow.data.Options message of TensorFlow 2, as text."},
       {"run_options.pb", "For tf.compat.v1.RunOptions.FromString, shown here in hexadecimal."},
@@ -92,7 +92,7 @@ ExportDialog::ExportDialog(OpenDocument& document, QWidget* parent)
 
 QLayout* ExportDialog::makeChoices() {
   target_->setObjectName("exportTarget");
-  target_->addItems({"TensorFlow 2.19", "TensorFlow 1.15"});
+  target_->addItems({"TensorFlow 2.19", "TensorFlow 1.15", "TensorFlow 2, fed by Millrace"});
   distribution_->setObjectName("exportDistribution");
   distribution_->addItems({"One machine", "MultiWorkerMirroredStrategy"});
   auto* choices = new QHBoxLayout;
@@ -110,10 +110,11 @@ QLayout* ExportDialog::makeChoices() {
 }
 
 ExportSettings ExportDialog::settings() const {
-  return {.target = target_->currentIndex() == 0 ? ExportTarget::Version2 : ExportTarget::Version1,
+  return {.target = target_->currentIndex() == 1 ? ExportTarget::Version1 : ExportTarget::Version2,
           .isMultiWorker = distribution_->currentIndex() == 1,
           .usesService = true,
-          .hasJobs = jobs_->isChecked()};
+          .hasJobs = jobs_->isChecked(),
+          .usesEngine = target_->currentIndex() == 2};
 }
 
 void ExportDialog::showEvent(QShowEvent* event) {
@@ -168,7 +169,9 @@ void ExportDialog::showExport(const Export& made) {
       counted(std::ssize(files_) - (jobs_->isChecked() ? 0 : std::ranges::count_if(files_, isExampleJob)), "file") +
       " for " + target_->currentText();
   if (made.notes.empty()) {
-    banner_->setMessage({BannerMessage::Tone::Good, files, "Every stage and setting is exported."});
+    banner_->setMessage({BannerMessage::Tone::Good, files,
+                         QString("Every stage and setting is exported.") +
+                             (settings().usesEngine ? " The job needs the millrace package." : "")});
   } else {
     banner_->setMessage({BannerMessage::Tone::Hot, files + ", with " + counted(std::ssize(made.notes), "note"),
                          "Read the notes below before you train with these files."});

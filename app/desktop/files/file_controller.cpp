@@ -47,7 +47,7 @@ LoadedFile loadFile(const std::filesystem::path& path, const std::stop_token& st
     loaded.source.importWarnings = log.warnings();
     return loaded;
   }
-  if (holdsProfile(toQString(path.string()))) {
+  if (holdsProfile(path)) {
     loaded.run = loadShowableProfile(path);
     loaded.document = loaded.run->document;
     loaded.source.baseDirectory = loaded.run->baseDirectory;

@@ -9,13 +9,6 @@
 
 namespace millrace {
 
-bool holdsProfile(const QString& path) {
-  QFile file(path);
-  return path.endsWith(".millprof") ||
-         (QFileInfo(path).isFile() && file.open(QIODevice::ReadOnly) &&
-          QByteArrayList{"MILLRACE PROFILE\n", "MILLRACE CAPTURE\n"}.contains(file.read(17)));
-}
-
 ProfileFiles::ProfileFiles(ProfileController& profiles, FileController& files, OpenDocument& document, QWidget& window)
     : profiles_(&profiles), files_(&files), document_(&document), window_(&window) {
   connect(&document, &OpenDocument::replaced, this, [this] { reading_.cancel(); });

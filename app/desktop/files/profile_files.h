@@ -6,9 +6,6 @@
 
 namespace millrace {
 
-/// By its name, or else by its first line.
-bool holdsProfile(const QString& path);
-
 /// Saves and exports the run that is shown, and reads baselines. The files are read and written in the background.
 class ProfileFiles : public QObject {
   Q_OBJECT

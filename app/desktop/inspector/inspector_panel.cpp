@@ -5,6 +5,7 @@
 #include "app/desktop/inspector/line_costs.h"
 #include "engine/document/document_edits.h"
 
+#include "widgets/common/theme.h"
 #include <QTabBar>
 #include <QVBoxLayout>
 
@@ -50,6 +51,12 @@ InspectorPanel::InspectorPanel(Workspace& workspace)
                                         "tf.function take none. Every field that you set is exported."),
          "Run options");
   addTab(makeDefinitionsPage(), "Definitions");
+  expand_->setObjectName("expandInspector");
+  expand_->setProperty("role", "flat");
+  expand_->setMinimumSize(30, 34);
+  setCornerWidget(expand_);
+  showExpansion(false);
+  connect(expand_, &QToolButton::clicked, this, &InspectorPanel::expansionRequested);
   connect(document_, &OpenDocument::changed, this, &InspectorPanel::showStage);
   connect(document_, &OpenDocument::selectionChanged, this, [this] {
     showStage();
@@ -59,6 +66,12 @@ InspectorPanel::InspectorPanel(Workspace& workspace)
   });
   connect(&workspace, &Workspace::problemsChanged, this, &InspectorPanel::showProblems);
   connect(&workspace.profiles, &ProfileController::updated, this, &InspectorPanel::showLineCosts);
+}
+
+void InspectorPanel::showExpansion(bool isExpanded) {
+  expand_->setIcon(themedIcon(isExpanded ? "close" : "fit", isExpanded ? theme().accent : theme().muted));
+  expand_->setAccessibleName(isExpanded ? "Back to the canvas" : "Fill the window");
+  expand_->setToolTip(expand_->accessibleName() + " (F11)");
 }
 
 QWidget* InspectorPanel::makeStagePage() {

@@ -5,15 +5,22 @@
 #include "widgets/inspector/options_form.h"
 #include "widgets/inspector/stage_form.h"
 #include <QTabWidget>
+#include <QToolButton>
 
 namespace millrace {
 
 /// The forms on the right: the selected stage, the two configurations and the definitions.
 class InspectorPanel : public QTabWidget {
+  Q_OBJECT
+
 public:
   explicit InspectorPanel(Workspace& workspace);
   /// Puts the cursor where the problem is. Its stage must be selected.
   void goTo(const ProblemEntry& problem);
+  void showExpansion(bool isExpanded);
+
+signals:
+  void expansionRequested();
 
 protected:
   void resizeEvent(QResizeEvent* event) override;
@@ -36,6 +43,7 @@ private:
   CodeEditor* definitions_;
   QLabel* definitionsProblem_;
   PreviewStrip* output_ = new PreviewStrip;
+  QToolButton* expand_ = new QToolButton;
 };
 
 } // namespace millrace

@@ -1,6 +1,7 @@
 #include "app/desktop/profile/experiment_pages.h"
 #include "engine/core/text.h"
 #include "engine/document/document_edits.h"
+#include "engine/profile/rates.h"
 #include "widgets/common/plain_table.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
@@ -115,7 +116,8 @@ private:
                                     (kept.isTraceDropped ? "\nIts trace was dropped to bound memory." : "")));
       const QDateTime time = QDateTime::fromSecsSinceEpoch(std::chrono::system_clock::to_time_t(kept.run.takenAt));
       setCell(*runs_, row, 1, time.toString(time.date() == QDate::currentDate() ? "HH:mm:ss" : "d MMM"));
-      setCell(*runs_, row, 2, toQString(formatQuantity(kept.run.profile->steadyElementsPerSecond)));
+      setCell(*runs_, row, 2,
+              toQString(rateUnitOf(*kept.run.profile).brief(kept.run.profile->steadyElementsPerSecond)));
       QTableWidgetItem& changes = setCell(*runs_, row, 3,
                                           !kept.changes.empty() ? toQString(joined(kept.changes, " "))
                                           : kept.number == 1    ? "The first run"
@@ -177,7 +179,7 @@ private:
   }
 
   Workspace* workspace_;
-  QTableWidget* runs_ = plainTable("runsTable", {"Run", "Time", "Elements/s", "What changed"});
+  QTableWidget* runs_ = plainTable("runsTable", {"Run", "Time", "Rate", "What changed"});
   EmptyState* runsState_ = new EmptyState(runs_);
   QPushButton* pin_ =
       actionButton("pinBaseline", "Pin as baseline",
@@ -198,7 +200,7 @@ private:
 } // namespace
 
 int addComparePage(ProfilePanel& panel, Workspace& workspace) {
-  return panel.addPage("Compare", (new ComparePage(panel, workspace))->views());
+  return panel.addPage("Compare", (new ComparePage(panel, workspace))->views(), "Experiments");
 }
 
 } // namespace millrace

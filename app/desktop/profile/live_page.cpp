@@ -180,7 +180,7 @@ private:
 
 int addLivePage(ProfilePanel& panel, Workspace& workspace) {
   auto* throughput = new ThroughputChart;
-  const int page = panel.addPage("Live", {(new LivePage(workspace))->card(), throughput});
+  const int page = panel.addPage("Live", {(new LivePage(workspace))->card(), throughput}, "Experiments");
   panel.connectTimeChart(*throughput);
   panel.feedPage(page, [&profiles = workspace.profiles, throughput](const ShownRun& run) {
     throughput->setRuns(run, profiles.previousProfile(), profiles.isBaselinePinned());

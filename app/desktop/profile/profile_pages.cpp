@@ -38,7 +38,7 @@ void addLatencyPage(ProfilePanel& panel) {
   auto* chart = new LatencyChart;
   auto* slowest = new SlowestTable;
   slowest->setMaximumWidth(560);
-  panel.feedPage(panel.addPage("Latency", {chart, slowest}), [chart, slowest](const ShownRun& run) {
+  panel.feedPage(panel.addPage("Latency", {chart, slowest}, "Details"), [chart, slowest](const ShownRun& run) {
     chart->setRun(run);
     slowest->setStage(run.stageInFocus());
   });
@@ -56,7 +56,7 @@ void addMemoryPage(ProfilePanel& panel) {
   peaks->setMaximumWidth(350);
   panel.connectTimeChart(*chart);
   QObject::connect(peaks, &PeaksTable::stageChosen, &panel, &ProfilePanel::chooseStage);
-  panel.feedPage(panel.addPage("Memory", {chart, peaks}), [chart, peaks](const ShownRun& run) {
+  panel.feedPage(panel.addPage("Memory", {chart, peaks}, "Details"), [chart, peaks](const ShownRun& run) {
     chart->setRun(run);
     peaks->setRun(run);
   });
@@ -64,13 +64,13 @@ void addMemoryPage(ProfilePanel& panel) {
 
 void addStatisticsPage(ProfilePanel& panel) {
   auto* table = new StatisticsTable;
-  panel.feedPage(panel.addPage("Statistics", {table}),
+  panel.feedPage(panel.addPage("Statistics", {table}, "Details"),
                  [table](const ShownRun& run) { table->setProfile(run.whole.get()); });
 }
 
 void addRewritesPage(ProfilePanel& panel, Workspace& workspace) {
   auto* view = new RewritesView;
-  panel.addPage("Rewrites", {view});
+  panel.addPage("Rewrites", {view}, "Details");
   QObject::connect(view, &RewritesView::stageChosen, &panel, &ProfilePanel::stageChosen);
   QObject::connect(&workspace.checks, &CheckController::checked, view,
                    [&workspace, view] { view->setReport(workspace.checks.result().rewrites.get()); });
@@ -83,8 +83,8 @@ void addRewritesPage(ProfilePanel& panel, Workspace& workspace) {
 void addProfilePages(ProfilePanel& panel, Workspace& workspace) {
   addOverviewPage(panel, workspace);
   addStagesPage(panel);
-  addLatencyPage(panel);
   addTimelinePage(panel);
+  addLatencyPage(panel);
   addMemoryPage(panel);
   addStatisticsPage(panel);
   addRewritesPage(panel, workspace);

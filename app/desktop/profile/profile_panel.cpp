@@ -15,14 +15,6 @@ namespace millrace {
 
 namespace {
 
-QPushButton* rowButton(const QString& text, const QString& name, const char* role) {
-  auto* button = new QPushButton(text);
-  button->setObjectName(name);
-  button->setProperty("role", role);
-  button->setFocusPolicy(Qt::TabFocus);
-  return button;
-}
-
 /// The disclosures that change how the figures should be read, in a word each.
 QString caveatsOf(const Profile& whole) {
   QStringList caveats;
@@ -41,8 +33,8 @@ QString caveatsOf(const Profile& whole) {
 } // namespace
 
 ProfilePanel::ProfilePanel(Workspace& workspace)
-    : workspace_(&workspace), list_(new QHBoxLayout), pages_(new QStackedWidget), substitute_(new EmptyState(pages_)),
-      engine_(plainLabel({}, "hint")), scope_(new ElidedLabel("hint")),
+    : workspace_(&workspace), pages_(new QStackedWidget), picker_(new PagePicker(*pages_)),
+      substitute_(new EmptyState(pages_)), engine_(plainLabel({}, "hint")), scope_(new ElidedLabel("hint")),
       clearRange_(rowButton("Clear range", "clearRange", "scope")),
       notes_(rowButton("Notes", "profileNotes", "scope")) {
   QPushButton* large = rowButton("Enlarge", "enlargeProfile", "page");
@@ -50,29 +42,29 @@ ProfilePanel::ProfilePanel(Workspace& workspace)
   large->setToolTip("Gives this panel more of the window’s height.");
   scope_->setObjectName("profileScope");
   scope_->setAlignment(Qt::AlignRight);
-  list_->setSpacing(1);
-  list_->addWidget(scope_, 1);
-  list_->addSpacing(2);
+  auto* row = new QHBoxLayout;
+  row->setSpacing(1);
+  row->addWidget(picker_);
+  row->addWidget(scope_, 1);
+  row->addSpacing(2);
   engine_->setObjectName("profileEngine");
   engine_->setToolTip("The engine that this page’s figures come from.");
-  list_->addWidget(engine_);
-  list_->addSpacing(6);
+  row->addWidget(engine_);
+  row->addSpacing(6);
   substitute_->setObjectName("profilePages");
   for (QPushButton* button : {clearRange_, notes_, large}) {
-    list_->addWidget(button);
+    row->addWidget(button);
   }
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(11, 0, 11, 6);
   layout->setSpacing(4);
-  layout->addLayout(list_);
+  layout->addLayout(row);
   layout->addWidget(substitute_, 1);
 
-  connect(&choices_, &QButtonGroup::idClicked, pages_, &QStackedWidget::setCurrentIndex);
   connect(clearRange_, &QPushButton::clicked, this, [this] { workspace_->profiles.setRange(std::nullopt); });
   connect(notes_, &QPushButton::clicked, this, &ProfilePanel::listNotes);
   connect(large, &QPushButton::toggled, this, &ProfilePanel::enlarge);
   addProfilePages(*this, workspace);
-  showPage(0);
   showScope({});
   connect(pages_, &QStackedWidget::currentChanged, this, &ProfilePanel::refresh);
   connect(&workspace.profiles, &ProfileController::updated, this, &ProfilePanel::refresh);
@@ -84,7 +76,7 @@ ProfilePanel::ProfilePanel(Workspace& workspace)
   });
 }
 
-int ProfilePanel::addPage(const QString& title, const QList<QWidget*>& views) {
+int ProfilePanel::addPage(const QString& title, const QList<QWidget*>& views, const QString& menu) {
   auto* page = new QWidget;
   auto* layout = new QHBoxLayout(page);
   layout->setContentsMargins({});
@@ -92,15 +84,10 @@ int ProfilePanel::addPage(const QString& title, const QList<QWidget*>& views) {
   for (QWidget* view : views) {
     layout->addWidget(view, 1);
   }
-  const int index = pages_->addWidget(page);
-  QPushButton* choice = rowButton(title, "page " + title, "page");
-  choice->setCheckable(true);
-  choices_.addButton(choice, index);
-  list_->insertWidget(index, choice);
-  return index;
+  return picker_->addPage(title, page, menu);
 }
 
-void ProfilePanel::showPage(int index) { choices_.button(index)->click(); }
+void ProfilePanel::showPage(int index) { pages_->setCurrentIndex(index); }
 void ProfilePanel::feedPage(int index, std::function<void(const ShownRun&)> show) { feeds_[index] = std::move(show); }
 
 void ProfilePanel::connectTimeChart(TimeChart& chart) {
@@ -174,7 +161,7 @@ void ProfilePanel::showScope(const ShownRun& run) {
 }
 
 void ProfilePanel::showEngine(const Profile* profile) {
-  const QString page = choices_.button(pages_->currentIndex())->text();
+  const QString page = picker_->titleOf(pages_->currentIndex());
   const bool isTensorFlow = profile != nullptr && profile->tensorflow && !isAlwaysBuiltIn(page);
   engine_->setText(profile == nullptr ? "" : isTensorFlow ? "in TensorFlow" : "on the built-in engine");
   if (const auto message = isTensorFlow ? tensorFlowSubstitute(page, *profile) : std::nullopt) {

@@ -2,11 +2,7 @@
 
 #include "app/desktop/workspace/workspace.h"
 #include "widgets/charts/shown_run.h"
-#include <QButtonGroup>
-#include <QStackedWidget>
-
-class QBoxLayout;
-class QPushButton;
+#include "widgets/common/page_picker.h"
 
 namespace millrace {
 
@@ -22,8 +18,8 @@ class ProfilePanel : public QWidget {
 public:
   explicit ProfilePanel(Workspace& workspace);
 
-  /// The views stand side by side. Gives the page's index.
-  int addPage(const QString& title, const QList<QWidget*>& views);
+  /// The views stand side by side. Gives the page's index. `menu` is as in PagePicker.
+  int addPage(const QString& title, const QList<QWidget*>& views, const QString& menu = {});
   void showPage(int index);
   /// Calls `show` when the snapshot, the range or the selection changes, but only while the page is in view.
   void feedPage(int index, std::function<void(const ShownRun&)> show);
@@ -48,9 +44,8 @@ private:
   void enlarge(bool isLarge);
 
   Workspace* workspace_;
-  QButtonGroup choices_;
-  QBoxLayout* list_;
   QStackedWidget* pages_;
+  PagePicker* picker_;
   /// Stands in for a page that TensorFlow's run cannot fill.
   EmptyState* substitute_;
   QLabel* engine_;

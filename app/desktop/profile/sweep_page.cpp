@@ -201,7 +201,8 @@ private:
       const double step = sweep->request.profile.stepSeconds;
       const QString setting = titleOfIdentifier(sweep->request.argument).toLower() + " of “" +
                               toQString(findDocumentStage(sweep->document, sweep->request.stageId)->name()) + "”";
-      rates.title = (isInBytes ? "Output per second by " : "Elements/s by ") + setting;
+      const RateUnit& unit = sweep->points.front().unit;
+      rates.title = (isInBytes ? "Output per second" : titleOfIdentifier(unit.perSecond())) + " by " + setting;
       rates.format = isInBytes ? formatBytes : formatQuantity;
       rates.needed = step > 0 && !isInBytes ? 1 / step : 0;
       for (const SweepPoint& point : sweep->points) {
@@ -216,7 +217,7 @@ private:
         add(rates, isInBytes ? point.bytesPerSecond : point.elementsPerSecond);
         add(peaks, point.peakBytes);
         choice_->addItem(label + " · " + toQString(rates.format(rates.points.back().median)) +
-                         (isInBytes ? "/s" : " elements/s"));
+                         (isInBytes ? "/s" : ' ' + toQString(unit.perSecond())));
       }
       choice_->setCurrentIndex(chosen_.value_or(suggestedSweepPoint(sweep->points)));
       if (const proto::Stage* stage = findDocumentStage(workspace_->document.document(), sweep->request.stageId)) {
@@ -292,7 +293,7 @@ private:
 } // namespace
 
 int addSweepPage(ProfilePanel& panel, Workspace& workspace) {
-  return panel.addPage("Sweep", (new SweepPage(workspace))->views());
+  return panel.addPage("Sweep", (new SweepPage(workspace))->views(), "Experiments");
 }
 
 } // namespace millrace

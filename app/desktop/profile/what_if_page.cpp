@@ -1,5 +1,6 @@
 #include "app/desktop/profile/experiment_pages.h"
 #include "engine/core/text.h"
+#include "engine/profile/rates.h"
 #include "engine/profile/throughput_model.h"
 #include "widgets/common/plain_table.h"
 #include "widgets/common/theme.h"
@@ -23,7 +24,7 @@ class WhatIfPage final : public QObject {
 public:
   explicit WhatIfPage(Workspace& workspace)
       : workspace_(&workspace), chart_(new SpreadChart("whatIfChart", theme().violet)),
-        table_(plainTable("whatIfTable", {"Cores", "Estimated elements/s", "Held back by"})),
+        table_(plainTable("whatIfTable", {"Cores", "Estimated rate", "Held back by"})),
         cores_(numberBox("whatIfCores", "Cores", 1, 4096, 0)), answer_(wrappedLabel({}, "title")),
         basis_(wrappedLabel({}, "hint")) {
     setParent(chart_);
@@ -57,7 +58,7 @@ public:
 private:
   void refresh() {
     SpreadSeries series{
-        .title = "Estimated throughput (elements/s) by number of cores", .format = formatQuantity, .isEstimate = true};
+        .title = "Estimated throughput by number of cores", .format = formatQuantity, .isEstimate = true};
     const Profile* part = workspace_->profiles.shownPart();
     const bool canPredict = part != nullptr && predict(*part, {}).elementsPerSecond > 0;
     table_->setVisible(canPredict);
@@ -69,6 +70,8 @@ private:
           "Press F5 to see how far more cores would help, and which stage would then hold the pipeline back.");
       return;
     }
+    const RateUnit unit = rateUnitOf(*part);
+    series.title += " (" + toQString(unit.perSecond()) + ')';
     const int asked = static_cast<int>(cores_->value());
     const std::set<int> counts = {1, 2, 4, 8, 16, 32, 64, 128, asked, std::max(part->cores, 1)};
     table_->setRowCount(static_cast<int>(counts.size()));
@@ -76,8 +79,8 @@ private:
     for (int row = 0; const int cores : counts) {
       const Prediction estimate = predict(*part, {cores});
       const double rate = estimate.elementsPerSecond;
-      const QString rateText = toQString(formatQuantity(rate));
-      const QString sentence = QString("About %1 elements/s on %2, held back by %3 (an estimate).")
+      const QString rateText = toQString(unit.brief(rate));
+      const QString sentence = QString("About %1 on %2, held back by %3 (an estimate).")
                                    .arg(rateText, counted(cores, "core"), bindingText(estimate));
       series.points.push_back({QString::number(cores), rate, rate, rate, sentence});
       setCell(*table_, row, 0, QString::number(cores));
@@ -94,9 +97,9 @@ private:
     }
     series.needed = part->stepSeconds > 0 ? 1 / part->stepSeconds : 0;
     chart_->setSeries(series, chosen, {});
-    basis_->setText(QString("Measured: %1 elements/s on %2. The estimate has no training step, takes cores as fast as "
+    basis_->setText(QString("Measured: %1 on %2. The estimate has no training step, takes cores as fast as "
                             "those, and lets only AUTOTUNE stages grow.")
-                        .arg(toQString(formatQuantity(part->elementsPerSecond())), counted(part->cores, "core")));
+                        .arg(toQString(unit.brief(part->elementsPerSecond())), counted(part->cores, "core")));
   }
 
   Workspace* workspace_;
@@ -111,7 +114,7 @@ private:
 } // namespace
 
 int addWhatIfPage(ProfilePanel& panel, Workspace& workspace) {
-  return panel.addPage("What-if", (new WhatIfPage(workspace))->views());
+  return panel.addPage("What-if", (new WhatIfPage(workspace))->views(), "Experiments");
 }
 
 } // namespace millrace

@@ -6,25 +6,29 @@
 namespace millrace {
 
 JobDialog::JobDialog(const QString& title, QWidget* parent)
-    : QDialog(parent), banner_(new VerdictBanner), layout_(new QVBoxLayout(this)),
+    : QDialog(parent), banner_(new VerdictBanner), layout_(new QVBoxLayout(this)), buttons_(new QHBoxLayout),
       stop_(makeButton("stopJob", "Stop", [this] { stopJob(); })) {
   setWindowTitle(title + " – Millrace");
   banner_->setObjectName("jobBanner");
   tell(BannerMessage::Tone::Neutral, "Not started", "");
   stop_->setEnabled(false);
-  auto* buttons = new QHBoxLayout;
-  buttons->setContentsMargins(14, 0, 14, 12);
-  buttons->addStretch();
-  buttons->addWidget(stop_);
-  buttons->addWidget(makeButton("closeJob", "Close", [this] { reject(); }));
+  buttons_->setContentsMargins(14, 0, 14, 12);
+  buttons_->addStretch();
+  buttons_->addWidget(stop_);
+  buttons_->addWidget(makeButton("closeJob", "Close", [this] { reject(); }));
   layout_->setContentsMargins({});
   layout_->setSpacing(10);
   layout_->addWidget(banner_);
-  layout_->addLayout(buttons);
+  layout_->addLayout(buttons_);
   connect(&ticker_, &QTimer::timeout, this, [this] { showProgress_(); });
 }
 
 void JobDialog::setBody(QLayout* body) { layout_->insertLayout(1, body, 1); }
+
+void JobDialog::addMainButton(QPushButton* button) {
+  button->setProperty("role", "action");
+  buttons_->addWidget(button);
+}
 
 void JobDialog::tell(BannerMessage::Tone tone, const QString& headline, const QString& detail) {
   banner_->setMessage({tone, headline, detail});

@@ -5,6 +5,7 @@
 #include <QDialog>
 #include <QTimer>
 
+class QHBoxLayout;
 class QVBoxLayout;
 
 namespace millrace {
@@ -16,6 +17,8 @@ protected:
   JobDialog(const QString& title, QWidget* parent);
 
   void setBody(QLayout* body);
+  /// Stands last in the row of Stop and Close.
+  void addMainButton(QPushButton* button);
   void tell(BannerMessage::Tone tone, const QString& headline, const QString& detail = {});
   /// `showProgress` is called a few times a second until the work ends. A failure shows under `failureHeadline`.
   void startJob(BackgroundJob::Work work, std::function<void()> showProgress, const QString& failureHeadline);
@@ -32,6 +35,7 @@ private:
 
   VerdictBanner* banner_;
   QVBoxLayout* layout_;
+  QHBoxLayout* buttons_;
   QPushButton* stop_;
   QString stoppedText_;
   std::function<void()> showProgress_;

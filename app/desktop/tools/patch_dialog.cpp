@@ -42,7 +42,7 @@ PatchDialog::PatchDialog(Workspace& workspace, QWidget* parent)
   goal_->addItem("Make it faster, in up to ten minutes", 600);
   goal_->addItem("Fix the mistakes", 0);
   diff_->setPlaceholderText("The patch appears here. Nothing is written until you say so.");
-  write_->setProperty("role", "primary");
+  write_->setProperty("role", "action");
   undo_->setEnabled(false);
   write_->setEnabled(false);
   auto* controls = new QHBoxLayout;

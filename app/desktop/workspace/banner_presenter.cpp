@@ -56,7 +56,7 @@ BannerMessage withEstimate(BannerMessage message, const Workspace& workspace) {
                  toQString(outermostIdOf(profile, verdict.bottleneckId))};
     }
     const std::string text = describeEstimate(estimate);
-    message.detail += text.empty() ? QString() : '\n' + toQString(text);
+    message.detail += text.empty() ? QString() : '\n' + toQString(text + ' ' + describeEngineGain(estimate));
   }
   return message;
 }
@@ -99,7 +99,7 @@ BannerMessage presentBanner(const Workspace& workspace) {
   }
   if (document.stages().empty()) {
     return {Tone::Neutral, "Start with a source.",
-            "Drag one from the palette or double-click it, or open a tf.data script with Ctrl+O."};
+            "Drop a folder or files here, take a source from the palette, or open a project with Ctrl+P."};
   }
   if (workspace.profiles.isStale()) {
     return {Tone::Neutral, "The pipeline has changed since this profile.",
@@ -120,8 +120,9 @@ QString presentRunStatus(const Profile* profile) {
   static constexpr std::array states = {"Running", "Finished", "Stopped", "Failed"};
   QString status = states.at(static_cast<std::size_t>(profile->state));
   if (profile->seconds > 0) {
-    status += QString(" · %1 in %2 · %3 of %4 busy · %5")
-                  .arg(counted(profile->elements, "element"), toQString(formatDuration(profile->seconds)),
+    status += QString(" · %1 for %2 · %3 of %4 busy · %5")
+                  .arg(toQString(rateUnitOf(*profile).full(profile->elementsPerSecond())),
+                       toQString(formatDuration(profile->seconds)),
                        QString::number(profile->cpuSeconds / profile->seconds, 'f', 1), counted(profile->cores, "core"),
                        toQString(profile->engineName()));
   }

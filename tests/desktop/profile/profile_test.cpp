@@ -30,7 +30,9 @@ private slots:
     QCOMPARE(bars[4].stage, "decode");
     QVERIFY(bars[4].isBottleneck);
     QCOMPARE(bars[4].work, app.workspace().profiles.profile()->findStage("decode")->workSeconds * 1000 / 4);
-    QVERIFY(bars[5].wait > 0);
+    QVERIFY(bars[5].work < bars[4].work);
+    QCOMPARE(app.find<ThroughputChart>().title(), "Throughput (batches/s)");
+    QCOMPARE(app.canvas().graph().wires.back().flow.size(), 2);
     const QList<QPointF> firstRun = app.find<ThroughputChart>().plottedRun();
     QVERIFY(firstRun.size() >= 2 && firstRun.back().y() > 0);
     QVERIFY(app.banner().headline.contains("decode"));

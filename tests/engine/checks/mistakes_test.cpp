@@ -128,7 +128,7 @@ private slots:
         "from_tensor_slices shuffle");
     row("r(50000).map(image).shuffle(100)", "shuffle_too_small", "range shuffle map");
     row("r(50000).map(image).prefetch(1).shuffle(10000)", "shuffle_too_large", "range shuffle map prefetch");
-    row("lines(files()).map(lambda s: tf.zeros([tf.strings.length(s), 200000])).cache().shuffle(-2)",
+    row("lines(files()).map(lambda s: tf.zeros([tf.strings.length(s), 200000])).cache('held').shuffle(-2)",
         "shuffle_too_large", "list_files text_lines map cache shuffle");
     row("r().batch(4).shuffle(5)", "batch_before_shuffle", "range shuffle batch");
     row("r().map(tf.range).padded_batch(4).map(plus).cache().repeat().shuffle(2)", "batch_before_shuffle",
@@ -161,7 +161,7 @@ private slots:
                              "r().map(plus).cache().shuffle(20).map(noise).repeat().batch(2)",
                              "r().shuffle(20).map(plus).cache().shuffle(20).batch(2)",
                              "r().shuffle(20, reshuffle_each_iteration=False).cache()",
-                             "r().shuffle(20).map(noise).take(5).cache()",
+                             "r().shuffle(20).take(5).cache()",
                              "lines(files()).batch(2).cache()",
                              "r().map(lambda x: tf.random.normal([2])).cache()",
                              "r().map(lambda x: tf.random.stateless_uniform([], [x, 1])).cache()",

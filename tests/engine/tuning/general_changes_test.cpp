@@ -41,7 +41,11 @@ private slots:
                           "ids = lambda s: tf.strings.length(tf.strings.split(s))\n";
     QTest::newRow("windows") << "ds = D.from_tensor_slices(tf.range(30) * 3).window(4, 2, 2, True)"
                                 ".flat_map(lambda w: w.batch(4)).batch(5)"
-                             << "range batch map";
+                             << "range batch filter map";
+    // A map that left its place would let the shuffle fuse with the repeat, which gives other orders.
+    QTest::newRow("between a shuffle and a repeat")
+        << "ds = D.range(9).shuffle(9, seed=1).map(lambda x: x + 1).repeat(2).batch(2)"
+        << "range shuffle batch map unbatch assert_cardinality repeat batch";
     QTest::newRow("a zip") << "ds = D.zip(D.range(20).map(lambda x: x + 1), D.range(20).map(lambda x: x * x)).batch(3)"
                            << "range batch map range batch map zip";
     QTest::newRow("a zip of sequences") << lines + "ds = D.zip(lines().map(ids), lines().skip(1).map(ids))"
@@ -107,7 +111,7 @@ private slots:
     QCOMPARE(gainBetween(slowed, lucky, std::nullopt).ratio, 1.0);
     Timing calm = slowed;
     calm.wasBusy = false;
-    VERIFY_CONTAINS(gainBetween(calm, lucky, std::nullopt).describe(), "1.7× as fast (1.45 to 2), with 100%");
+    VERIFY_CONTAINS(gainBetween(calm, lucky, std::nullopt).describe(), "1.70× as fast (1.45 to 2), with 100%");
   }
 };
 

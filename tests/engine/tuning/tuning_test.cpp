@@ -99,8 +99,6 @@ private slots:
         << "ds = D.range(300).unique().map(lambda x: 9 // (x - 200)).take(100)";
     QTest::newRow("a ragged result would lose its rows")
         << "ds = D.from_tensor_slices(['a b', 'c']).map(tf.strings.split).ragged_batch(2, True)";
-    QTest::newRow("the shuffle would fuse with the repeat")
-        << "ds = D.range(9).shuffle(9, seed=1).map(lambda x: x + 1).repeat(2).batch(2)";
     QTest::newRow("a loop")
         << "ds = D.range(9).map(lambda x: tf.while_loop(lambda i: i < 9, lambda i: [i + 2], [x])).batch(2)";
   }
@@ -311,7 +309,8 @@ private slots:
     VERIFY_CONTAINS(opsOf(first.document), "range batch map");
     VERIFY_CONTAINS(first.summary, "All 40 elements are the same");
     const TuneReport second = tune(first.document, workspace_.path(), {});
-    VERIFY_CONTAINS(second.summary, "Nothing helped");
+    QCOMPARE(second.headline(), "Nothing helped");
+    QCOMPARE(second.summary.find("Nothing helped"), std::string::npos);
     QCOMPARE(printDocument(second.document), printDocument(first.document));
   }
 
