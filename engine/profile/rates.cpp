@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/runtime/op_names.h"
 #include "engine/stages/registry.h"
+#include <cmath>
 
 namespace millrace {
 
@@ -24,8 +25,9 @@ RateUnit rateUnitOf(const Profile& profile) {
     const Count count = kind->flow.count;
     if (count == Count::Gathers || count == Count::Regathers || stage.op == "bucket_by_sequence_length") {
       const bool isCounted = count != Count::Regathers && stage.elements > 0 && stage.elementsIn > 0;
-      unit = {"batches", "batch",
-              isCounted ? static_cast<double>(stage.elementsIn) / static_cast<double>(stage.elements) : 0};
+      const double each = isCounted ? static_cast<double>(stage.elementsIn) / static_cast<double>(stage.elements) : 0;
+      // A run that is cut off has taken in a part of one more batch.
+      unit = {"batches", "batch", profile.state == Profile::State::Finished ? each : std::floor(each)};
     } else if (count == Count::Splits || (count == Count::Expands && isGrouped)) {
       unit = examples;
     } else if (count == Count::Groups || (count == Count::Expands && unit.noun == "batches") || count == Count::Any) {

@@ -176,7 +176,8 @@ struct ColumnWriter {
     }
     if (const std::string gaps = column.gapsAs(!isClass); !gaps.empty()) {
       dropped.push_back(gaps);
-      draft.summary += column.gaps > 0 ? fmt::format(" {} rows that have no label are dropped.", column.gaps) : "";
+      draft.summary +=
+          column.gaps > 0 ? fmt::format(" Rows that have no label are dropped: {} of those.", column.gaps) : "";
     }
     if (!isClass) {
       label = "    labels = " + numbersOf(column, "0.0") + "\n";

@@ -112,6 +112,12 @@ void ChoiceList::changeEvent(QEvent* event) {
 }
 
 bool ChoiceList::eventFilter(QObject* watched, QEvent* event) {
+  // The focus lands here when a button goes away, and undo should then still be the window's.
+  if (event->type() == QEvent::ShortcutOverride && search_->text().isEmpty()) {
+    const auto* keys = static_cast<QKeyEvent*>(event);
+    return keys->matches(QKeySequence::Undo) || keys->matches(QKeySequence::Redo) ||
+           keys->keyCombination() == (Qt::CTRL | Qt::Key_Y);
+  }
   const int key = event->type() == QEvent::KeyPress ? static_cast<QKeyEvent*>(event)->key() : 0;
   if (key == Qt::Key_Return || key == Qt::Key_Enter) {
     choose(list_->currentItem());

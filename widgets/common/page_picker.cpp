@@ -29,6 +29,7 @@ int PagePicker::addPage(const QString& title, QWidget* page, const QString& menu
     button = rowButton(title, menu.isEmpty() ? "page " + title : "pages " + menu, "page");
     button->setCheckable(true);
     button->setMenu(menu.isEmpty() ? nullptr : new QMenu(button));
+    button->setProperty("hasMenu", !menu.isEmpty());
     row_->addWidget(button);
   }
   if (menu.isEmpty()) {

@@ -13,7 +13,7 @@ VerdictBanner::VerdictBanner()
   setObjectName("banner");
   detail_->setTextInteractionFlags(Qt::TextSelectableByMouse);
   detail_->setAlignment(Qt::AlignTop);
-  detail_->setMaximumHeight(3 * detail_->fontMetrics().lineSpacing());
+  detail_->setMaximumHeight(5 * detail_->fontMetrics().lineSpacing());
   auto* layout = new QGridLayout(this);
   layout->setContentsMargins(30, 20, 26, 12);
   layout->setVerticalSpacing(2);

@@ -53,7 +53,6 @@ InspectorPanel::InspectorPanel(Workspace& workspace)
   addTab(makeDefinitionsPage(), "Definitions");
   expand_->setObjectName("expandInspector");
   expand_->setProperty("role", "flat");
-  expand_->setMinimumSize(30, 34);
   setCornerWidget(expand_);
   showExpansion(false);
   connect(expand_, &QToolButton::clicked, this, &InspectorPanel::expansionRequested);

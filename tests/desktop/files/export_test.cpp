@@ -77,7 +77,7 @@ private slots:
     app.typeInto("acceleratorStep", "2");
     QVERIFY(app.find<VerdictBanner>("serviceBanner").message().headline.contains("for 64 accelerators at 2"));
     const QString details = app.find<QLabel>("serviceDetails").text();
-    QVERIFY2(details.contains("32,000 elements/s") && details.contains("the built-in engine"), qPrintable(details));
+    QVERIFY2(details.contains("32,000 examples/s") && details.contains("the built-in engine"), qPrintable(details));
 
     app.press(Qt::Key_E, Qt::ControlModifier);
     QVERIFY(previewedFile(app, "data_service.py").contains("DISPATCHER = \"localhost:1\""));

@@ -50,7 +50,7 @@ private slots:
     QVERIFY(run.profile().verdict.limit == Limit::OneThread);
     QCOMPARE(run.profile().verdict.ceiling, 200.0);
     VERIFY_CONTAINS(run.profile().verdict.detail,
-                    "It does 80% of the work, on one thread. The ceiling on 2 cores is 200 elements/s");
+                    "It does 80% of the work, on one thread. The ceiling on 2 cores is 200 examples/s");
     run["map_decode"].parallelism = 2;
     run.give(100);
     QVERIFY(run.profile().verdict.limit == Limit::AllCores);
@@ -85,7 +85,7 @@ private slots:
     DecodingRun fed;
     fed.give(49, 0.02);
     QVERIFY(fed.profile().verdict.keepsUp);
-    VERIFY_CONTAINS(fed.profile().verdict.detail, "up to 125 elements/s");
+    VERIFY_CONTAINS(fed.profile().verdict.detail, "up to 125 examples/s");
     DecodingRun starved;
     starved.give(125, 0.002);
     VERIFY_CONTAINS(starved.profile().verdict.headline, "The model waits 75% of each step.");
