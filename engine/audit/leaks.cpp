@@ -64,8 +64,10 @@ public:
     if (first_.selection == second_.selection) {
       // Their maps may take different parts of each row.
       compareContents({&first_.given, 1}, second_.given);
-    } else if (shareSource(first_.dataset, second_.dataset) && placesTellRowsApart(second_.selected[0]) &&
-               second_.selection->spec().structure == first_.selection->spec().structure) {
+      return;
+    }
+    if (shareSource(first_.dataset, second_.dataset) && placesTellRowsApart(second_.selected[0]) &&
+        second_.selection->spec().structure == first_.selection->spec().structure) {
       compare(first_.selected, second_.selected[0], placeOfRow, 0);
     } else if (!areReal) {
       note("could not be compared, as only Python can make their rows");

@@ -72,7 +72,7 @@ Value traceBincount(Call& call) {
 }
 
 /// `fill(data, ids, out, width)` gets the segment of each of the data's rows, and the number of items in a row.
-template <class Fill> Value emitBySegment(Call& call, const Operand& data, Fill fill) {
+template <class Fill> Value emitBySegment(Call& call, const Operand& data, const Fill& fill) {
   const Operand ids = call.indices("segment_ids");
   const Operand count = call.indices("num_segments");
   const Shape shape = data.rank() < 0 || ids.rank() < 0 || ids.rank() > data.rank()

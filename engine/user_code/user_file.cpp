@@ -89,7 +89,8 @@ std::string notebookWith(const std::string& json, std::string_view code) {
     std::map<std::string, std::string> spellings;
     std::size_t begin = 0;
     do {
-      if ((at = json.find("\"source\"", at)) == std::string::npos) {
+      at = json.find("\"source\"", at);
+      if (at == std::string::npos) {
         unsupported("the notebook's cells cannot be found in its text");
       }
       begin = json.find_first_not_of(" \t\r\n:", at + 8);

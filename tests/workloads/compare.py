@@ -27,12 +27,11 @@ def measure(name):
             ours.append({**profile(script), "first_seconds": profile(first)["seconds"]})
             assert ours[-1]["elements"] == theirs[-1]["elements"], f"{name}: the numbers of batches differ"
     ratio = f"**{median(theirs, 'seconds') / median(ours, 'seconds'):.1f}×**"
-    for label, runs, last in [(f"{name}, TensorFlow", theirs, ""), (f"{name}, Millrace", ours, ratio)]:
-        times = spread(runs, "seconds"), spread(runs, "cpu_seconds"), spread(runs, "first_seconds", 1000, 0)
-        rate = f"{runs[0]['elements'] / median(runs, 'seconds'):.0f}"
-        print_row(label, rate, *times, spread(runs, "peak_mb", 1, 0), last)
+    both = [("cpu_seconds", 1, 2), ("first_seconds", 1000, 0), ("peak_mb", 1, 0)]
+    pairs = ["/".join(f"{median(runs, key) * by:.{digits}f}" for runs in (theirs, ours)) for key, by, digits in both]
+    print_row(name, spread(theirs, "seconds"), spread(ours, "seconds"), *pairs, ratio)
 
 
-print_heading("Pipeline", "Batches/s", "One pass, s", "CPU, s", "First batch, ms", "Peak memory, MB", "Ratio")
+print_heading("Pipeline", "TensorFlow, s", "Millrace, s", "CPU, s", "First batch, ms", "Peak memory, MB", "Ratio")
 for workload in sys.argv[1:] or [*WORKLOADS, *(f"{name}_draft" for name in DRAFTED_WORKLOADS)]:
     measure(workload)

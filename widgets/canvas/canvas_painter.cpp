@@ -31,6 +31,11 @@ void paintWireLabel(QPainter& painter, const CanvasWire& wire, double width, boo
     drawLine(lines[i], -5 - (lines.size() - i) * labelLineHeight, isMarked ? theme().text : theme().muted);
   }
   painter.setFont(uiFont(10));
+  const QString inOneLine = (QStringList(wire.count) + wire.flow).join(" · ");
+  if (!wire.flow.isEmpty() && textWidth(painter, inOneLine) <= width) {
+    drawLine(inOneLine, 5, theme().accent);
+    return;
+  }
   drawLine(wire.count, 5, isMarked ? theme().text : blended(theme().faint, theme().muted, 0.6F));
   for (qsizetype i = 0; i < wire.flow.size(); ++i) {
     drawLine(wire.flow[i], 5 + (i + 1) * labelLineHeight, theme().accent);

@@ -29,7 +29,6 @@ int PagePicker::addPage(const QString& title, QWidget* page, const QString& menu
     button = rowButton(title, menu.isEmpty() ? "page " + title : "pages " + menu, "page");
     button->setCheckable(true);
     button->setMenu(menu.isEmpty() ? nullptr : new QMenu(button));
-    button->setProperty("hasMenu", !menu.isEmpty());
     row_->addWidget(button);
   }
   if (menu.isEmpty()) {
@@ -51,7 +50,7 @@ void PagePicker::setCount(int index, qsizetype count) {
 void PagePicker::showChoice() {
   for (const Entry& entry : entries_) {
     entry.button->setChecked(false);
-    entry.button->setText(!entry.menu.isEmpty() ? entry.menu
+    entry.button->setText(!entry.menu.isEmpty() ? "  " + entry.menu
                           : entry.count > 0     ? QString("%1 (%2)").arg(entry.title).arg(entry.count)
                                                 : entry.title);
   }
@@ -61,7 +60,7 @@ void PagePicker::showChoice() {
   const Entry& chosen = entries_.at(pages_->currentIndex());
   chosen.button->setChecked(true);
   if (!chosen.menu.isEmpty()) {
-    chosen.button->setText(chosen.menu + ": " + chosen.title);
+    chosen.button->setText("  " + chosen.menu + ": " + chosen.title);
   }
 }
 
