@@ -210,7 +210,24 @@ std::optional<std::int64_t> parseInteger(std::string_view text) {
   return problem == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-std::optional<float> parseFloat(std::string_view text) { return parseReal<float>(text); }
+std::optional<float> parseFloat(std::string_view text) {
+  // Up to seven digits and their power of ten are exact as floats, so one division rounds rightly.
+  static constexpr std::array<float, 7> powers = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
+  if (text.empty() || text.size() > powers.size() || text == ".") {
+    return parseReal<float>(text);
+  }
+  int digits = 0;
+  std::size_t point = text.size();
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] >= '0' && text[i] <= '9') {
+      digits = digits * 10 + (text[i] - '0');
+    } else if (text[i] != '.' || std::exchange(point, i) != text.size()) {
+      return parseReal<float>(text);
+    }
+  }
+  return static_cast<float>(digits) / powers[point == text.size() ? 0 : text.size() - 1 - point];
+}
+
 std::optional<double> parseDouble(std::string_view text) { return parseReal<double>(text); }
 
 } // namespace millrace

@@ -1,6 +1,8 @@
 #include "engine/formats/csv.h"
 
 #include "engine/core/text.h"
+#include <bit>
+#include <emmintrin.h>
 #include <limits>
 #include <re2/re2.h>
 
@@ -50,6 +52,22 @@ Hint badNumberHint(std::string_view field, const CsvDialect& dialect) {
               : "; read the column as a string and clean it in a map"};
 }
 
+/// Finds the delimiters 16 bytes at a time, which spares a mispredicted branch for each field. Gives where the rest
+/// starts.
+std::size_t splitPlainBlocks(std::string_view record, char delimiter, std::vector<std::string_view>& fields) {
+  std::size_t start = 0;
+  for (std::size_t block = 0; block + sizeof(__m128i) <= record.size(); block += sizeof(__m128i)) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(record.data() + block));
+    for (auto found = static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(delimiter))));
+         found != 0; found &= found - 1) {
+      const std::size_t end = block + std::countr_zero(found);
+      fields.emplace_back(record.data() + start, end - start);
+      start = end + 1;
+    }
+  }
+  return start;
+}
+
 } // namespace
 
 CsvDialect::CsvDialect(std::string_view fieldDelimiter, bool useQuotes, std::string_view naValue)
@@ -66,7 +84,8 @@ void CsvFields::split(std::string_view record, const CsvDialect& dialect) {
   }
   const char delimiter = dialect.delimiter;
   const bool hasQuotes = dialect.quoting && record.find('"') != std::string_view::npos;
-  for (std::size_t start = 0; start <= record.size();) {
+  const bool isPlain = !hasQuotes && record.size() < limits::csvColumns;
+  for (std::size_t start = isPlain ? splitPlainBlocks(record, delimiter, fields_) : 0; start <= record.size();) {
     if (fields_.size() == limits::csvColumns) {
       invalid("the record is past the limit of {} columns", limits::csvColumns);
     }

@@ -24,6 +24,12 @@ BatchRule unconditional(BatchRule rule) {
   };
 }
 
+/// TensorFlow applies a value for each channel several times as fast once it is repeated for a whole line of pixels.
+bool isPerChannel(const BatchedArgument& argument, const BatchedArgument& image) {
+  return !argument.varies && argument.dtype == DType::Float32 && argument.rank() == 1 && argument.shape[0] > 1 &&
+         argument.shape[0] <= 4 && image.dtype == DType::Float32 && image.rank() == 3 && image.shape[1] >= 16;
+}
+
 /// Broadcasting lines shapes up from the right, so an argument of lower rank gets new axes after that of the batch.
 std::string batchBroadcast(BatchCall& call, const std::vector<std::string>& names) {
   std::vector<BatchedArgument> arguments;
@@ -49,6 +55,8 @@ std::string batchBroadcast(BatchCall& call, const std::vector<std::string>& name
       }
     } else if (argument.varies && argument.rank() < rank) {
       code += fmt::format("[:, {}]", joined(std::vector<std::string>(rank - argument.rank(), "None")));
+    } else if (names.size() == 2 && isPerChannel(argument, arguments[1 - i])) {
+      code = fmt::format("(tf.ones([{}, 1]) * {})", arguments[1 - i].shape[1], code);
     }
     changes.emplace_back(names[i], code);
   }

@@ -1,4 +1,5 @@
 #include "engine/core/vector_loops.h"
+#include "engine/kernels/logarithm.h"
 #include "engine/kernels/support.h"
 #include <cmath>
 
@@ -49,7 +50,7 @@ void addReal(Library& library, std::string_view names, std::string_view help, Fu
   addRealFunction(library, names, help, function, function);
 }
 
-/// For what the CPU has an instruction for.
+/// For what the CPU has an instruction for, or a few.
 template <class Function>
 void addInlined(Library& library, std::string_view names, std::string_view help, Function function) {
   addUnary(library, names, help, [=](const Operand& x) { return emitUnary<TypeList<float, double>>(x, function); });
@@ -97,8 +98,8 @@ void registerRealFunctions(Library& library) {
     return emitUnary<TypeList<float, double, Complex>>(x, [](auto v) { return std::exp(v); });
   });
   addReal(library, "tf.math.expm1", "exp(x) - 1.", [](auto x) { return std::expm1(x); });
-  addReal(library, "tf.math.log tf.compat.v1.log", "The natural logarithm.", [](auto x) { return std::log(x); });
-  addReal(library, "tf.math.log1p tf.compat.v1.log1p", "log(1 + x).", [](auto x) { return std::log1p(x); });
+  addInlined(library, "tf.math.log tf.compat.v1.log", "The natural logarithm.", [](auto x) { return logarithm(x); });
+  addInlined(library, "tf.math.log1p tf.compat.v1.log1p", "log(1 + x).", [](auto x) { return logarithmOfOnePlus(x); });
   addInlined(library, "tf.{,math.}sqrt", "The square root.", [](auto x) { return std::sqrt(x); });
   addInlined(library, "tf.math.rsqrt tf.compat.v1.rsqrt", "1 / sqrt(x).", [](auto x) { return 1 / std::sqrt(x); });
   addInlined(library, "tf.math.reciprocal", "1 / x.", [](auto x) { return 1 / x; });

@@ -326,6 +326,7 @@ CASES = [
         + each("tf.image.{}(image, 4, 10)", "resize_with_pad resize_with_crop_or_pad")
         + [
             "tf.image.resize(image, [3, 5])",
+            "([3, 2, 1] - tf.image.resize(image, [2, 16])) / tf.constant([0.5, 2.0, 4.0])",
             "tf.compat.v1.image.resize(image, [3, 5])",
             "tf.image.central_crop(image, 0.5)",
             "tf.image.crop_to_bounding_box(image, 1, 2, 3, 4)",

@@ -1,5 +1,7 @@
+#include "engine/core/text.h"
 #include "engine/core/vector_loops.h"
 #include "engine/function/scalar_program.h"
+#include "engine/kernels/logarithm.h"
 #include "engine/stages/transforms/element_wise.h"
 #include "tests/engine/probe.h"
 #include <numeric>
@@ -13,6 +15,31 @@ class FastPathsTest : public QObject {
   Workspace workspace_;
 
 private slots:
+  void logarithmsAreWithinARoundingOfTheExactOnes() {
+    const auto agree = [](float ours, double exact) {
+      const auto rounded = static_cast<float>(exact);
+      return ours == rounded || (std::isnan(ours) && std::isnan(exact)) ||
+             std::abs(ours - exact) < 6.1e-8 * std::abs(exact);
+    };
+    std::vector<float> values = {0, -0.0F, 1, -1, HUGE_VALF, -HUGE_VALF, 1e-45F};
+    for (std::uint64_t bits = 0; bits >> 32 == 0; bits += 9973) {
+      values.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+    }
+    for (const float x : values) {
+      QVERIFY2(agree(logarithm(x), std::log(double{x})) && agree(logarithmOfOnePlus(x), std::log1p(double{x})),
+               fmt::format("{}", x).c_str());
+    }
+  }
+
+  void shortDecimalsAreParsedAsLongOnes() {
+    for (int number = 0; number < 1'000'000; number += 37) {
+      std::string text = std::to_string(number);
+      text.insert(number % (text.size() + 1), ".");
+      QCOMPARE(std::bit_cast<int>(parseFloat(text).value()), std::bit_cast<int>(parseFloat(text + "0000000").value()));
+    }
+    QVERIFY(!parseFloat(".") && !parseFloat("1.2.3") && !parseFloat("1x"));
+  }
+
   void vectorLoopsRoundAsPlainOnes() {
     std::mt19937 random(7);
     for (const std::size_t count : {0, 1, 7, 8, 33, 100}) {
