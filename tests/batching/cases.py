@@ -212,7 +212,8 @@ CASES = [
         each("tf.math.real(tf.signal.{}(z))", "fft ifft fft2d ifft2d")
         + ["tf.math.angle(tf.math.conj(z))", "tf.signal.irfft(z)", "tf.signal.irfft2d(tf.signal.rfft2d(m))"]
         + ["tf.linalg.inv(square)", "tf.linalg.solve(square, m[1:])"],
-        "z = tf.complex(m, a)\nsquare = m[:3] + 99 * tf.eye(3)",
+        # TensorFlow refuses to invert some matrices that hold NaN.
+        "z = tf.complex(m, a)\nsquare = tf.where(tf.math.is_nan(m[:3]), 0.0, m[:3]) + 99 * tf.eye(3)",
     ),
     Case(
         "grams",

@@ -157,6 +157,11 @@ class VerifyTest(unittest.TestCase):
         Path("sibling.py").write_text("import tensorflow as tf\ntf.random.set_seed(4)")
         body = "import sibling\nds = D.range(30).shuffle(30, seed=1)"
         self.assert_report(verify(body), 0, "the script was not compared")
+        self.assert_report(verify(body, "--trust"), 0, "The script itself", "agrees with the export")
+        # The tracer reads no module outside the script's folder, and so misses this seed.
+        Path("lib").mkdir()
+        Path("sibling.py").rename("lib/elsewhere.py")
+        body = "import sys\nsys.path.insert(0, 'lib')\nimport elsewhere\nds = D.range(30).shuffle(30, seed=1)"
         self.assert_report(verify(body, "--trust"), 1, "in element 0 of the script")
 
     def test_shuffles_outside_the_stages_give_no_false_difference(self):
