@@ -43,7 +43,7 @@ QWidget* ChangeView::makeGraphs() {
   grid->setRowStretch(2, 1);
   for (int row = 0; const auto& [title, graph] : {std::pair("Before", before_), std::pair("After", after_)}) {
     QLabel* label = plainLabel(title, "hint");
-    label->setContentsMargins(0, 36, 0, 0);
+    label->setContentsMargins(0, 28, 0, 0);
     grid->addWidget(label, row, 0, Qt::AlignTop);
     grid->addWidget(graph, row++, 1);
     graph->setObjectName(QString("graph") + title);

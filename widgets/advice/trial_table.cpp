@@ -34,4 +34,9 @@ void showTrials(QTableWidget& table, const std::vector<Trial>& trials) {
   }
 }
 
+void setTrialsAreFixes(QTableWidget& table, bool areFixes) {
+  table.setColumnHidden(1, areFixes);
+  table.setColumnHidden(2, areFixes);
+}
+
 } // namespace millrace

@@ -8,6 +8,8 @@ namespace millrace {
 
 QTableWidget* makeTrialTable();
 void showTrials(QTableWidget& table, const std::vector<Trial>& trials);
+/// A fix is meant to change the elements and is not timed, so it has no class and no rates.
+void setTrialsAreFixes(QTableWidget& table, bool areFixes);
 
 /// What a tuning thread last said.
 struct TuneProgress {

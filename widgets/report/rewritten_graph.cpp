@@ -13,7 +13,7 @@ namespace {
 
 constexpr int chipHeight = 56;
 constexpr int chipGap = 22;
-constexpr int graphMargin = 16;
+constexpr int graphMargin = 8;
 
 class StageChip final : public QAbstractButton {
 public:

@@ -79,14 +79,15 @@ void PatchDialog::findPatch() {
   const Document document = workspace_->document.document();
   const int seconds = goal_->currentData().toInt();
   PythonSettings python = pythonSettings();
+  // Fixes for a script that the tracer runs are proved there.
+  const bool needsPython = seconds != 0 || document.has_command() || workspace_->checks.result().plan->outputProblem;
   try {
-    python.isTrusted = askForTrust(
-        this,
+    const UnvettedCode code =
         document.has_command()
             ? commandAsCode(programOf(document, source.baseDirectory, {}))
             : findUnvettedCode(Script{readTextFile(source.scriptPath), source.scriptPath.filename().string()},
-                               source.baseDirectory),
-        "Without it, no patch can be proved.");
+                               source.baseDirectory);
+    python.isTrusted = needsPython ? askForTrust(this, code, "Without it, no patch can be proved.") : isTrusted(code);
   } catch (const Error& error) {
     tell(BannerMessage::Tone::Failure, "No patch was made", toQString(error.describe()));
     return;
@@ -95,6 +96,7 @@ void PatchDialog::findPatch() {
   write_->setEnabled(false);
   undo_->setEnabled(false);
   diff_->setLines({});
+  setTrialsAreFixes(*trials_, seconds == 0);
   const auto progress = std::make_shared<TuneProgress>();
   startJob(
       [=, this](const std::stop_token& stop) mutable {

@@ -1,6 +1,7 @@
 #include "engine/io/input_stream.h"
 #include "tests/desktop/window_driver.h"
 #include "tests/suites.h"
+#include <QTableWidget>
 
 namespace millrace {
 
@@ -10,7 +11,8 @@ class PatchTest : public QObject {
 private slots:
   void aFixIsWrittenUndoneAndRefusedAfterAnEdit() {
     const std::string script = "import tensorflow as tf\n\nds = tf.data.Dataset.range(50)  # all rows\n"
-                               "ds = ds.shuffle(50)\nds = ds.cache()\nds = ds.batch(2)\n";
+                               "ds = ds.shuffle(50)\nds = ds.cache()\nds = ds.batch(2)\n"
+                               "model = tf.keras.Sequential()\n";
     const ScratchFolder folder;
     const std::string path = folder.write("p.py", script.c_str()).toStdString();
     WindowDriver app(toQString(path));
@@ -18,6 +20,7 @@ private slots:
     app.clickCommand("patch");
     const BannerMessage& message = app.find<VerdictBanner>("jobBanner").message();
     WindowDriver::waitUntil([&] { return message.headline == "A patch for 1 file is ready"; }, "the patch");
+    QVERIFY(app.find<QTableWidget>("trials").isColumnHidden(1));
     QCOMPARE(readTextFile(path), script);
 
     app.click("writePatch");
