@@ -84,7 +84,7 @@ std::string batchIndex(BatchCall& call) {
   }
   // The reshape fails if a row is too short, as indexing that row would.
   const std::int64_t at = index.toInteger();
-  call.require(input.rank() == 1 && at >= -1);
+  call.require(input.rank() == 1);
   return fmt::format("tf.reshape({0}[:, {1}:{2}].values, [{0}.nrows()])", input.code, at,
                      at == -1 ? "" : std::to_string(at + 1));
 }

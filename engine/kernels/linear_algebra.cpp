@@ -16,19 +16,53 @@ Shape productShape(const Shape& a, const Shape& b) {
   return broadcastShapes(a.slice(0, a.rank() - 2), b.slice(0, b.rank() - 2)) + Shape{a.dim(-2), b.dim(-1)};
 }
 
+/// The rows of a matrix outside which a vector of its columns holds only zeros.
+struct Band {
+  std::int64_t first;
+  std::int64_t end;
+};
+
+/// For each vector of columns; none if little could be skipped. A filter bank is mostly zeros.
+template <class T> std::vector<Band> bandsOf(const T* matrix, std::int64_t depth, std::int64_t columns) {
+  std::vector<Band> bands;
+  std::int64_t total = 0;
+  for (std::int64_t column = 0; column < columns; column += Wide<T>::count) {
+    const auto isEmpty = [&](std::int64_t k) {
+      const std::span values(matrix + k * columns + column, std::min(Wide<T>::count, columns - column));
+      return std::ranges::all_of(values, [](T value) { return value == 0; });
+    };
+    Band& band = bands.emplace_back(0, depth);
+    while (band.first < band.end && isEmpty(band.first)) {
+      ++band.first;
+    }
+    while (band.first < band.end && isEmpty(band.end - 1)) {
+      --band.end;
+    }
+    total += band.end - band.first;
+  }
+  return 2 * total < depth * std::ssize(bands) ? bands : std::vector<Band>();
+}
+
 /// Eight rows, by one vector of columns at a time, so that the sums stay in registers. `right` may be read up to a
 /// vector past its end.
 template <class T>
-void multiplyRows(const T* left, const T* right, std::int64_t rows, std::int64_t depth, std::int64_t columns, T* out) {
+void multiplyRows(const T* left, const T* right, std::int64_t rows, std::int64_t depth, std::int64_t columns,
+                  std::span<const Band> bands, T* out) {
   runWide([=] {
     using Lanes = typename Wide<T>::Lanes;
+    // Zero times infinity is NaN, so only finite values may skip the zeros.
+    int needsAll = bands.empty() ? 1 : 0;
+    for (const T value : std::span(left, bands.empty() ? 0 : rows * depth)) {
+      needsAll |= std::abs(value) <= std::numeric_limits<T>::max() ? 0 : 1;
+    }
     std::array<const T*, blockRows> factors;
     for (std::int64_t row = 0; row < blockRows; ++row) {
       factors[row] = left + std::min(row, rows - 1) * depth;
     }
     for (std::int64_t column = 0; column < columns; column += Wide<T>::count) {
       Lanes sums[blockRows] = {};
-      for (std::int64_t k = 0; k < depth; ++k) {
+      const Band band = needsAll != 0 ? Band{0, depth} : bands[column / Wide<T>::count];
+      for (std::int64_t k = band.first; k < band.end; ++k) {
         Lanes values;
         std::memcpy(&values, right + k * columns + column, sizeof values);
 #pragma GCC unroll 8
@@ -60,13 +94,15 @@ Tensor multiplyMatrices(KernelCall& in) {
   visitDType(TypeList<float, double, std::int32_t, std::int64_t>(), a.dtype(), [&]<class T>(T) {
     std::vector<T> right(b.size() + Wide<T>::count);
     std::ranges::copy(b.values<T>(), right.begin());
+    const std::vector<Band> bands =
+        sharesRight && std::floating_point<T> ? bandsOf(right.data(), depth, columns) : std::vector<Band>();
     splitWork(in.evaluation().splitter(), batch.count() * rows, result.rawSize() * depth,
               [&](std::int64_t first, std::int64_t end) {
                 for (std::int64_t row = first, count = 0; row < end; row += count) {
                   checkStop(*in.evaluation().stop);
                   count = std::min({blockRows, end - row, sharesRight ? blockRows : rows - row % rows});
                   multiplyRows(a.data<T>() + row * depth, &right[sharesRight ? 0 : row / rows * depth * columns], count,
-                               depth, columns, result.data<T>() + row * columns);
+                               depth, columns, bands, result.data<T>() + row * columns);
                 }
               });
   });

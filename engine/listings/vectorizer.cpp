@@ -1,6 +1,7 @@
 #include "engine/listings/vectorizer.h"
 
 #include "engine/function/batch_call.h"
+#include "engine/listings/padded_length.h"
 #include "engine/listings/term_evaluator.h"
 #include "engine/runtime/dataset_graph.h"
 #include "engine/runtime/op_names.h"
@@ -33,8 +34,8 @@ bool mayBeBroadcast(const Term& operand, const Term& call) {
   });
 }
 
-/// The terms that have one shape for all elements, if the pipeline runs at all: what has a fixed shape or is stacked,
-/// and what such a term takes its shape from.
+/// The terms that have one shape for all elements, if the pipeline runs at all: what has a fixed shape, is padded to
+/// one or is stacked, and what such a term takes its shape from.
 TermSet uniformTerms(const Listing& listing, const std::vector<TermPtr>& terms, const BatchTarget& target) {
   TermSet uniform;
   if (target.kind == BatchTarget::Kind::Stacked) {
@@ -48,7 +49,8 @@ TermSet uniformTerms(const Listing& listing, const std::vector<TermPtr>& terms, 
         term.is(Term::Kind::Parameter) || (term.is(Term::Kind::Item) && term.operands[0]->is(Term::Kind::Parameter));
     const bool decodesRecord = term.is(Term::Kind::Call) && term.function->names.front() == "tf.io.decode_raw" &&
                                term.operands[0]->is(Term::Kind::Parameter);
-    if (hasFixedShape(term) || (isInput && target.hasOneShape) || (decodesRecord && target.hasOneLength)) {
+    if (hasFixedShape(term) || isPaddedToOneLength(term) || (isInput && target.hasOneShape) ||
+        (decodesRecord && target.hasOneLength)) {
       uniform.insert(&term);
     }
     if (!term.is(Term::Kind::Call) || !term.spec || !uniform.contains(&term)) {

@@ -32,6 +32,7 @@ void proposeRaggedBlocks(const Subject& subject, Proposals& proposals);
 void proposeGatheredWindows(const Subject& subject, Proposals& proposals);
 void proposeHoisting(const Subject& subject, Proposals& proposals);
 void proposeEarlierSelection(const Subject& subject, Proposals& proposals);
+void proposeEarlierShuffle(const Subject& subject, const proto::Stage& shuffle, Proposals& proposals);
 void proposeCropWhileDecoding(const Subject& subject, Proposals& proposals);
 void proposeOverlap(const Subject& subject, Proposals& proposals);
 void proposeCache(const Subject& subject, double ramBudget, Proposals& proposals);

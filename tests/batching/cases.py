@@ -253,6 +253,7 @@ CASES = [
             "tf.strings.to_hash_bucket_fast(line, 100)",
             "tf.strings.to_number(tf.strings.split(row, ',')[1])",
             "tf.strings.split(line)[-1]",
+            "tf.strings.split(line)[-2]",
             "tf.reshape(tf.strings.split(row, ','), [3])",
             "table.lookup(tf.strings.split(line)[0])",
             "tf.io.decode_csv(row, [0, 0.0, ''])[1]",

@@ -32,7 +32,11 @@ def measure(name, folder):
     # Unseeded draws differ in each run; Tune compares those with pinned draws.
     for ds, _ in versions if "random" not in draft.read_text() else []:
         for got, want in zip(tf.nest.flatten(list(ds.take(COMPARED_BATCHES))), wanted, strict=True):
-            np.testing.assert_allclose(got, want, rtol=1e-6, atol=1e-6, strict=True)
+            if want.dtype.is_floating:
+                # Verify's tolerance: a matrix product sums in another order on a batch.
+                np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-5 * np.abs(want).max(), strict=True)
+            else:
+                np.testing.assert_array_equal(got, want, strict=True)
     twin = runpy.run_path(str(PIPELINES / f"{name}.py"))["ds"]
     timers = [pass_timer(ds) for ds in [twin, *(ds for ds, _ in versions)]]
     twins, *ours = zip(*([timer() for timer in timers] for _ in range(ROUNDS)))

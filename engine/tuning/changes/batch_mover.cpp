@@ -61,6 +61,22 @@ void unshareMapsBefore(Document& document, std::string reader, const Subject& su
   }
 }
 
+/// Between two parts of a function, a shuffle holds back the second until the first has filled it with large elements.
+std::optional<Advice> earlierShuffle(const Subject& subject, const proto::Stage& batch) {
+  std::optional<Advice> exact;
+  if (const proto::Stage* shuffle = subject.before(batch); subject.is(shuffle, ops::shuffle)) {
+    succeeds(subject, [&] {
+      Proposals proposals;
+      proposeEarlierShuffle(subject, *shuffle, proposals);
+      if (!proposals.empty() && proposals.front().advice.fidelity == Fidelity::Exact) {
+        proposals.front().advice.document = subject.rewrittenAs(proposals.front().advice.document).document;
+        exact = proposals.front().advice;
+      }
+    });
+  }
+  return exact;
+}
+
 } // namespace
 
 std::int64_t blockSizeAt(const Subject& subject, const proto::Stage& stage, std::int64_t most) {
@@ -78,6 +94,16 @@ std::int64_t blockSizeAt(const Subject& subject, const proto::Stage& stage, std:
     unsupported("its elements are too large for blocks");
   }
   return size;
+}
+
+ArgumentSources sizeArgumentsOf(const proto::Stage& batch) {
+  ArgumentSources arguments;
+  for (const char* name : {"batch_size", "drop_remainder"}) {
+    if (const proto::Argument* argument = findArgument(batch, name)) {
+      arguments.emplace_back(name, argument->source());
+    }
+  }
+  return arguments;
 }
 
 std::string insertUnbatch(Document& document, const std::string& id, const Subject& subject,
@@ -194,6 +220,17 @@ void BatchMover::propose(Proposals& proposals) const {
       calls, calls == 1 ? "" : "s", subject_.datasetOf(batch()).integer("batch_size"),
       isUnbatched_ ? ", which are then split up again" : "",
       obstacle_.empty() ? "" : fmt::format(" The rest stays where it is, because {}.", obstacle_));
+  if (const std::optional<Advice> shuffling = obstacle_.empty() ? std::nullopt : earlierShuffle(subject_, batch())) {
+    Advice both = advice;
+    both.title += ", and shuffle first";
+    both.evidence += " " + shuffling->evidence;
+    both.document = shuffling->document;
+    proposals.push_back({std::move(both)});
+    // In the user's code, the shuffle may be unable to move.
+    if (!subject_.isForCode) {
+      return;
+    }
+  }
   proposals.push_back({std::move(advice)});
 }
 
@@ -326,13 +363,7 @@ Document BatchMover::moveFilter(const proto::Stage& filter) {
   setFunction(document, filter.id(), masking, {&filter});
   makeParallel(document, filter.id(), *subject_.plan);
   if (!isUnbatched_ && !isRebatched_) {
-    ArgumentSources arguments;
-    for (const char* name : {"batch_size", "drop_remainder"}) {
-      if (const proto::Argument* argument = findArgument(batch(), name)) {
-        arguments.emplace_back(name, argument->source());
-      }
-    }
-    insertStageAfter(document, filter.id(), "rebatch", arguments);
+    insertStageAfter(document, filter.id(), "rebatch", sizeArgumentsOf(batch()));
     setArgument(document, batchId_, "drop_remainder", "");
     isRebatched_ = true;
   }

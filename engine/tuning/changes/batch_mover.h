@@ -45,6 +45,8 @@ private:
 /// The rows of a block after this stage: as many as fit in a few megabytes, up to `most`. Fails if they would be few,
 /// or if the stage may not work ahead.
 std::int64_t blockSizeAt(const Subject& subject, const proto::Stage& stage, std::int64_t most);
+/// For a rebatch that gives batches like this stage's.
+ArgumentSources sizeArgumentsOf(const proto::Stage& batch);
 /// Adds an unbatch after `id`, and gives its id. TensorFlow cannot count past one, so the count that `counted` has is
 /// asserted after it; that fails if the count may change.
 std::string insertUnbatch(Document& document, const std::string& id, const Subject& subject,

@@ -87,6 +87,8 @@ void proposeEarlierShard(const Subject& subject, const proto::Stage& stage, Prop
   }
 }
 
+} // namespace
+
 void proposeEarlierShuffle(const Subject& subject, const proto::Stage& shuffle, Proposals& proposals) {
   constexpr double worthSaving = 16 << 20;
   const std::vector<const proto::Stage*> maps = mapsBefore(subject, shuffle);
@@ -111,8 +113,6 @@ void proposeEarlierShuffle(const Subject& subject, const proto::Stage& shuffle, 
     proposals.push_back({std::move(advice), Proposal::Aim::Memory});
   }
 }
-
-} // namespace
 
 Document withFilterBeforeMap(const Subject& subject, const proto::Stage& filter) {
   const proto::Stage* map = subject.before(filter);

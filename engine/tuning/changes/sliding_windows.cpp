@@ -45,10 +45,9 @@ public:
     }
     Document document = mover->result().document;
     if (indexed.plan->output->cardinality() != subject_.plan->output->cardinality()) {
-      // Keras goes by whether a dataset has a length, and this one had none.
-      const std::string filterId =
-          insertStageAfter(document, batch->id(), ops::filter, {{"predicate", "lambda starts: True"}});
-      renameStage(document, filterId, uniqueStageName(document, "keep_length_unknown"));
+      // Keras goes by whether a dataset has a length, and this one had none. TensorFlow cannot count past a rebatch.
+      const std::string rebatchId = insertStageAfter(document, batch->id(), "rebatch", sizeArgumentsOf(*batch));
+      renameStage(document, rebatchId, uniqueStageName(document, "keep_length_unknown"));
     }
     propose(std::move(document), joinsMap ? ", in " + quoted(*nextMap()) : "", proposals);
     return true;

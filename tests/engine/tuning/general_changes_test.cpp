@@ -41,7 +41,7 @@ private slots:
                           "ids = lambda s: tf.strings.length(tf.strings.split(s))\n";
     QTest::newRow("windows") << "ds = D.from_tensor_slices(tf.range(30) * 3).window(4, 2, 2, True)"
                                 ".flat_map(lambda w: w.batch(4)).batch(5)"
-                             << "range batch filter map";
+                             << "range batch rebatch map";
     // A map that left its place would let the shuffle fuse with the repeat, which gives other orders.
     QTest::newRow("between a shuffle and a repeat")
         << "ds = D.range(9).shuffle(9, seed=1).map(lambda x: x + 1).repeat(2).batch(2)"
@@ -56,6 +56,10 @@ private slots:
                              << "from_tensor_slices batch map unbatch group_by_window map";
     QTest::newRow("joined sequences") << lines + "ds = lines().map(ids).filter(lambda v: tf.size(v) != 1).unbatch()"
                                       << "from_tensor_slices batch map unbatch";
+    QTest::newRow("a shuffle between two parts")
+        << "def f(x):\n    v = tf.range(x)\n    return tf.cumsum(tf.pad(v, [[0, 99999 - tf.size(v)]]))[:3]\n"
+           "ds = D.from_tensor_slices(tf.range(60)).map(f).shuffle(60, seed=1).batch(8)"
+        << "from_tensor_slices shuffle map batch map";
     QTest::newRow("rebatch") << "ds = D.range(7).map(lambda x: tf.range(x)).unbatch().batch(4, True)"
                              << "range map rebatch";
     QTest::newRow("a constant") << "def f(x):\n    ramp = tf.sort(tf.range(9, dtype=tf.int64) % 4)\n"
@@ -72,6 +76,35 @@ private slots:
                workspace_.run(script.toStdString()));
     }
     VERIFY_CONTAINS("<" + joined(found, "> <") + ">", "<" + ops.toStdString() + ">");
+  }
+
+  void movesWhatFollowsAPadToOneLength_data() {
+    QTest::addColumn<QString>("padded");
+    QTest::addColumn<bool>("moves");
+    for (const char* padded : {"tf.pad(v, [[1, 9 - tf.size(v)]])", "tf.pad(v, [[9 - tf.shape(v)[0], 0]])",
+                               "tf.concat([v, tf.zeros([9] - tf.shape(v), v.dtype)], 0)",
+                               "tf.concat([[1], v, w, tf.fill([30 - (tf.size(v) + tf.size(w))], 2)], -1)"}) {
+      QTest::newRow(padded) << padded << true;
+    }
+    for (const char* padded : {"tf.pad(v, [[0, 9 + tf.size(v)]])", "tf.pad(v, [[0, 20 - tf.size(w)]])",
+                               "tf.pad(v, [[1, 2]])", "tf.pad(v, [[0, tf.maximum(3 - tf.size(v), 0)]])",
+                               "tf.pad(v, [[0, 9 - tf.concat([[0], tf.shape(v)], 0)[0]]])",
+                               "tf.concat([v, v, tf.ones([9] - tf.shape(v), v.dtype)], 0)"}) {
+      QTest::newRow(padded) << padded << false;
+    }
+  }
+  void movesWhatFollowsAPadToOneLength() {
+    QFETCH(QString, padded);
+    QFETCH(bool, moves);
+    const std::string script =
+        "def f(x):\n    v, w = tf.range(x), tf.range(2 * x)\n    return tf.reduce_sum(tf.cumsum(" +
+        padded.toStdString() + "))\nds = D.from_tensor_slices(tf.range(8)).map(f).batch(3)";
+    Proposals proposals;
+    proposeVectorizing(subjectOf(script), proposals);
+    QCOMPARE(!proposals.empty(), moves);
+    for (const Proposal& proposal : proposals) {
+      QCOMPARE(workspace_.run(planDocument(proposal.advice.document, workspace_.environment)), workspace_.run(script));
+    }
   }
 
   void cachesTheFixedHalfWhileItIsSmall() {
