@@ -87,6 +87,17 @@ std::int64_t seededDrawsIn(const Listing& listing) {
   });
 }
 
+std::int64_t ownSeedsOf(const Dataset& stage) {
+  std::int64_t count = 0;
+  for (const StageArgument& argument : stage.arguments()) {
+    if (const Function* function = argument.function.get(); function != nullptr && !function->statefulOps.empty()) {
+      count += function->listing && function->listing->refusal.empty() ? seededDrawsIn(*function->listing)
+                                                                       : std::ssize(function->statefulOps);
+    }
+  }
+  return count;
+}
+
 void requireSingleDraws(const Listing& listing) {
   constexpr int several = 2;
   std::map<const Term*, int> evaluations = {{listing.result.get(), 1}};

@@ -1,12 +1,15 @@
 #pragma once
 
 #include "engine/function/listing.h"
+#include "engine/runtime/dataset.h"
 
 namespace millrace {
 
 bool isDraw(const Term& term);
 /// The draws that have a `seed` argument of their own.
 std::int64_t seededDrawsIn(const Listing& listing);
+/// The same for all functions of a stage. Of one that cannot be listed, every draw counts.
+std::int64_t ownSeedsOf(const Dataset& stage);
 /// What lies under a condition is written out wherever it is used. Fails with Unimplemented if that would repeat a
 /// draw.
 void requireSingleDraws(const Listing& listing);

@@ -1,11 +1,13 @@
 #include "engine/profile/tensorflow_estimate.h"
 
 #include "engine/core/text.h"
+#include "engine/listings/listing_facts.h"
 #include "engine/options/option_fields.h"
 #include "engine/profile/tensorflow_costs.h"
 #include "engine/profile/throughput_model.h"
 #include "engine/profile/verdict.h"
 #include "engine/rewrites/rewrites.h"
+#include "engine/runtime/dataset_graph.h"
 #include "engine/runtime/op_names.h"
 #include "engine/runtime/stage_facts.h"
 #include "engine/stages/marks.h"
@@ -320,6 +322,13 @@ TensorFlowEstimate estimateTensorFlow(const Plan& plan, const Profile& builtin) 
   }
   TensorFlowEstimate estimate = TensorFlowModel(measured, builtin).result();
   estimate.unit = rateUnitOf(builtin);
+  for (const DatasetPtr& stage : stagesOf(measured.output)) {
+    if (callsRandomFunction(*stage) && stage->integerOr("num_parallel_calls", 0) == 0 &&
+        (plan.globalSeed || ownSeedsOf(*stage) > 0)) {
+      estimate.seededStage = stage->identity().name;
+      return estimate;
+    }
+  }
   // TensorFlow takes no more than this from Python, however small the elements are.
   constexpr double mostHandedOver = 2e5;
   estimate.engineGain = estimate.elementsPerSecond > 0
@@ -355,6 +364,9 @@ Verdict verdictForTraining(const Profile& builtin, const TensorFlowEstimate& est
 
 std::string describeEngineGain(const TensorFlowEstimate& estimate) {
   constexpr double leastGain = 1.2;
+  if (!estimate.seededStage.empty()) {
+    return fmt::format("For millrace.accelerate, the seeded “{}” must be parallel.", estimate.seededStage);
+  }
   if (estimate.engineGain <= 0) {
     return "";
   }

@@ -32,6 +32,8 @@ struct TensorFlowEstimate {
   std::string callBoundId;
   /// How many times this rate a job would get from `millrace.accelerate`.
   double engineGain = 0;
+  /// The name of a stage that `accelerate` would leave in TensorFlow, to keep its seeded draws. No gain is then given.
+  std::string seededStage;
   RateUnit unit;
 };
 

@@ -24,18 +24,6 @@ constexpr double shortestProfileSeconds = 0.6;
 constexpr double longestProfileSeconds = 40;
 constexpr std::int64_t enoughElements = 4;
 
-/// How many of its draws have a seed argument. Where a function has no listing, all may.
-std::int64_t ownSeedsOf(const Dataset& stage) {
-  std::int64_t count = 0;
-  for (const StageArgument& argument : stage.arguments()) {
-    if (const Function* function = argument.function.get(); function != nullptr && !function->statefulOps.empty()) {
-      count += function->listing && function->listing->refusal.empty() ? seededDrawsIn(*function->listing)
-                                                                       : std::ssize(function->statefulOps);
-    }
-  }
-  return count;
-}
-
 /// A finite repeat opens one pass too many, and so skips a seeded order, unless TensorFlow fuses it with the shuffle.
 std::vector<bool> shufflesFusedIn(const DatasetPtr& output, const proto::Options& options) {
   std::vector<bool> areFused;

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Makes the workloads' data if it is missing, and runs the named benchmarks: compare, feeding, scaling or tuning.
+# Makes the workloads' data if it is missing, and runs the named benchmarks: compare, feeding, patching,
+# scaling or tuning.
 # Usage: MILLRACE_PYTHON=... benchmark.sh DIR [NAME...]
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)

@@ -41,8 +41,8 @@ public:
 private:
   void layOutRuns() {
     runs_->verticalHeader()->setDefaultSectionSize(23);
-    for (int column = 0; const int width : {104, 76, 86}) {
-      runs_->setColumnWidth(column++, width);
+    for (const int column : {0, 1, 2}) {
+      runs_->horizontalHeader()->setSectionResizeMode(column, QHeaderView::ResizeToContents);
     }
     auto* note = new ElidedLabel("hint");
     note->setFullText(QString("Keeps %1 runs, %2 with traces").arg(RunHistory::mostRuns).arg(RunHistory::mostTraces));

@@ -55,6 +55,16 @@ private slots:
     VERIFY_CONTAINS(describeEstimate(tuned), "Estimate for TensorFlow");
   }
 
+  void noGainIsPromisedForWhatAccelerateLeavesInTensorFlow() {
+    const auto said = [](const std::string& arguments) {
+      return describeEngineGain(estimate("R.map(lambda x: tf.random.uniform([], " + arguments + ", name='last')",
+                                         {{"source", {100000}}, {"last", {100000, 0.002}}}));
+    };
+    VERIFY_CONTAINS(said("seed=1)"), "the seeded “last” must be parallel");
+    VERIFY_CONTAINS(said("seed=1), 2"), "times as fast");
+    VERIFY_CONTAINS(said("seed=None)"), "times as fast");
+  }
+
   void onlyAMapWithoutStateIsMadeParallelUnasked() {
     const ByName heavy = {{"source", {1000}}, {"last", {1000, 10}}};
     const double sequential = rate("R.map(f, synchronous=True, name='last')", heavy);
