@@ -9,6 +9,8 @@ namespace millrace {
 
 namespace {
 
+constexpr std::string_view pythonFamily = "Python";
+
 std::string stageSection(const StageDescriptor& stage) {
   const std::string call = stage.op == ops::expression ? "" : fmt::format(" In Python: `{}`.", pythonNameOf(stage));
   const std::string ops =
@@ -25,14 +27,39 @@ std::string stageSection(const StageDescriptor& stage) {
   return rows.empty() ? text : text + "\n| Argument | Default | Meaning |\n|---|---|---|\n" + rows;
 }
 
-std::string functionRow(const FunctionDescriptor& function) {
+std::string callOf(const FunctionDescriptor& function) {
+  return fmt::format("`{}{}`", function.names.front(), function.isProperty ? "" : "(" + function.signature + ")");
+}
+
+std::string aliasesOf(const FunctionDescriptor& function) {
   std::vector<std::string> aliases;
-  for (std::size_t i = 1; i < function.names.size(); ++i) {
-    aliases.push_back("`" + function.names[i] + "`");
+  for (const std::string& name : std::span(function.names).subspan(1)) {
+    aliases.push_back("`" + name + "`");
   }
-  return fmt::format("| `{}{}` | {} | {} | {} |\n", function.names.front(),
-                     function.isProperty ? "" : "(" + function.signature + ")", function.help, joined(aliases),
+  return joined(aliases);
+}
+
+std::string functionRow(const FunctionDescriptor& function) {
+  return fmt::format("| {} | {} | {} | {} |\n", callOf(function), function.help, aliasesOf(function),
                      function.batch ? "yes" : "");
+}
+
+/// Readers know what these do, so only their names and arguments are given, a line for each module or type.
+std::string pythonSection() {
+  std::map<std::string, std::vector<std::string>> callsByOwner;
+  for (const FunctionDescriptor& function : library().functions()) {
+    if (function.family == pythonFamily) {
+      const std::string& name = function.names.front();
+      callsByOwner[name.find('.') == std::string::npos ? "" : name.substr(0, name.find('.'))].push_back(
+          callOf(function) + (function.names.size() > 1 ? " (" + aliasesOf(function) + ")" : ""));
+    }
+  }
+  std::string text =
+      "\n## Python and NumPy\n\nThese work as in Python, but for [a few differences](scripts.md#python).\n\n";
+  for (const auto& [owner, calls] : callsByOwner) {
+    text += "- " + joined(calls) + "\n";
+  }
+  return text;
 }
 
 } // namespace
@@ -50,7 +77,7 @@ std::string referencePage() {
     page += stageSection(stage);
   }
   for (const FunctionDescriptor& function : library().functions()) {
-    if (function.family.empty()) {
+    if (function.family.empty() || function.family == pythonFamily) {
       continue;
     }
     if (std::exchange(heading, function.family) != function.family) {
@@ -59,7 +86,7 @@ std::string referencePage() {
     }
     page += functionRow(function);
   }
-  return page;
+  return page + pythonSection();
 }
 
 } // namespace millrace
