@@ -2,6 +2,7 @@
 
 #include "engine/audit/inspection.h"
 #include "engine/runtime/op_names.h"
+#include "engine/tuning/proposals.h"
 #include <re2/re2.h>
 
 namespace millrace {
@@ -90,9 +91,7 @@ std::int64_t RecipeDraft::scan(const DatasetPtr& dataset, std::int64_t mostRows,
   return rows;
 }
 
-proto::Stage& RecipeDraft::stage(const std::string& id) {
-  return *std::ranges::find(*document.mutable_stages(), id, &proto::Stage::id);
-}
+proto::Stage& RecipeDraft::stage(const std::string& id) { return editableStage(document, id); }
 
 std::string RecipeDraft::freeName(const std::string& wanted) const {
   std::string name = wanted;
