@@ -44,6 +44,13 @@ private:
     return (term.is(Term::Kind::List) || term.is(Term::Kind::Tuple)) && !term.operands.empty();
   }
 
+  static bool isScalar(const TermPtr& term) {
+    return term->spec ? term->spec->shape.isScalar() : term->value.isNumber();
+  }
+  static bool holdsLengths(const std::optional<LeafSpec>& spec) {
+    return spec && (spec->dtype == DType::Int32 || spec->dtype == DType::Int64);
+  }
+
   bool addEach(const Term& list, Part part, double factor) {
     for (const TermPtr& item : list.operands) {
       add(*item, part, factor);
@@ -68,6 +75,11 @@ private:
           factor);
       return true;
     }
+    if (!name.empty() && term.function->isElementWise &&
+        std::ranges::count_if(term.operands, isScalar) + 1 == std::ssize(term.operands)) {
+      add(**std::ranges::find_if_not(term.operands, isScalar), Part::Length, factor);
+      return true;
+    }
     return isList(term);
   }
 
@@ -84,7 +96,12 @@ private:
       add(*argumentOf(term, "y"), Part::Number, name == "tf.add" ? factor : -factor);
     } else if (name == "tf.shape" || (name == "tf.size" && readsVector)) {
       add(*first, Part::Length, factor);
-    } else if (name == "Tensor.__getitem__" && readsVector && isConstant(*argumentOf(term, "index"), 0)) {
+    } else if (name == "tf.negative") {
+      add(*first, Part::Number, -factor);
+    } else if ((name == "tf.cast" && first && holdsLengths(first->spec) && holdsLengths(term.spec)) ||
+               (name == "Tensor.__getitem__" && readsVector &&
+                (isConstant(*argumentOf(term, "index"), 0) ||
+                 (isConstant(*argumentOf(term, "index"), -1) && first->spec->shape[0] == 1)))) {
       add(*first, Part::Number, factor);
     } else {
       return false;

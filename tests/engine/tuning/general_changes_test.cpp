@@ -82,14 +82,19 @@ private slots:
     QTest::addColumn<QString>("padded");
     QTest::addColumn<bool>("moves");
     for (const char* padded : {"tf.pad(v, [[1, 9 - tf.size(v)]])", "tf.pad(v, [[9 - tf.shape(v)[0], 0]])",
+                               "tf.pad(v, [(0, 9 - tf.shape(v)[-1])])", "tf.pad(v * 2, [[0, -tf.size(v) + 9]])",
+                               "tf.pad(v, [[0, 9 - tf.cast(tf.size(v), tf.int64)]])",
                                "tf.concat([v, tf.zeros([9] - tf.shape(v), v.dtype)], 0)",
                                "tf.concat([[1], v, w, tf.fill([30 - (tf.size(v) + tf.size(w))], 2)], -1)"}) {
       QTest::newRow(padded) << padded << true;
     }
-    for (const char* padded : {"tf.pad(v, [[0, 9 + tf.size(v)]])", "tf.pad(v, [[0, 20 - tf.size(w)]])",
-                               "tf.pad(v, [[1, 2]])", "tf.pad(v, [[0, tf.maximum(3 - tf.size(v), 0)]])",
-                               "tf.pad(v, [[0, 9 - tf.concat([[0], tf.shape(v)], 0)[0]]])",
-                               "tf.concat([v, v, tf.ones([9] - tf.shape(v), v.dtype)], 0)"}) {
+    for (const char* padded :
+         {"tf.pad(v, [[0, 9 + tf.size(v)]])", "tf.pad(v, [[0, 20 - tf.size(w)]])", "tf.pad(v, [[1, 2]])",
+          "tf.pad(v, [[0, 9 - tf.concat([tf.shape(v), [0]], 0)[-1]]])",
+          "tf.pad(v, [[0, 9 - tf.cast(tf.cast(tf.size(v), tf.bool), tf.int32)]])",
+          "tf.pad(w[:1] + v[:1], [[0, 9 - tf.size(v)]])", "tf.pad(v, [[0, tf.maximum(3 - tf.size(v), 0)]])",
+          "tf.pad(v, [[0, 9 - tf.concat([[0], tf.shape(v)], 0)[0]]])",
+          "tf.concat([v, v, tf.ones([9] - tf.shape(v), v.dtype)], 0)"}) {
       QTest::newRow(padded) << padded << false;
     }
   }
